@@ -1,0 +1,181 @@
+/*
+ * The schema: keyspaces, and the tables and user types in them.
+ *
+ * All of it is immutable and counts references. A change makes a new schema, which shares every
+ * keyspace and table that it leaves alone. Any thread may read, retain or release. Holding a schema
+ * holds all that is in it; holding just a table holds its columns, their types and its names.
+ * Names are case-sensitive, without quotes.
+ */
+#ifndef ROW_SCHEMA_H
+#define ROW_SCHEMA_H
+
+#include "row/schema_options.h"
+#include "row/table_settings.h"
+#include "row/value.h"
+
+#include <stdatomic.h>
+
+/* The numbers are stored in the catalog. */
+enum column_kind {
+    COLUMN_KIND_PARTITION,
+    COLUMN_KIND_CLUSTERING,
+    COLUMN_KIND_STATIC,
+    COLUMN_KIND_REGULAR,
+};
+
+struct column {
+    const char *name;
+    const struct type *type;
+    enum column_kind kind;
+    bool descending;
+    /* Its cells' column id: never changed or reused. 0 for a key column, which has no cells. */
+    uint32_t id;
+    uint32_t index;    /* In the table's `columns`. */
+    uint32_t position; /* Among the columns of its kind. */
+};
+
+/* What a secondary index covers. The numbers are stored in the catalog. */
+enum index_target {
+    INDEX_TARGET_SIMPLE, /* A column that is not a collection. */
+    INDEX_TARGET_VALUES,
+    INDEX_TARGET_KEYS,
+    INDEX_TARGET_ENTRIES,
+    INDEX_TARGET_FULL, /* A frozen collection as a whole. */
+};
+
+/* Only recorded: nothing is built for it. */
+struct table_index {
+    const char *name;
+    const char *column_name;
+    enum index_target target;
+};
+
+struct table {
+    const char *keyspace;
+    const char *name;
+    uint8_t id[UUID_BYTES]; /* What clients see. It outlasts TRUNCATE, unlike the storage id. */
+    struct table_settings settings;
+
+    /* As in SELECT *: partition key, clustering key, then static and regular ones, each by name. */
+    const struct column *columns;
+    size_t column_count;
+    /* In the order of `settings.dropped_column_ids`. */
+    const struct column *dropped_columns;
+    uint32_t next_column_id;
+
+    const struct table_index *indexes; /* By name. */
+    size_t index_count;
+
+    /* Values of the types in `table_options`. One with NULL data is at its default. */
+    struct bytes options[TABLE_OPTION_COUNT];
+
+    /* The rest follows from the above, and table_create fills it in. */
+    size_t partition_count;
+    size_t clustering_count;
+    size_t static_count;
+    /* `next_column_id` entries, NULL where no column has the id. */
+    const struct column *const *columns_by_id;
+    uint32_t default_ttl_seconds;
+    bool is_system; /* Its storage id is 0: the rows are made on demand, and cannot be written. */
+    bool is_counter;
+    bool needs_key_spelling; /* Some clustering type fails value_key_is_reversible. */
+
+    struct bytes encoded; /* Its part of the catalog. */
+    atomic_size_t references;
+    struct arena arena;
+};
+
+enum keyspace_kind {
+    KEYSPACE_USER,
+    KEYSPACE_SYSTEM,  /* Described in system_schema. */
+    KEYSPACE_VIRTUAL, /* Described in system_virtual_schema. */
+};
+
+struct keyspace {
+    const char *name;
+    enum keyspace_kind kind;
+    bool durable_writes;      /* Only shown: every write is durable. */
+    struct bytes replication; /* A map<text, text>. */
+    /* The copies asked for in this node's data centre, for judging consistency levels. */
+    uint32_t replication_factor;
+
+    const struct table *const *tables; /* By name. */
+    size_t table_count;
+    const struct type *const *types; /* By name, and multi-cell. */
+    size_t type_count;
+
+    struct bytes encoded; /* Its part of the catalog, without the tables. */
+    atomic_size_t references;
+    struct arena arena;
+};
+
+struct schema {
+    uint8_t host_id[UUID_BYTES];
+    uint8_t version[UUID_BYTES];
+    const struct keyspace *const *keyspaces; /* By name. */
+    size_t keyspace_count;
+
+    atomic_size_t references;
+};
+
+/* Each returns its argument. */
+const struct schema *schema_retain(const struct schema *schema);
+const struct keyspace *keyspace_retain(const struct keyspace *keyspace);
+const struct table *table_retain(const struct table *table);
+
+/* Each accepts NULL. */
+void schema_release(const struct schema *schema);
+void keyspace_release(const struct keyspace *keyspace);
+void table_release(const struct table *table);
+
+/* Each gives a borrowed pointer, or NULL. */
+const struct keyspace *schema_find_keyspace(const struct schema *schema, const char *name);
+const struct table *schema_find_table(const struct schema *schema, const char *keyspace,
+                                      const char *name);
+const struct table *keyspace_find_table(const struct keyspace *keyspace, const char *name);
+const struct type *keyspace_find_type(const struct keyspace *keyspace, const char *name);
+const struct column *table_find_column(const struct table *table, const char *name);
+
+bool table_has_index(const struct table *table, const struct column *column,
+                     enum index_target target);
+
+static inline bool column_is_key(const struct column *column) {
+    return column->kind <= COLUMN_KIND_CLUSTERING;
+}
+
+static inline const struct column *table_clustering_columns(const struct table *table) {
+    return table->columns + table->partition_count;
+}
+
+static inline struct bytes table_option(const struct table *table, enum table_option option) {
+    return table->options[option].data != NULL ? table->options[option]
+                                               : table_options[option].default_value;
+}
+
+/*
+ * Making new ones. A draft is a structure that borrows its parts and is never retained, often a
+ * changed copy of a real one. The caller owns one reference to each result. NULL is out of memory.
+ */
+
+/* Copies deeply. Key columns must be in key order; the others, and the indexes, are sorted here. */
+const struct table *table_create(const struct table *draft);
+
+/* Copies deeply, but shares the tables. Tables and types must be sorted. */
+const struct keyspace *keyspace_create(const struct keyspace *draft);
+
+/* Shares the keyspaces, which must be sorted. */
+const struct schema *schema_create(const struct schema *draft);
+
+/* Each adds or replaces the one called `name`, or removes it when given NULL. */
+const struct keyspace *keyspace_with_table(const struct keyspace *keyspace, const char *name,
+                                           const struct table *table);
+const struct schema *schema_with_keyspace(const struct schema *schema, const char *name,
+                                          const struct keyspace *keyspace,
+                                          const uint8_t version[UUID_BYTES]);
+
+/* The catalog holds the ids and the user's keyspaces. Its format is drawn in schema_codec.c. */
+void schema_encode(const struct schema *schema, struct buffer *catalog);
+enum status schema_decode(struct bytes catalog, const struct schema **schema_out,
+                          struct error *error);
+
+#endif
