@@ -1,0 +1,7 @@
+/* The subcommands. Each takes its own name as argv[0] and returns the process's exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+int serve_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,48 @@
+#include "base/bytes.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"serve", serve_main, "run the database"},
+};
+
+static void print_usage(FILE *stream) {
+    fputs("Usage: stationdb COMMAND [FLAGS]\n\n"
+          "A single-node, Cassandra-compatible store for station time series.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\n'stationdb COMMAND --help' lists a command's flags.\n", stream);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+
+    const char *name = argv[1];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0) {
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    }
+
+    fprintf(stderr, "stationdb: unknown command '%s'\n\n", name);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}
