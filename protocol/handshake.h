@@ -1,0 +1,30 @@
+/* The messages that set a connection up: OPTIONS and SUPPORTED, STARTUP, REGISTER. */
+#ifndef PROTOCOL_HANDSHAKE_H
+#define PROTOCOL_HANDSHAKE_H
+
+#include "protocol/compression.h"
+#include "protocol/cql_error.h"
+#include "protocol/frame.h"
+
+#define PROTOCOL_CQL_VERSION "3.4.7"
+
+/* Appends the body of SUPPORTED. */
+void handshake_append_supported(struct buffer *out);
+
+/* Appends a client's whole STARTUP frame, which asks for no compression. */
+void handshake_append_startup(struct buffer *out, uint8_t version, int16_t stream);
+
+bool handshake_decode_startup(uint8_t version, struct bytes body,
+                              enum compression *compression_out, struct cql_error *error);
+
+/* One node has no topology or status events, so only schema changes matter. */
+bool handshake_decode_register(struct bytes body, bool *wants_schema_changes_out,
+                               struct cql_error *error);
+
+/* The header of a frame that starts with `version_byte`: one byte shorter before v3. */
+size_t handshake_header_bytes(uint8_t version_byte);
+
+/* Appends the whole frame that makes a driver which asked for `version` try one that we have. */
+void handshake_append_version_refusal(struct buffer *out, uint8_t version);
+
+#endif
