@@ -1,0 +1,113 @@
+/*
+ * Runs CQL requests against the engine. It knows no sockets.
+ *
+ * Every call here belongs to the loop thread, and so does every callback. None blocks, and a
+ * callback never runs inside the cql_run that asked for it.
+ */
+#ifndef CQL_SUBSET_CQL_H
+#define CQL_SUBSET_CQL_H
+
+#include "engine/engine.h"
+#include "protocol/request.h"
+#include "protocol/result.h"
+
+struct cql;
+
+/* The pointers must outlive the cql. */
+struct cql_options {
+    struct engine *engine;
+    struct jobs *jobs;
+    struct clock *clock;
+    struct budget *budget;
+
+    /* A change is durable: tell the registered connections. It precedes the statement's answer. */
+    void (*on_schema_change)(void *context, const struct schema_change *change);
+    void *context;
+
+    /* How long a read may run before it gets ReadTimeout. 0 for the default. */
+    int64_t read_timeout_microseconds;
+};
+
+enum {
+    CQL_KEYSPACE_NAME_BYTES = 256
+};
+
+struct cql_address {
+    uint8_t bytes[16];
+    uint8_t length; /* 4 or 16. */
+    uint16_t port;
+};
+
+/* One connection's state. Set the addresses and leave the rest zero. It owns no memory. */
+struct cql_session {
+    struct cql_address server; /* What system.local tells this client to dial. */
+    struct cql_address client;
+    char keyspace[CQL_KEYSPACE_NAME_BYTES];
+};
+
+enum cql_outcome {
+    CQL_OUTCOME_ANSWERED,   /* The body of a RESULT was appended to `out`. */
+    CQL_OUTCOME_FAILED,     /* `error` is set. Cut off whatever was appended. */
+    CQL_OUTCOME_COMMITTING, /* The answer is Void, or an error, when the engine reports `ticket`. */
+    CQL_OUTCOME_LATER,      /* The answer will be in `later`. Cut off whatever was appended. */
+    CQL_OUTCOME_NO_ROOM,    /* A write while `may_write` was false. Nothing happened. */
+};
+
+/*
+ * An answer that comes later. It borrows nothing of the request or the session, and cannot be
+ * cancelled: `done` is called exactly once, whether or not the connection is still there, and the
+ * structure is freed when that returns.
+ */
+struct cql_later {
+    /* The caller's own. Set `done` as soon as cql_run returns. */
+    void (*done)(struct cql_later *later);
+    void *context;
+    uint64_t tags[4];
+
+    bool failed;
+    struct cql_error error;   /* If it failed. */
+    struct buffer body;       /* If not: the body of a RESULT. */
+    struct warnings warnings; /* All of them, those found before cql_run returned included. */
+};
+
+/* One request. Everything in it is borrowed only during cql_run. */
+struct cql_call {
+    struct cql_session *session;
+    const struct request *request;
+    int64_t wall_microseconds;
+    bool may_write;
+
+    struct buffer *out;        /* Test `out->failed` after an answer. */
+    struct warnings *warnings; /* Pass it empty. It may be added to whatever the outcome. */
+    struct cql_error *error;
+
+    uint64_t ticket;         /* Set for CQL_OUTCOME_COMMITTING. */
+    struct cql_later *later; /* Set for CQL_OUTCOME_LATER. */
+};
+
+/* Loads the engine's catalog. The caller owns *cql_out. */
+enum status cql_open(const struct cql_options *options, struct cql **cql_out, struct error *error);
+
+/* Accepts NULL. It must not be busy. Close it before the engine. */
+void cql_close(struct cql *cql);
+
+/*
+ * Whether any later answer, or work of its own, is outstanding. That work may still write, so to
+ * stop: run nothing new, keep finishing jobs and committing until this is false, then engine_stop.
+ */
+bool cql_is_busy(const struct cql *cql);
+
+enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);
+
+/* Pass on every `on_commit` of the engine. It may write, so call engine_commit before sleeping. */
+void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status, const struct error *error);
+
+/* The error for a write that the engine refused or failed to commit. */
+void cql_describe_write_failure(struct cql_error *target, enum status status,
+                                const struct error *error);
+
+/* Records a request that asked for tracing, for system_traces, and gives the id for its answer. */
+void cql_trace(struct cql *cql, const struct cql_session *session, const struct request *request,
+               uint8_t id_out[FRAME_TRACING_ID_BYTES]);
+
+#endif
