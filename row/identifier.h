@@ -4,17 +4,26 @@
 
 #include "base/buffer.h"
 
+/* Whether the word is `keyword`, in any case. */
+bool identifier_matches(struct bytes word, const char *keyword);
+
 /* Whether the word, in any case, can only be a name when it is quoted. */
 bool identifier_is_reserved(struct bytes word);
 
 /* In double quotes if it needs them. */
 void identifier_append(struct buffer *text, const char *name);
 
-/* The same for a message, cut short if need be. Use it as `identifier_quoted(name).text`. */
-struct quoted_identifier {
+/* Between two of `quote`, which is doubled inside. With single quotes that makes a string. */
+void identifier_append_quoted(struct buffer *text, struct bytes content, char quote);
+
+/* Text for a message, cut short if need be. Use it in place: `identifier_quoted(name).text`. */
+struct short_text {
     char text[256];
 };
 
-struct quoted_identifier identifier_quoted(const char *name);
+/* Frees the buffer. */
+struct short_text short_text_take(struct buffer *text);
+
+struct short_text identifier_quoted(const char *name);
 
 #endif

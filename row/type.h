@@ -6,7 +6,7 @@
 #define ROW_TYPE_H
 
 #include "base/arena.h"
-#include "base/buffer.h"
+#include "row/identifier.h"
 
 /* The numbers are the native protocol's, and the catalog stores them. */
 enum type_kind {
@@ -58,11 +58,6 @@ struct type {
     const char *const *field_names;
 };
 
-/* A type's name for a message, cut short if need be. Use it as `type_name(type).text`. */
-struct type_name {
-    char text[256];
-};
-
 extern const struct type type_scalars[TYPE_SCALAR_END];
 
 /* A constant expression. */
@@ -86,7 +81,8 @@ static inline bool type_is_collection(const struct type *type) {
     return type->kind == TYPE_LIST || type->kind == TYPE_MAP || type->kind == TYPE_SET;
 }
 
-/* The type of the element at `index` in a composite value, where a map's keys and values alternate. */
+/* The type of the element at `index` in a composite value, where a map's keys and values alternate.
+ */
 static inline const struct type *type_of_element(const struct type *type, size_t index) {
     return type->parameters[index % type->parameter_count];
 }
@@ -108,9 +104,12 @@ bool type_is_within_limits(const struct type *type);
 /* The position of a user type's field, or -1. */
 int type_find_field(const struct type *type, const char *name);
 
+/* Such as "int" or "list". NULL for TYPE_USER, or a number that is no kind. */
+const char *type_kind_name(unsigned kind);
+
 /* As in a CREATE statement: `frozen<map<text, int>>`. */
 void type_append_name(struct buffer *text, const struct type *type);
-struct type_name type_name(const struct type *type);
+struct short_text type_name(const struct type *type);
 
 /* The [option] that describes the type in the native protocol. */
 void type_append_option(struct buffer *body, const struct type *type, int protocol_version);

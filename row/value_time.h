@@ -11,7 +11,7 @@ struct duration {
     int64_t nanoseconds;
 };
 
-/* Validates as it reads. An empty value reads as zero. */
+/* Validates as it reads. */
 enum status duration_decode(struct bytes value, struct duration *duration_out, struct error *error);
 void duration_append(struct buffer *value, struct duration duration);
 

@@ -1,0 +1,27 @@
+/* Types as they are written in CQL, before the names in them are looked up. */
+#ifndef CQL_SUBSET_TYPE_SYNTAX_H
+#define CQL_SUBSET_TYPE_SYNTAX_H
+
+#include "cql_subset/parser.h"
+#include "row/schema.h"
+
+struct type_syntax {
+    enum type_kind kind;
+    bool is_frozen; /* Inside frozen<>, at any depth, or a tuple. */
+    struct qualified_name user_type;
+    struct type_syntax *parameters;
+    size_t parameter_count;
+};
+
+/* Lives in the parser's arena. NULL only if the parser has failed. */
+const struct type_syntax *type_syntax_parse(struct parser *parser);
+
+/*
+ * NULL with Cassandra's error for a type that cannot exist. The result lives in the arena, and
+ * borrows the keyspace's user types.
+ */
+const struct type *type_syntax_resolve(const struct type_syntax *syntax,
+                                       const struct keyspace *keyspace, struct arena *arena,
+                                       struct cql_error *error);
+
+#endif
