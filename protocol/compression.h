@@ -19,7 +19,6 @@ bool compression_expand(enum compression compression, struct bytes body, uint8_t
                         size_t length);
 
 /* Appends `frame`, a whole one, with its body compressed if that makes it shorter. */
-void compression_append_frame(struct buffer *out, enum compression compression,
-                              struct bytes frame);
+void compression_append_frame(struct buffer *out, enum compression compression, struct bytes frame);
 
 #endif

@@ -41,7 +41,8 @@ enum {
 /* Written only on failure, so it needs no initialising. It borrows nothing. */
 struct cql_error {
     enum cql_code code;
-    struct error error; /* The message. Pass it to a layer below, then call cql_error_from_status. */
+    struct error
+        error; /* The message. Pass it to a layer below, then call cql_error_from_status. */
 
     /* Set these after cql_fail, which gives them harmless values. */
     enum consistency consistency;        /* Unavailable, timeouts, read and write failures. */

@@ -14,8 +14,8 @@ void handshake_append_supported(struct buffer *out);
 /* Appends a client's whole STARTUP frame, which asks for no compression. */
 void handshake_append_startup(struct buffer *out, uint8_t version, int16_t stream);
 
-bool handshake_decode_startup(uint8_t version, struct bytes body,
-                              enum compression *compression_out, struct cql_error *error);
+bool handshake_decode_startup(uint8_t version, struct bytes body, enum compression *compression_out,
+                              struct cql_error *error);
 
 /* One node has no topology or status events, so only schema changes matter. */
 bool handshake_decode_register(struct bytes body, bool *wants_schema_changes_out,

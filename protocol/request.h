@@ -20,8 +20,9 @@ struct bound_values {
 struct query_parameters {
     struct bound_values values; /* None in a batch: its statements have their own. */
     enum consistency consistency;
-    enum consistency serial_consistency; /* If `has_serial_consistency`; decoded as SERIAL if not. */
-    int32_t page_size;                   /* Only a positive size pages. */
+    enum consistency
+        serial_consistency; /* If `has_serial_consistency`; decoded as SERIAL if not. */
+    int32_t page_size;      /* Only a positive size pages. */
     bool skip_metadata;
     bool has_serial_consistency;
     bool has_paging_state;
