@@ -24,4 +24,14 @@ const struct type *literal_natural_type(struct constant constant);
 bool literal_to_value(struct constant constant, const struct type *type, const char *receiver,
                       struct arena *arena, struct bytes *value_out, struct cql_error *error);
 
+/* Whether all of the text is one decimal integer in the range. */
+bool literal_parse_integer(const char *text, int64_t lowest, int64_t highest, int64_t *number_out);
+
+/* `digits` are pairs of hex digits, with perhaps a dash between two pairs. */
+void literal_append_hex(struct buffer *value, const char *digits);
+
+/* Moves the buffer's contents into the arena, with a NUL after them, and frees the buffer. */
+bool literal_keep(struct buffer *value, struct arena *arena, struct bytes *value_out,
+                  struct cql_error *error);
+
 #endif

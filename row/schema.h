@@ -15,6 +15,10 @@
 
 #include <stdatomic.h>
 
+enum {
+    TABLE_MAX_COLUMN_IDS = 65535
+};
+
 /* The numbers are stored in the catalog. */
 enum column_kind {
     COLUMN_KIND_PARTITION,
@@ -32,6 +36,11 @@ struct column {
     uint32_t id;
     uint32_t index;    /* In the table's `columns`. */
     uint32_t position; /* Among the columns of its kind. */
+};
+
+struct dropped_column {
+    struct column column;
+    int64_t dropped_microseconds; /* Only shown. */
 };
 
 /* What a secondary index covers. The numbers are stored in the catalog. */
@@ -60,7 +69,7 @@ struct table {
     const struct column *columns;
     size_t column_count;
     /* In the order of `settings.dropped_column_ids`. */
-    const struct column *dropped_columns;
+    const struct dropped_column *dropped_columns;
     uint32_t next_column_id;
 
     const struct table_index *indexes; /* By name. */
@@ -135,9 +144,15 @@ const struct table *schema_find_table(const struct schema *schema, const char *k
 const struct table *keyspace_find_table(const struct keyspace *keyspace, const char *name);
 const struct type *keyspace_find_type(const struct keyspace *keyspace, const char *name);
 const struct column *table_find_column(const struct table *table, const char *name);
+const struct table_index *table_find_index_on(const struct table *table, const char *column_name,
+                                              enum index_target target);
+const struct table_index *keyspace_find_index(const struct keyspace *keyspace, const char *name,
+                                              const struct table **table_out);
 
-bool table_has_index(const struct table *table, const struct column *column,
-                     enum index_target target);
+static inline bool table_has_index(const struct table *table, const struct column *column,
+                                   enum index_target target) {
+    return table_find_index_on(table, column->name, target) != NULL;
+}
 
 static inline bool column_is_key(const struct column *column) {
     return column->kind <= COLUMN_KIND_CLUSTERING;
@@ -150,6 +165,10 @@ static inline const struct column *table_clustering_columns(const struct table *
 static inline struct bytes table_option(const struct table *table, enum table_option option) {
     return table->options[option].data != NULL ? table->options[option]
                                                : table_options[option].default_value;
+}
+
+static inline bool table_option_is_default(const struct table *table, enum table_option option) {
+    return bytes_equal(table_option(table, option), table_options[option].default_value);
 }
 
 /*
@@ -169,9 +188,14 @@ const struct schema *schema_create(const struct schema *draft);
 /* Each adds or replaces the one called `name`, or removes it when given NULL. */
 const struct keyspace *keyspace_with_table(const struct keyspace *keyspace, const char *name,
                                            const struct table *table);
+const struct keyspace *keyspace_with_type(const struct keyspace *keyspace, const char *name,
+                                          const struct type *type);
 const struct schema *schema_with_keyspace(const struct schema *schema, const char *name,
                                           const struct keyspace *keyspace,
                                           const uint8_t version[UUID_BYTES]);
+
+/* Swaps the caller's reference for one to a schema with the keyspace too, of the same version. */
+bool schema_add_keyspace(const struct schema **schema, const struct keyspace *keyspace);
 
 /* The catalog holds the ids and the user's keyspaces. Its format is drawn in schema_codec.c. */
 void schema_encode(const struct schema *schema, struct buffer *catalog);
