@@ -1,0 +1,121 @@
+#include "server/connection.h"
+
+#include "server/memory.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void connection_dequeue(struct connection *connection, enum queue queue) {
+    if (connection->queues & 1U << queue) {
+        connection->queues &= ~(1U << queue);
+        connection->server->queue_lengths[queue]--;
+        TAILQ_REMOVE(&connection->server->queues[queue], connection, links[queue]);
+    }
+}
+
+struct connection *connection_take_next(struct server *server, enum queue queue) {
+    struct connection *connection = TAILQ_FIRST(&server->queues[queue]);
+    if (connection != NULL) {
+        connection_dequeue(connection, queue);
+    }
+    return connection;
+}
+
+static void on_ready(struct watch *watch, unsigned events) {
+    struct connection *connection = CONTAINER_OF(watch, struct connection, watch);
+    if (events & WATCH_READ) {
+        connection->is_readable = true;
+        connection_enqueue(connection, QUEUE_INPUT);
+    }
+    if (events & WATCH_WRITE) {
+        connection->is_send_blocked = false;
+        connection_enqueue(connection, QUEUE_OUTPUT);
+    }
+}
+
+void connection_open(struct server *server, int descriptor, const struct cql_session *session) {
+    struct connection *connection = malloc(sizeof(*connection));
+    if (connection == NULL) {
+        close(descriptor);
+        return;
+    }
+
+    *connection = (struct connection){
+        .server = server,
+        .watch = {descriptor, on_ready, 0},
+        .replies = &connection->output,
+        .later_reply_bytes = FIRST_LATER_REPLY_BYTES,
+        .session = *session,
+    };
+    connection_enqueue(connection, QUEUE_ALL);
+    connection_enqueue(connection, QUEUE_OUTPUT);
+}
+
+void connection_end(struct connection *connection, enum phase phase) {
+    if (phase > connection->phase) {
+        connection->phase = phase;
+    }
+    connection_enqueue(connection, QUEUE_OUTPUT);
+}
+
+void connection_resume(struct connection *connection) {
+    connection->stall = STALL_NONE;
+    connection->must_resume = true;
+    connection_enqueue(connection, QUEUE_INPUT);
+}
+
+static void close_socket(struct connection *connection) {
+    if (connection->phase == PHASE_CLOSED) {
+        return;
+    }
+
+    connection->phase = PHASE_CLOSED;
+    loop_watch(connection->server->loop, &connection->watch, 0);
+    close(connection->watch.descriptor);
+    for (enum queue queue = QUEUE_ALL + 1; queue < QUEUE_COUNT; queue++) {
+        connection_dequeue(connection, queue);
+    }
+    memory_release_all(connection);
+}
+
+void connection_destroy(struct connection *connection) {
+    close_socket(connection);
+    connection_dequeue(connection, QUEUE_OUTPUT);
+    connection_dequeue(connection, QUEUE_ALL);
+    free(connection);
+}
+
+static bool is_owed_answers(const struct connection *connection) {
+    return connection->held_write_count > 0 || connection->later_count > 0;
+}
+
+static bool has_drained(const struct connection *connection) {
+    return connection->phase == PHASE_DRAINING && !is_owed_answers(connection) &&
+           connection->parked.length == 0 && connection_unsent_bytes(connection) == 0;
+}
+
+static bool keep_watching(struct connection *connection) {
+    if (connection->stall == STALL_REPLIES && memory_allows_reply(connection)) {
+        connection_resume(connection);
+    }
+
+    bool takes_input = connection->phase == PHASE_OPEN && connection->stall == STALL_NONE;
+    return loop_watch(connection->server->loop, &connection->watch,
+                      (takes_input ? WATCH_READ : 0) |
+                          (connection->is_send_blocked ? WATCH_WRITE : 0));
+}
+
+void connection_settle(struct connection *connection) {
+    if (connection->phase <= PHASE_DRAINING && !has_drained(connection)) {
+        memory_settle(connection);
+        if (keep_watching(connection)) {
+            return;
+        }
+    }
+
+    if (is_owed_answers(connection)) {
+        close_socket(connection);
+    } else {
+        connection_destroy(connection);
+    }
+}

@@ -1,0 +1,17 @@
+/* The CQL port, from which connections come. */
+#ifndef SERVER_LISTENER_H
+#define SERVER_LISTENER_H
+
+#include "server/state.h"
+
+/* Also raises the process's limit on descriptors as far as it may. */
+enum status listener_open(struct server *server, const struct server_options *options,
+                          struct error *error);
+
+/* Safe on a listener that is closed, or whose descriptor is -1. */
+void listener_close(struct server *server);
+
+/* Goes back to accepting, if the system had run out of something. */
+void listener_tick(struct server *server);
+
+#endif

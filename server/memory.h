@@ -1,0 +1,68 @@
+/*
+ * Keeps the connections within their share of the budget, by reading less and never by failing.
+ *
+ * - Each connection has an allowance for unsent replies, and stalls alone when that is used up.
+ * - Over the share, every allowance and read shrinks to a few kilobytes. All go on, in small steps,
+ *   so no half-read frame can wait for another.
+ * - A long frame reserves its whole length before the rest is read. Reservations have a limit of
+ *   their own, which one frame at a time may overdraw: even the longest always gets its turn.
+ * - Far over the share, no request starts until some replies have been sent.
+ * - While others lack memory, a client that sits on some for seconds is disconnected.
+ */
+#ifndef SERVER_MEMORY_H
+#define SERVER_MEMORY_H
+
+#include "server/connection.h"
+
+enum {
+    ALLOWANCE_BYTES = 512 << 10,
+    SCARCE_ALLOWANCE_BYTES = 16 << 10,
+    THROTTLE_MARGIN_BYTES = 8 << 20, /* Lets one client leave the longest reply unread. */
+
+    FIRST_LATER_REPLY_BYTES = 128 << 10,
+    SMALLEST_LATER_REPLY_BYTES = 2 << 10,
+};
+
+static inline bool memory_is_scarce(const struct server *server) {
+    return server->memory.buffer_bytes > server->memory.share_bytes;
+}
+
+static inline bool memory_is_throttled(const struct server *server) {
+    return server->memory.unsent_bytes > server->memory.share_bytes + THROTTLE_MARGIN_BYTES;
+}
+
+/* What one connection may keep in replies. Half of it bounds reads and parked writes. */
+static inline size_t memory_allowance_bytes(const struct server *server) {
+    return memory_is_scarce(server) ? SCARCE_ALLOWANCE_BYTES : ALLOWANCE_BYTES;
+}
+
+static inline bool memory_allows_reply(const struct connection *connection) {
+    size_t expected_bytes = connection->later_count * connection->later_reply_bytes;
+    return connection_unsent_bytes(connection) + expected_bytes <
+           memory_allowance_bytes(connection->server);
+}
+
+/* Learns from an answer that came later how many such the connection can wait for at once. */
+void memory_note_later_reply(struct connection *connection, size_t reply_bytes);
+
+/* Call when the first kept frame is incomplete. If it is long it is reserved, or else stalls. */
+void memory_expect_frame(struct connection *connection, size_t frame_bytes);
+
+/* Call when a reserved frame has been dispatched. */
+void memory_release_frame(struct connection *connection);
+
+/* Resumes the connections that no longer need to wait for memory. */
+void memory_wake(struct server *server);
+
+/* Brings the sums up to date with the connection's buffers. */
+void memory_account(struct connection *connection);
+
+/* Accounts, after freeing the empty buffers that are not worth keeping. */
+void memory_settle(struct connection *connection);
+
+void memory_release_all(struct connection *connection);
+
+/* Frees the buffers of idle connections, and ends those that keep memory from others. */
+void memory_tick(struct server *server);
+
+#endif

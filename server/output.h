@@ -1,0 +1,24 @@
+/* From reply frames to sent bytes. */
+#ifndef SERVER_OUTPUT_H
+#define SERVER_OUTPUT_H
+
+#include "server/state.h"
+
+/* Starts a reply in the connection's version. Append the body, then call frame_end. */
+static inline size_t output_begin(struct connection *connection, int16_t stream,
+                                  enum opcode opcode) {
+    return frame_begin(connection->replies, connection->version | FRAME_RESPONSE_BIT, stream,
+                       opcode);
+}
+
+/* Appends a whole ERROR frame, and returns its offset. */
+size_t output_error(struct connection *connection, uint8_t version, int16_t stream,
+                    const struct cql_error *error);
+
+/* Sends what the sockets of at most LOOP_MAX_TRANSFERS connections will take. Frees none. */
+void output_send(struct connection *const *connections, size_t count);
+
+/* Sends for, and settles, all of QUEUE_OUTPUT. */
+void output_flush(struct server *server);
+
+#endif

@@ -1,0 +1,219 @@
+#include "server/server.h"
+
+#include "base/log.h"
+#include "protocol/segment.h"
+#include "server/dispatch.h"
+#include "server/input.h"
+#include "server/listener.h"
+#include "server/memory.h"
+#include "server/output.h"
+#include "server/statement.h"
+
+#include <stdlib.h>
+
+enum {
+    KEPT_SCRATCH_BYTES = 256 << 10
+};
+
+/* Serving */
+
+static void on_tick(void *context) {
+    struct server *server = context;
+    if (!server->is_engine_stopping) {
+        engine_tick(server->engine);
+    }
+    listener_tick(server);
+    memory_tick(server);
+    statement_free_scratch(server, KEPT_SCRATCH_BYTES);
+}
+
+static void on_stop_signal(void *context) {
+    struct server *server = context;
+    server->must_stop = true;
+}
+
+/* Takes each waiting connection once, so that a busy one cannot keep finished jobs waiting. */
+static void serve_connections(struct server *server) {
+    output_flush(server);
+    input_admit_writes(server);
+
+    size_t waiting_count = server->queue_lengths[QUEUE_INPUT];
+    size_t served_count = 0;
+    do {
+        served_count += input_serve_batch(server);
+        engine_commit(server->engine);
+        output_flush(server);
+        memory_wake(server);
+    } while (served_count < waiting_count && server->queue_lengths[QUEUE_INPUT] > 0);
+}
+
+static bool has_work(const struct server *server) {
+    return server->queue_lengths[QUEUE_INPUT] > 0 || server->queue_lengths[QUEUE_OUTPUT] > 0 ||
+           (server->queue_lengths[QUEUE_ROOM] > 0 && engine_has_room(server->engine));
+}
+
+/* Stopping */
+
+struct engine_stop {
+    struct engine_request request;
+    bool is_done;
+    enum status status;
+    struct error *error;
+};
+
+static void on_engine_stopped(struct engine_request *request, enum status status,
+                              const struct error *error) {
+    struct engine_stop *stop = CONTAINER_OF(request, struct engine_stop, request);
+    stop->is_done = true;
+    stop->status = status;
+    if (status != STATUS_OK) {
+        *stop->error = *error;
+    }
+}
+
+/* Requests that have not begun are dropped: their clients see the connection close. */
+static void finish_requests(struct server *server) {
+    listener_close(server);
+    FOR_EACH_CONNECTION(connection, server) {
+        connection->parked.length = 0;
+        connection_end(connection, PHASE_DRAINING);
+    }
+
+    for (;;) {
+        engine_commit(server->engine);
+        output_flush(server);
+        if (server->held_writes.length == 0 && (server->cql == NULL || !cql_is_busy(server->cql))) {
+            return;
+        }
+        loop_turn(server->loop, true);
+    }
+}
+
+static enum status stop_serving(struct server *server, struct error *error) {
+    finish_requests(server);
+
+    struct engine_stop stop = {.request.done = on_engine_stopped, .error = error};
+    server->is_engine_stopping = true;
+    engine_stop(server->engine, &stop.request);
+    while (!stop.is_done) {
+        loop_turn(server->loop, true);
+        output_flush(server);
+    }
+    return stop.status;
+}
+
+enum status server_run(struct server *server, struct error *error) {
+    while (!server->must_stop) {
+        serve_connections(server);
+        loop_turn(server->loop, !has_work(server));
+    }
+
+    log_info("stopping");
+    return stop_serving(server, error);
+}
+
+/* Opening and closing */
+
+static enum status open_database(struct server *server, struct error *error) {
+    struct engine_options engine_options = {
+        .filesystem = server->filesystem,
+        .clock = server->clock,
+        .jobs = loop_jobs(server->loop),
+        .budget = &server->budget,
+        .on_commit = statement_on_commit,
+        .context = server,
+    };
+    enum status status = engine_open(&engine_options, &server->engine, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    struct cql_options cql_options = {
+        .engine = server->engine,
+        .jobs = loop_jobs(server->loop),
+        .clock = server->clock,
+        .budget = &server->budget,
+        .io_backend = loop_backend_name(server->loop),
+        .on_schema_change = dispatch_schema_change,
+        .context = server,
+    };
+    return cql_open(&cql_options, &server->cql, error);
+}
+
+static enum status open_parts(struct server *server, const struct server_options *options,
+                              struct error *error) {
+    /* Pages of these that are never used are never resident. */
+    server->receive_area = malloc(RECEIVE_AREA_BYTES);
+    server->segment_area = malloc(SEGMENT_MAX_PAYLOAD_BYTES);
+    if (server->receive_area == NULL || server->segment_area == NULL) {
+        return error_no_memory(error);
+    }
+
+    struct loop_options loop_options = {options->backend, on_tick, on_stop_signal, server};
+    enum status status = loop_create(&loop_options, &server->loop, error);
+    if (status == STATUS_OK) {
+        status = filesystem_open_folder(options->data_path, &server->filesystem, error);
+    }
+    if (status == STATUS_OK) {
+        status = listener_open(server, options, error);
+    }
+    return status == STATUS_OK ? open_database(server, error) : status;
+}
+
+enum status server_open(const struct server_options *options, struct server **server_out,
+                        struct error *error) {
+    struct server *server = calloc(1, sizeof(*server));
+    if (server == NULL) {
+        return error_no_memory(error);
+    }
+
+    server->clock = clock_system();
+    server->budget.limit_bytes = options->memory_bytes;
+    server->memory.share_bytes = budget_share_bytes(&server->budget, BUDGET_CONNECTIONS);
+    server->listener.watch.descriptor = -1;
+    for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+        TAILQ_INIT(&server->queues[queue]);
+    }
+
+    enum status status = open_parts(server, options, error);
+    if (status != STATUS_OK) {
+        server_close(server);
+        return status;
+    }
+
+    log_info("serving %s with %s and a memory budget of %zu MiB", options->data_path,
+             loop_backend_name(server->loop), options->memory_bytes >> 20);
+    *server_out = server;
+    return STATUS_OK;
+}
+
+const union socket_address *server_address(const struct server *server) {
+    return &server->listener.address;
+}
+
+void server_close(struct server *server) {
+    if (server == NULL) {
+        return;
+    }
+
+    struct error error;
+    if (server->engine != NULL && !server->is_engine_stopping &&
+        stop_serving(server, &error) != STATUS_OK) {
+        log_error("%s", error.message);
+    }
+
+    listener_close(server);
+    while (server->queue_lengths[QUEUE_ALL] > 0) {
+        connection_destroy(connection_take_next(server, QUEUE_ALL));
+    }
+
+    cql_close(server->cql);
+    engine_close(server->engine);
+    loop_destroy(server->loop);
+    filesystem_close_folder(server->filesystem);
+
+    statement_free_scratch(server, 0);
+    free(server->receive_area);
+    free(server->segment_area);
+    free(server);
+}

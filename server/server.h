@@ -1,0 +1,40 @@
+/* The database behind a CQL port. Every call belongs to the thread that opened the server. */
+#ifndef SERVER_SERVER_H
+#define SERVER_SERVER_H
+
+#include "io/loop.h"
+#include "io/socket.h"
+
+struct server;
+
+/* Borrowed only during server_open. */
+struct server_options {
+    const char *data_path;
+    size_t memory_bytes;
+    enum loop_backend backend;
+
+    const char *listen_host;
+    uint16_t port; /* 0 for any that is free. */
+
+    /* What clients are told to dial. NULL and 0 stand for what each of them did dial. */
+    const char *advertised_host;
+    uint16_t advertised_port;
+};
+
+/*
+ * Locks the data folder, takes the port and replays the log. From here on the thread blocks SIGTERM
+ * and SIGINT. The caller owns *server_out.
+ */
+enum status server_open(const struct server_options *options, struct server **server_out,
+                        struct error *error);
+
+/* Where it listens. Lives as long as the server. */
+const union socket_address *server_address(const struct server *server);
+
+/* Serves until SIGTERM or SIGINT, answers what it had begun, and stops the engine. Call it once. */
+enum status server_run(struct server *server, struct error *error);
+
+/* Accepts NULL. */
+void server_close(struct server *server);
+
+#endif

@@ -1,0 +1,128 @@
+/*
+ * What the files of server/ share. Private to the folder.
+ *
+ * A callback never reads, sends or frees: it notes what changed and puts the connection in a
+ * queue. After each turn of the loop the server works through the queues: input.c cuts received
+ * bytes into frames, dispatch.c answers them, output.c sends, and connection_settle decides what
+ * each connection waits for next. Only connection_settle frees one.
+ */
+#ifndef SERVER_STATE_H
+#define SERVER_STATE_H
+
+#include "cql_subset/cql.h"
+#include "protocol/compression.h"
+#include "server/server.h"
+
+#include <sys/queue.h>
+
+enum queue {
+    QUEUE_ALL,
+    QUEUE_INPUT,       /* Has bytes to receive, or kept ones to go on with. */
+    QUEUE_OUTPUT,      /* Has bytes to send, or must be settled for another reason. */
+    QUEUE_ROOM,        /* Has writes that wait for room in the engine. */
+    QUEUE_RESERVATION, /* Has a long frame that waits for memory. */
+    QUEUE_THROTTLE,    /* Waits for the unsent replies of the whole server to shrink. */
+    QUEUE_COUNT,
+};
+
+/* Why a connection's next frame is left alone and its socket unread. */
+enum stall {
+    STALL_NONE,
+    STALL_REPLIES, /* It has too many replies unsent or in the making. */
+    STALL_QUEUED,  /* It waits in one of the last three queues. */
+};
+
+enum phase {
+    PHASE_OPEN,
+    PHASE_DRAINING, /* Takes no more frames, and closes when it has answered the others. */
+    PHASE_BROKEN,   /* Closes when it is next settled. */
+    PHASE_CLOSED,   /* Lives on only while answers are owed to it. */
+};
+
+struct connection {
+    struct server *server;
+    struct watch watch;
+    enum phase phase;
+    enum stall stall;
+    unsigned queues; /* A bit for each that it is in. */
+
+    uint8_t version; /* 0 before STARTUP. */
+    enum compression compression;
+    bool is_segmented;
+    bool wants_schema_changes;
+
+    bool is_readable;
+    bool must_resume;       /* A stall ended, so the kept bytes may hold whole frames. */
+    struct buffer segments; /* Received, and not yet unwrapped. */
+    struct buffer frames;   /* Received or unwrapped, and not yet dispatched. */
+    struct buffer parked;   /* Whole frames of writes, which later reads have overtaken. */
+    size_t reserved_bytes;  /* The length of the first of `frames`, if that is a long one. */
+    size_t skipped_bytes;   /* What is still to come of a frame refused by its header. */
+
+    struct buffer *replies; /* Where frames are written: `output` itself, or `unsealed`. */
+    struct buffer unsealed; /* Frames that are yet to be compressed or put in segments. */
+    struct buffer output;   /* As it goes on the wire. */
+    size_t sent_bytes;      /* Of `output`. */
+    bool is_send_blocked;
+
+    size_t held_write_count;
+    size_t later_count;
+    size_t later_reply_bytes; /* What one of those answers is expected to take. */
+
+    size_t charged_buffer_bytes; /* Its parts of the server's sums. */
+    size_t charged_unsent_bytes;
+    size_t moved_bytes; /* Either way, since the last tick. */
+    unsigned slow_tick_count;
+
+    TAILQ_ENTRY(connection) links[QUEUE_COUNT];
+    struct cql_session session;
+};
+
+TAILQ_HEAD(connection_queue, connection);
+
+struct listener {
+    struct watch watch;
+    union socket_address address;
+    struct cql_address advertised; /* A length or a port of 0 stands for the socket's own. */
+    size_t connection_limit;
+    bool has_complained; /* Since the last tick. */
+};
+
+/* The connections' part of the memory budget. See memory.h. */
+struct connection_memory {
+    size_t share_bytes;
+    size_t buffer_bytes; /* Without reserved frames. */
+    size_t unsent_bytes;
+    size_t reserved_bytes;         /* Without the frame of `overdrawer`. */
+    struct connection *overdrawer; /* The one whose frame did not fit, or NULL. */
+    bool has_released;             /* Since QUEUE_RESERVATION was last looked at. */
+};
+
+struct server {
+    struct budget budget;
+    struct clock *clock;
+    struct filesystem *filesystem;
+    struct loop *loop;
+    struct engine *engine;
+    struct cql *cql;
+
+    struct listener listener;
+    struct connection_memory memory;
+    struct connection_queue queues[QUEUE_COUNT];
+    size_t queue_lengths[QUEUE_COUNT];
+    struct buffer held_writes; /* By ascending ticket. See statement.c. */
+
+    bool must_stop;
+    bool is_engine_stopping;
+
+    /* Shared by all connections, and holding nothing between one's frames and the next's. */
+    uint8_t *receive_area;
+    uint8_t *segment_area;
+    struct buffer expanded_body;
+    struct request_storage request_storage;
+    struct warnings warnings;
+    struct cql_error error;
+    int64_t wall_microseconds; /* Read once for each batch of frames. */
+};
+
+#endif
