@@ -1,0 +1,242 @@
+#include "base/filesystem.h"
+
+#include <bsd/string.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    PRIVATE_FILE = 0600,
+    PRIVATE_FOLDER = 0700
+};
+
+struct real_folder {
+    struct filesystem filesystem;
+    int descriptor; /* Holds the lock. */
+};
+
+static int folder_descriptor(struct filesystem *filesystem) {
+    return CONTAINER_OF(filesystem, struct real_folder, filesystem)->descriptor;
+}
+
+static enum status check(int result, const char *action, const char *path, struct error *error) {
+    return result < 0 ? error_from_errno(error, errno, action, path) : STATUS_OK;
+}
+
+/*
+ * Log pages are never read back while the server runs, so they bypass the page cache. A file
+ * system that cannot do that refuses the flag, and is served through the cache.
+ */
+static void bypass_page_cache(int descriptor) {
+    (void)fcntl(descriptor, F_SETFL, O_DIRECT);
+}
+
+static enum status open_file(struct filesystem *filesystem, const char *path, enum file_mode mode,
+                             struct file **file_out, struct error *error) {
+    static const int flags[] = {[FILE_READ] = O_RDONLY,
+                                [FILE_CREATE] = O_WRONLY | O_CREAT | O_TRUNC,
+                                [FILE_LOG] = O_WRONLY | O_CREAT};
+    int descriptor =
+        openat(folder_descriptor(filesystem), path, flags[mode] | O_CLOEXEC, PRIVATE_FILE);
+    if (descriptor < 0) {
+        return error_from_errno(error, errno, "opening", path);
+    }
+
+    struct file *file = malloc(sizeof(*file));
+    if (file == NULL) {
+        close(descriptor);
+        return error_no_memory(error);
+    }
+
+    if (mode == FILE_LOG) {
+        bypass_page_cache(descriptor);
+    }
+    file->filesystem = filesystem;
+    file->descriptor = descriptor;
+    strlcpy(file->path, path, sizeof(file->path));
+    *file_out = file;
+    return STATUS_OK;
+}
+
+static void close_file(struct file *file) {
+    close(file->descriptor);
+    free(file);
+}
+
+static enum status file_size(struct file *file, uint64_t *size_out, struct error *error) {
+    struct stat facts;
+    if (fstat(file->descriptor, &facts) < 0) {
+        return error_from_errno(error, errno, "measuring", file->path);
+    }
+
+    *size_out = (uint64_t)facts.st_size;
+    return STATUS_OK;
+}
+
+static enum status read_file(struct file *file, uint64_t offset, void *target, size_t length,
+                             struct error *error) {
+    for (size_t done = 0; done < length;) {
+        ssize_t count =
+            pread(file->descriptor, (char *)target + done, length - done, (off_t)(offset + done));
+        if (count == 0) {
+            return error_set(error, STATUS_CORRUPT, "%s ends early, at byte %ju", file->path,
+                             (uintmax_t)(offset + done));
+        }
+        if (count < 0 && errno != EINTR) {
+            return error_from_errno(error, errno, "reading", file->path);
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return STATUS_OK;
+}
+
+static enum status write_file(struct file *file, uint64_t offset, struct bytes data,
+                              struct error *error) {
+    for (size_t done = 0; done < data.length;) {
+        ssize_t count =
+            pwrite(file->descriptor, data.data + done, data.length - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return error_from_errno(error, errno, "writing", file->path);
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return STATUS_OK;
+}
+
+static enum status sync_file(struct file *file, struct error *error) {
+    return check(fdatasync(file->descriptor), "syncing", file->path, error);
+}
+
+static enum status rename_file(struct filesystem *filesystem, const char *from, const char *to,
+                               struct error *error) {
+    int folder = folder_descriptor(filesystem);
+    return check(renameat(folder, from, folder, to), "renaming", from, error);
+}
+
+static enum status remove_file(struct filesystem *filesystem, const char *path,
+                               struct error *error) {
+    return check(unlinkat(folder_descriptor(filesystem), path, 0), "removing", path, error);
+}
+
+static enum status make_folder(struct filesystem *filesystem, const char *path,
+                               struct error *error) {
+    int result = mkdirat(folder_descriptor(filesystem), path, PRIVATE_FOLDER);
+    return result < 0 && errno == EEXIST ? STATUS_OK : check(result, "making", path, error);
+}
+
+static enum status sync_folder_at(int parent, const char *path, struct error *error) {
+    int descriptor = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return error_from_errno(error, errno, "opening", path);
+    }
+
+    enum status status = check(fsync(descriptor), "syncing", path, error);
+    close(descriptor);
+    return status;
+}
+
+static enum status sync_folder(struct filesystem *filesystem, const char *path,
+                               struct error *error) {
+    int folder = folder_descriptor(filesystem);
+    /* The manifest's folder needs no new descriptor, so it syncs even when they have run out. */
+    return strcmp(path, ".") == 0 ? check(fsync(folder), "syncing", "the data folder", error)
+                                  : sync_folder_at(folder, path, error);
+}
+
+static enum status list_folder(struct filesystem *filesystem, const char *path,
+                               struct buffer *names, struct error *error) {
+    struct dirent **entries;
+    int count = scandirat(folder_descriptor(filesystem), path, &entries, NULL, NULL);
+    if (count < 0) {
+        return error_from_errno(error, errno, "listing", path);
+    }
+
+    for (int index = 0; index < count; index++) {
+        const char *name = entries[index]->d_name;
+        if (name[0] != '.') {
+            buffer_append(names, name, strlen(name) + 1);
+        }
+        free(entries[index]);
+    }
+    free(entries);
+    return names->failed ? error_no_memory(error) : STATUS_OK;
+}
+
+/* Makes each missing folder of the path, and makes its name durable. */
+static enum status make_path(const char *path, struct error *error) {
+    char copy[PATH_MAX];
+    if (access(path, F_OK) == 0) {
+        return STATUS_OK;
+    }
+    if (errno != ENOENT || strlcpy(copy, path, sizeof(copy)) >= sizeof(copy)) {
+        return error_from_errno(error, errno, "opening the data folder", path);
+    }
+
+    const char *parent = dirname(copy);
+    enum status status = strcmp(parent, path) == 0 ? STATUS_OK : make_path(parent, error);
+    if (status == STATUS_OK && mkdir(path, PRIVATE_FOLDER) < 0 && errno != EEXIST) {
+        status = error_from_errno(error, errno, "making the folder", path);
+    }
+    return status == STATUS_OK ? sync_folder_at(AT_FDCWD, parent, error) : status;
+}
+
+static enum status lock_folder(int descriptor, const char *path, struct error *error) {
+    int result = flock(descriptor, LOCK_EX | LOCK_NB);
+    if (result < 0 && errno == EWOULDBLOCK) {
+        return error_set(error, STATUS_BUSY,
+                         "the data folder %s is in use by another server; stop that one, or "
+                         "choose another folder with --data",
+                         path);
+    }
+    return check(result, "locking", path, error);
+}
+
+enum status filesystem_open_folder(const char *path, struct filesystem **filesystem_out,
+                                   struct error *error) {
+    enum status status = make_path(path, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return error_from_errno(error, errno, "opening the data folder", path);
+    }
+
+    struct real_folder *folder = malloc(sizeof(*folder));
+    status = folder == NULL ? error_no_memory(error) : lock_folder(descriptor, path, error);
+    if (status != STATUS_OK) {
+        close(descriptor);
+        free(folder);
+        return status;
+    }
+
+    folder->descriptor = descriptor;
+    folder->filesystem = (struct filesystem){.open = open_file,
+                                             .close = close_file,
+                                             .size = file_size,
+                                             .read = read_file,
+                                             .write = write_file,
+                                             .sync = sync_file,
+                                             .rename = rename_file,
+                                             .remove = remove_file,
+                                             .make_folder = make_folder,
+                                             .sync_folder = sync_folder,
+                                             .list = list_folder};
+    *filesystem_out = &folder->filesystem;
+    return STATUS_OK;
+}
+
+void filesystem_close_folder(struct filesystem *filesystem) {
+    if (filesystem != NULL) {
+        close(folder_descriptor(filesystem));
+        free(CONTAINER_OF(filesystem, struct real_folder, filesystem));
+    }
+}

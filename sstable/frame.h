@@ -1,0 +1,62 @@
+/*
+ * How a block or filter lies in a file. Private to this folder.
+ *
+ *   0          8      9             10
+ *   +----------+------+-------------+---------- .. ----------+-- .. ---+-- .. --+
+ *   | checksum | kind | compression | four varints: lengths  | numbers |  text  |
+ *   +----------+------+-------------+---------- .. ----------+-- .. ---+-- .. --+
+ *
+ * The lengths are each section's as stored and as decompressed; where the two are equal it is not
+ * compressed. The checksum is XXH3 of all that follows it, seeded with the file's number and the
+ * frame's offset, so a frame that lands in the wrong place fails too.
+ */
+#ifndef SSTABLE_FRAME_H
+#define SSTABLE_FRAME_H
+
+#include "base/buffer.h"
+#include "base/cache.h"
+#include "base/status.h"
+
+#include <zstd.h>
+
+enum frame_kind {
+    FRAME_ROWS,
+    FRAME_INDEX,
+    FRAME_FILTER,
+    FRAME_ROOT
+};
+enum compression {
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD
+};
+enum {
+    SECTION_NUMBERS,
+    SECTION_TEXT,
+    SECTION_COUNT
+};
+
+/* Set `compression` and leave the rest zero. */
+struct frame_packer {
+    enum compression compression;
+    ZSTD_CCtx *zstd;
+    struct buffer compressed[SECTION_COUNT];
+};
+
+/* All zeros is a ready one. */
+struct frame_unpacker {
+    ZSTD_DCtx *zstd;
+};
+
+void frame_packer_free(struct frame_packer *packer);
+void frame_unpacker_free(struct frame_unpacker *unpacker);
+
+/* When memory runs out, `target` has failed. */
+void frame_append(struct frame_packer *packer, struct cache_key place, enum frame_kind kind,
+                  const struct bytes sections[SECTION_COUNT], struct buffer *target);
+
+/* Checks the frame and replaces the contents of the two buffers with its sections. */
+enum status frame_unpack(struct frame_unpacker *unpacker, struct cache_key place,
+                         enum frame_kind kind, struct bytes frame,
+                         struct buffer *const sections[SECTION_COUNT], struct error *error);
+
+#endif
