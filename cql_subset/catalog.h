@@ -40,4 +40,12 @@ const struct table *catalog_find_table(const struct catalog *catalog, struct qua
 /* False, with Cassandra's error, for a system table. */
 bool catalog_check_writable(const struct table *table, struct cql_error *error);
 
+/* These set Cassandra's errors for an unknown column (giving false), and a system keyspace. */
+bool catalog_lack_column(const struct table *table, const char *name, struct cql_error *error);
+void catalog_refuse_change(const char *keyspace, struct cql_error *error);
+
+/* New ids, of versions 4 and 1. */
+void catalog_random_uuid(uint8_t uuid[UUID_BYTES]);
+void catalog_time_uuid(uint8_t uuid[UUID_BYTES], int64_t wall_microseconds);
+
 #endif

@@ -24,4 +24,10 @@ const struct type *type_syntax_resolve(const struct type_syntax *syntax,
                                        const struct keyspace *keyspace, struct arena *arena,
                                        struct cql_error *error);
 
+/* The name of a user type, as in CREATE TYPE. */
+struct qualified_name type_syntax_take_name(struct parser *parser);
+
+/* type_is_within_limits, with an error. */
+bool type_syntax_check_limits(const struct type *type, struct cql_error *error);
+
 #endif

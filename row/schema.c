@@ -142,6 +142,26 @@ const struct column *table_find_column(const struct table *table, const char *na
     return NULL;
 }
 
+int column_compare(const void *left, const void *right) {
+    const struct column *first = left;
+    const struct column *second = right;
+    if (first->kind != second->kind) {
+        return (int)first->kind - (int)second->kind;
+    }
+    return column_is_key(first) ? (int)first->index - (int)second->index
+                                : strcmp(first->name, second->name);
+}
+
+const struct dropped_column *table_find_dropped_column(const struct table *table,
+                                                       const char *name) {
+    for (size_t count = table->settings.dropped_column_count; count > 0; count--) {
+        if (strcmp(table->dropped_columns[count - 1].column.name, name) == 0) {
+            return &table->dropped_columns[count - 1];
+        }
+    }
+    return NULL;
+}
+
 const struct table_index *table_find_index_on(const struct table *table, const char *column_name,
                                               enum index_target target) {
     for (size_t index = 0; index < table->index_count; index++) {
@@ -167,6 +187,18 @@ const struct table_index *keyspace_find_index(const struct keyspace *keyspace, c
     return NULL;
 }
 
+struct table table_draft(const struct table *table) {
+    struct table draft = {0};
+    memcpy(&draft, table, offsetof(struct table, references));
+    return draft;
+}
+
+struct keyspace keyspace_draft(const struct keyspace *keyspace) {
+    struct keyspace draft = {0};
+    memcpy(&draft, keyspace, offsetof(struct keyspace, references));
+    return draft;
+}
+
 const struct schema *schema_create(const struct schema *draft) {
     struct schema *schema = malloc(sizeof(*schema) + draft->keyspace_count * sizeof(void *));
     if (schema == NULL) {
@@ -189,7 +221,7 @@ const struct keyspace *keyspace_with_table(const struct keyspace *keyspace, cons
     struct buffer tables = {0};
     append_replacing(&tables, tables_of(keyspace), name, table);
 
-    struct keyspace draft = *keyspace;
+    struct keyspace draft = keyspace_draft(keyspace);
     draft.tables = BUFFER_ITEMS(&tables, const struct table *);
     draft.table_count = BUFFER_COUNT(&tables, void *);
     const struct keyspace *result = tables.failed ? NULL : keyspace_create(&draft);
@@ -203,7 +235,7 @@ const struct keyspace *keyspace_with_type(const struct keyspace *keyspace, const
     append_replacing(&types, NAMED_ITEMS(keyspace->types, keyspace->type_count, struct type), name,
                      type);
 
-    struct keyspace draft = *keyspace;
+    struct keyspace draft = keyspace_draft(keyspace);
     draft.types = BUFFER_ITEMS(&types, const struct type *);
     draft.type_count = BUFFER_COUNT(&types, void *);
     const struct keyspace *result = types.failed ? NULL : keyspace_create(&draft);

@@ -144,6 +144,8 @@ const struct table *schema_find_table(const struct schema *schema, const char *k
 const struct table *keyspace_find_table(const struct keyspace *keyspace, const char *name);
 const struct type *keyspace_find_type(const struct keyspace *keyspace, const char *name);
 const struct column *table_find_column(const struct table *table, const char *name);
+/* The last one dropped under the name. */
+const struct dropped_column *table_find_dropped_column(const struct table *table, const char *name);
 const struct table_index *table_find_index_on(const struct table *table, const char *column_name,
                                               enum index_target target);
 const struct table_index *keyspace_find_index(const struct keyspace *keyspace, const char *name,
@@ -153,6 +155,9 @@ static inline bool table_has_index(const struct table *table, const struct colum
                                    enum index_target target) {
     return table_find_index_on(table, column->name, target) != NULL;
 }
+
+/* For qsort: by kind; then key columns by `index`, and the others by name. */
+int column_compare(const void *left, const void *right);
 
 static inline bool column_is_key(const struct column *column) {
     return column->kind <= COLUMN_KIND_CLUSTERING;
@@ -175,6 +180,10 @@ static inline bool table_option_is_default(const struct table *table, enum table
  * Making new ones. A draft is a structure that borrows its parts and is never retained, often a
  * changed copy of a real one. The caller owns one reference to each result. NULL is out of memory.
  */
+
+/* Shallow copies, which leave out the reference count: another thread may be changing it. */
+struct table table_draft(const struct table *table);
+struct keyspace keyspace_draft(const struct keyspace *keyspace);
 
 /* Copies deeply. Key columns must be in key order; the others, and the indexes, are sorted here. */
 const struct table *table_create(const struct table *draft);

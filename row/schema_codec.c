@@ -245,17 +245,6 @@ static void take_column(struct decoder *decoder, const struct table *table, stru
     column->type = take_type(decoder, 1);
 }
 
-/* A key column's `index` is where the encoding had it, which is the order of the key. */
-static int compare_columns(const void *left, const void *right) {
-    const struct column *first = left;
-    const struct column *second = right;
-    if (first->kind != second->kind) {
-        return (int)first->kind - (int)second->kind;
-    }
-    return column_is_key(first) ? (int)first->index - (int)second->index
-                                : strcmp(first->name, second->name);
-}
-
 static void take_columns(struct decoder *decoder, struct table *table) {
     struct column *columns = take_array(decoder, sizeof(*columns), &table->column_count);
     for (uint32_t index = 0; index < table->column_count; index++) {
@@ -267,7 +256,7 @@ static void take_columns(struct decoder *decoder, struct table *table) {
     if (decoder->reader.failed) {
         return;
     }
-    qsort(columns, table->column_count, sizeof(*columns), compare_columns);
+    qsort(columns, table->column_count, sizeof(*columns), column_compare);
 
     uint32_t counts[COLUMN_KIND_REGULAR + 1] = {0};
     for (uint32_t index = 0; index < table->column_count; index++) {

@@ -70,6 +70,48 @@ const struct type *type_freeze(struct arena *arena, const struct type *type) {
     return frozen;
 }
 
+/* Updates user types to `changed`, or makes tuples of them all if that is NULL. */
+static const struct type *rewrite(struct arena *arena, const struct type *type,
+                                  const struct type *changed) {
+    if (changed == NULL ? !type_contains(type, TYPE_USER)
+                        : !type_contains_user_type(type, changed->name)) {
+        return type;
+    }
+    if (changed != NULL && type->kind == TYPE_USER && strcmp(type->name, changed->name) == 0) {
+        return type->is_multi_cell ? changed : type_freeze(arena, changed);
+    }
+
+    struct type *copy = arena_allocate(arena, sizeof(*copy));
+    const struct type **parameters =
+        arena_allocate_zeroed(arena, type->parameter_count, sizeof(void *));
+    if (copy == NULL || parameters == NULL) {
+        return NULL;
+    }
+
+    for (size_t index = 0; index < type->parameter_count; index++) {
+        parameters[index] = rewrite(arena, type->parameters[index], changed);
+        if (parameters[index] == NULL) {
+            return NULL;
+        }
+    }
+
+    *copy = *type;
+    copy->parameters = parameters;
+    if (changed == NULL && type->kind == TYPE_USER) {
+        copy->kind = TYPE_TUPLE;
+    }
+    return copy;
+}
+
+const struct type *type_with_user_type(struct arena *arena, const struct type *type,
+                                       const struct type *changed) {
+    return rewrite(arena, type, changed);
+}
+
+const struct type *type_without_user_types(struct arena *arena, const struct type *type) {
+    return rewrite(arena, type, NULL);
+}
+
 size_t type_fixed_bytes(const struct type *type) {
     return traits[type->kind].fixed_bytes;
 }

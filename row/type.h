@@ -73,6 +73,13 @@ const struct type *type_create(struct arena *arena, enum type_kind kind, bool is
 /* The type itself unless it is multi-cell. NULL when out of memory. */
 const struct type *type_freeze(struct arena *arena, const struct type *type);
 
+/* With the fields of `changed` in each user type of its name. NULL when out of memory. */
+const struct type *type_with_user_type(struct arena *arena, const struct type *type,
+                                       const struct type *changed);
+
+/* With a tuple in the place of each user type. NULL when out of memory. */
+const struct type *type_without_user_types(struct arena *arena, const struct type *type);
+
 static inline bool type_is_scalar(const struct type *type) {
     return type->kind < TYPE_SCALAR_END;
 }

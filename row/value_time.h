@@ -26,6 +26,12 @@ static inline int uuid_version(const uint8_t *uuid) {
     return uuid[6] >> 4;
 }
 
+/* Sets the variant's bits too. */
+static inline void uuid_set_version(uint8_t *uuid, int version) {
+    uuid[6] = (uint8_t)((uuid[6] & 0x0F) | version << 4);
+    uuid[8] = (uint8_t)((uuid[8] & 0x3F) | 0x80);
+}
+
 static inline uint64_t timeuuid_ticks(const uint8_t *uuid) {
     return (uint64_t)(load_u16(uuid + 6) & 0x0FFF) << 48 | (uint64_t)load_u16(uuid + 4) << 32 |
            load_u32(uuid);

@@ -1,0 +1,27 @@
+/* The schema as CQL text, laid out as Cassandra lays it out. */
+#ifndef CQL_SUBSET_SCHEMA_TEXT_H
+#define CQL_SUBSET_SCHEMA_TEXT_H
+
+#include "row/schema.h"
+
+#define STRATEGY_PACKAGE "org.apache.cassandra.locator."
+
+void schema_text_keyspace(struct buffer *text, const struct keyspace *keyspace);
+void schema_text_type(struct buffer *text, const struct type *type);
+void schema_text_index(struct buffer *text, const struct table *table,
+                       const struct table_index *index);
+
+/* The internals are the table's id, and statements that drop its dropped columns again. */
+void schema_text_table(struct buffer *text, const struct keyspace *keyspace,
+                       const struct table *table, bool with_internals);
+
+/* Such as `keys(tags)`. */
+void schema_text_index_target(struct buffer *text, const struct table_index *index);
+
+/* Such as "keys". Empty for a simple index. */
+const char *schema_text_index_function(enum index_target target);
+
+/* A finite number as Java prints it: 0.01, 1.0, 1.0E-4. */
+struct short_text schema_text_real(double number);
+
+#endif
