@@ -3,5 +3,9 @@
 #define CLI_COMMANDS_H
 
 int serve_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int flush_main(int argc, char **argv);
+int compact_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
 
 #endif

@@ -11,6 +11,10 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"serve", serve_main, "run the database"},
+    {"status", status_main, "show a running server's memory, files and tables"},
+    {"flush", flush_main, "make a running server write its memtables to files"},
+    {"compact", compact_main, "make a running server merge and compress its files"},
+    {"bench", bench_main, "measure this or any other CQL server"},
 };
 
 static void print_usage(FILE *stream) {

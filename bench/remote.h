@@ -1,0 +1,25 @@
+/* Runs a workload against any CQL server. */
+#ifndef BENCH_REMOTE_H
+#define BENCH_REMOTE_H
+
+#include "bench/pipeline.h"
+#include "bench/report.h"
+#include "bench/workload.h"
+
+struct remote_options {
+    struct pipeline_options pipeline;
+    /*
+     * Requests a second, or 0 for as many as the server takes. At a fixed rate latency counts from
+     * when a request was due, so a stall is charged to every request that it held up.
+     */
+    int64_t rate;
+};
+
+/*
+ * Requests that fail are counted in the report. If the server goes away during a run that
+ * verifies, this waits for it to come back and checks what it had acknowledged.
+ */
+enum status remote_run(const struct remote_options *options, struct workload_options workload,
+                       struct report *report, struct error *error);
+
+#endif

@@ -1,0 +1,288 @@
+#include "client/client.h"
+
+#include "protocol/handshake.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    RECEIVE_BYTES = 16 << 10,
+    MAX_REPLY_BYTES = 256 << 20, /* The protocol's own limit. */
+    HANDSHAKE_SECONDS = 10,
+    NO_TIMEOUT = -1,
+};
+
+struct client {
+    int descriptor;
+    char name[NI_MAXHOST + NI_MAXSERV];
+    struct buffer output;
+    size_t sent_bytes;
+    struct buffer input;
+    size_t taken_bytes;
+};
+
+/* Returns the descriptor, or a negated errno. */
+static int connect_to(const struct addrinfo *address) {
+    int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0) {
+        return -errno;
+    }
+
+    /* The send timeout bounds connect, which is the only call here that blocks. */
+    struct timeval timeout = {.tv_sec = HANDSHAKE_SECONDS};
+    int enable = 1;
+    if (setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) != 0 ||
+        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &enable, sizeof(enable)) != 0 ||
+        connect(descriptor, address->ai_addr, address->ai_addrlen) != 0) {
+        int code = errno == EINPROGRESS ? ETIMEDOUT : errno;
+        close(descriptor);
+        return -code;
+    }
+    return descriptor;
+}
+
+static enum status open_socket(struct client *client, struct endpoint endpoint,
+                               struct error *error) {
+    char port[NI_MAXSERV];
+    snprintf(port, sizeof(port), "%" PRId64, endpoint.port);
+    snprintf(client->name, sizeof(client->name), "%s:%s", endpoint.host, port);
+
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    struct addrinfo *addresses = NULL;
+    int code = getaddrinfo(endpoint.host, port, &hints, &addresses);
+    if (code != 0) {
+        return error_set(error, STATUS_NOT_FOUND, "looking up %s: %s", endpoint.host,
+                         gai_strerror(code));
+    }
+
+    for (struct addrinfo *address = addresses; address != NULL && client->descriptor < 0;
+         address = address->ai_next) {
+        client->descriptor = connect_to(address);
+    }
+    freeaddrinfo(addresses);
+
+    if (client->descriptor < 0) {
+        return error_set(error, STATUS_IO_ERROR, "connecting to %s: %s; is a server running there?",
+                         client->name, strerror(-client->descriptor));
+    }
+    return STATUS_OK;
+}
+
+static enum status transfer(struct client *client, int timeout_milliseconds, struct error *error) {
+    enum status status = client_send(client, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    short events = client_unsent_bytes(client) > 0 ? POLLIN | POLLOUT : POLLIN;
+    struct pollfd wanted = {.fd = client->descriptor, .events = events};
+    if (poll(&wanted, 1, timeout_milliseconds) == 0) {
+        return error_set(error, STATUS_TIMEOUT, "%s does not answer; is that its CQL port?",
+                         client->name);
+    }
+    return client_receive(client, error);
+}
+
+static enum status await_reply(struct client *client, int timeout_milliseconds,
+                               struct response *response, struct error *error) {
+    enum status status = STATUS_WOULD_BLOCK;
+    while (status == STATUS_WOULD_BLOCK) {
+        int16_t stream = 0;
+        status = transfer(client, timeout_milliseconds, error);
+        if (status == STATUS_OK) {
+            status = client_take_reply(client, &stream, response, error);
+        }
+    }
+    return status == STATUS_OK ? client_check_response(response, error) : status;
+}
+
+static enum status shake_hands(struct client *client, struct error *error) {
+    struct response response;
+    handshake_append_startup(&client->output, PROTOCOL_V4, 0);
+    enum status status = await_reply(client, HANDSHAKE_SECONDS * 1000, &response, error);
+    if (status == STATUS_OK && response.opcode != OPCODE_READY) {
+        return error_set(error, STATUS_INVALID, "%s wants a login, which this client cannot give",
+                         client->name);
+    }
+    return status;
+}
+
+enum status client_connect(struct endpoint endpoint, struct client **client_out,
+                           struct error *error) {
+    struct client *client = calloc(1, sizeof(*client));
+    if (client == NULL) {
+        return error_no_memory(error);
+    }
+    client->descriptor = -1;
+
+    enum status status = open_socket(client, endpoint, error);
+    if (status == STATUS_OK) {
+        status = shake_hands(client, error);
+    }
+    if (status != STATUS_OK) {
+        client_close(client);
+        return status;
+    }
+
+    *client_out = client;
+    return STATUS_OK;
+}
+
+void client_close(struct client *client) {
+    if (client == NULL) {
+        return;
+    }
+
+    if (client->descriptor >= 0) {
+        close(client->descriptor);
+    }
+    buffer_free(&client->output);
+    buffer_free(&client->input);
+    free(client);
+}
+
+struct request client_request(enum opcode opcode, struct bytes text_or_id) {
+    return (struct request){
+        .opcode = opcode,
+        .version = PROTOCOL_V4,
+        .parameters.consistency = CONSISTENCY_LOCAL_QUORUM,
+        .text = text_or_id,
+        .id = text_or_id,
+    };
+}
+
+enum status client_call(struct client *client, const struct request *request,
+                        struct response *response, struct error *error) {
+    client_queue(client, 0, request);
+    return await_reply(client, NO_TIMEOUT, response, error);
+}
+
+enum status client_query(struct client *client, const char *text, struct response *response,
+                         struct error *error) {
+    struct request request = client_request(OPCODE_QUERY, bytes_of_text(text));
+    return client_call(client, &request, response, error);
+}
+
+int client_descriptor(const struct client *client) {
+    return client->descriptor;
+}
+
+void client_queue(struct client *client, int16_t stream, const struct request *request) {
+    request_append(&client->output, stream, request);
+}
+
+size_t client_unsent_bytes(const struct client *client) {
+    return client->output.length - client->sent_bytes;
+}
+
+/* Drops the used front once that is at least half, so each byte moves about once. */
+static void drop_front(struct buffer *buffer, size_t *used_bytes) {
+    size_t remaining_bytes = buffer->length - *used_bytes;
+    if (*used_bytes > 0 && *used_bytes >= remaining_bytes) {
+        memmove(buffer->data, buffer->data + *used_bytes, remaining_bytes);
+        buffer->length = remaining_bytes;
+        *used_bytes = 0;
+    }
+}
+
+static enum status check_errno(const struct client *client, const char *action,
+                               struct error *error) {
+    if (errno == EAGAIN || errno == EINTR) {
+        return STATUS_OK;
+    }
+    return error_set(error, STATUS_IO_ERROR, "%s %s: %s", action, client->name, strerror(errno));
+}
+
+enum status client_send(struct client *client, struct error *error) {
+    if (client->output.failed) {
+        return error_no_memory(error);
+    }
+    if (client_unsent_bytes(client) == 0) {
+        return STATUS_OK;
+    }
+
+    ssize_t sent = send(client->descriptor, client->output.data + client->sent_bytes,
+                        client_unsent_bytes(client), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0) {
+        return check_errno(client, "sending to", error);
+    }
+
+    client->sent_bytes += (size_t)sent;
+    drop_front(&client->output, &client->sent_bytes);
+    return STATUS_OK;
+}
+
+enum status client_receive(struct client *client, struct error *error) {
+    struct buffer *input = &client->input;
+    drop_front(input, &client->taken_bytes);
+
+    /* A read that fills the room suggests that more is waiting. */
+    for (bool is_first = true;; is_first = false) {
+        uint8_t *room = buffer_reserve(input, RECEIVE_BYTES);
+        if (room == NULL) {
+            return error_no_memory(error);
+        }
+
+        size_t room_bytes = input->capacity - input->length;
+        ssize_t received = recv(client->descriptor, room, room_bytes, MSG_DONTWAIT);
+        if (received <= 0 && !is_first) {
+            return STATUS_OK; /* The replies so far come before any failure. */
+        }
+        if (received < 0) {
+            return check_errno(client, "receiving from", error);
+        }
+        if (received == 0) {
+            return error_set(error, STATUS_IO_ERROR, "%s closed the connection", client->name);
+        }
+
+        input->length += (size_t)received;
+        if ((size_t)received < room_bytes || input->length > MAX_REPLY_BYTES) {
+            return STATUS_OK;
+        }
+    }
+}
+
+enum status client_take_reply(struct client *client, int16_t *stream_out, struct response *response,
+                              struct error *error) {
+    struct byte_reader reader = byte_reader_of(buffer_bytes(&client->input));
+    byte_reader_take(&reader, client->taken_bytes);
+    struct bytes head = byte_reader_take(&reader, FRAME_HEADER_BYTES);
+    if (reader.failed) {
+        return STATUS_WOULD_BLOCK;
+    }
+
+    struct frame_header header = frame_header_load(head.data);
+    if ((header.version & FRAME_RESPONSE_BIT) == 0 || header.body_bytes > MAX_REPLY_BYTES) {
+        return error_set(error, STATUS_CORRUPT, "%s does not speak CQL's native protocol",
+                         client->name);
+    }
+
+    struct bytes body = byte_reader_take(&reader, header.body_bytes);
+    if (reader.failed) {
+        return STATUS_WOULD_BLOCK;
+    }
+    if (!response_decode(header, body, response)) {
+        return error_set(error, STATUS_CORRUPT, "%s sent a malformed reply", client->name);
+    }
+
+    client->taken_bytes += FRAME_HEADER_BYTES + body.length;
+    *stream_out = header.stream;
+    return STATUS_OK;
+}
+
+enum status client_check_response(const struct response *response, struct error *error) {
+    if (response->opcode != OPCODE_ERROR) {
+        return STATUS_OK;
+    }
+    return error_set(error, STATUS_INVALID, "the server answered with error 0x%04x: %.*s",
+                     (unsigned)response->code, (int)response->message.length,
+                     (const char *)response->message.data);
+}
