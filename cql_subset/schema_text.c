@@ -1,5 +1,7 @@
 #include "cql_subset/schema_text.h"
 
+#include "cql_subset/system_definitions.h"
+
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -250,9 +252,8 @@ static void append_virtual_table(struct buffer *text, const struct table *table)
     append(text, ";\n*/");
 }
 
-void schema_text_table(struct buffer *text, const struct keyspace *keyspace,
-                       const struct table *table, bool with_internals) {
-    if (keyspace->kind == KEYSPACE_VIRTUAL) {
+void schema_text_table(struct buffer *text, const struct table *table, bool with_internals) {
+    if (system_definitions_is_virtual(table->keyspace)) {
         append_virtual_table(text, table);
         return;
     }

@@ -12,8 +12,7 @@ void schema_text_index(struct buffer *text, const struct table *table,
                        const struct table_index *index);
 
 /* The internals are the table's id, and statements that drop its dropped columns again. */
-void schema_text_table(struct buffer *text, const struct keyspace *keyspace,
-                       const struct table *table, bool with_internals);
+void schema_text_table(struct buffer *text, const struct table *table, bool with_internals);
 
 /* Such as `keys(tags)`. */
 void schema_text_index_target(struct buffer *text, const struct table_index *index);
