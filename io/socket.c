@@ -5,6 +5,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 enum status socket_resolve(const char *host, uint16_t port, union socket_address *address_out,
@@ -17,11 +18,8 @@ enum status socket_resolve(const char *host, uint16_t port, union socket_address
     }
 
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *each = found; each != NULL; each = each->ai_next) {
-        if (each->ai_family == AF_INET) {
-            chosen = each;
-            break;
-        }
+    while (chosen->ai_family != AF_INET && chosen->ai_next != NULL) {
+        chosen = chosen->ai_next;
     }
 
     *address_out = (union socket_address){.v6 = {0}};
@@ -60,23 +58,44 @@ static int switch_on(int descriptor, int level, int option) {
     return setsockopt(descriptor, level, option, &on, sizeof(on));
 }
 
-enum status socket_listen(union socket_address *address, int *descriptor_out, struct error *error) {
-    /* Accepted sockets inherit the options. Keep-alive finds the peers that vanish. */
+/* Accepted sockets inherit the options. Keep-alive finds the peers that vanish. */
+static bool start_listening(int descriptor, union socket_address *address) {
     socklen_t length = sizeof(*address);
-    int descriptor = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (descriptor >= 0 && switch_on(descriptor, SOL_SOCKET, SO_REUSEADDR) == 0 &&
-        switch_on(descriptor, SOL_SOCKET, SO_KEEPALIVE) == 0 &&
-        switch_on(descriptor, IPPROTO_TCP, TCP_NODELAY) == 0 &&
-        bind(descriptor, &address->any, length) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
-        getsockname(descriptor, &address->any, &length) == 0) {
-        *descriptor_out = descriptor;
+    return descriptor >= 0 && switch_on(descriptor, SOL_SOCKET, SO_REUSEADDR) == 0 &&
+           switch_on(descriptor, SOL_SOCKET, SO_KEEPALIVE) == 0 &&
+           switch_on(descriptor, IPPROTO_TCP, TCP_NODELAY) == 0 &&
+           bind(descriptor, &address->any, length) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
+           getsockname(descriptor, &address->any, &length) == 0;
+}
+
+/* An epoll set does not keep its members open. */
+static bool add_doorbell(struct listening_socket *listening) {
+    listening->doorbell = epoll_create1(EPOLL_CLOEXEC);
+    return listening->doorbell >= 0 &&
+           epoll_ctl(listening->doorbell, EPOLL_CTL_ADD, listening->socket,
+                     &(struct epoll_event){.events = EPOLLIN}) == 0;
+}
+
+void socket_stop_listening(struct listening_socket listening) {
+    if (listening.doorbell >= 0) {
+        close(listening.doorbell);
+    }
+    if (listening.socket >= 0) {
+        close(listening.socket);
+    }
+}
+
+enum status socket_listen(union socket_address *address, struct listening_socket *listening_out,
+                          struct error *error) {
+    struct listening_socket listening = {
+        socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), -1};
+    if (start_listening(listening.socket, address) && add_doorbell(&listening)) {
+        *listening_out = listening;
         return STATUS_OK;
     }
 
     int code = errno;
-    if (descriptor >= 0) {
-        close(descriptor);
-    }
+    socket_stop_listening(listening);
 
     char text[SOCKET_ADDRESS_TEXT_BYTES];
     socket_address_format(address, text);
@@ -86,9 +105,11 @@ enum status socket_listen(union socket_address *address, int *descriptor_out, st
     return error_from_errno(error, code, "listening on", text);
 }
 
-int socket_accept(int listener, union socket_address *local_out, union socket_address *peer_out) {
+int socket_accept(struct listening_socket listening, union socket_address *local_out,
+                  union socket_address *peer_out) {
     socklen_t length = sizeof(*peer_out);
-    int descriptor = accept4(listener, &peer_out->any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int descriptor =
+        accept4(listening.socket, &peer_out->any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (descriptor < 0) {
         return -errno;
     }

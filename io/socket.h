@@ -17,7 +17,7 @@ enum {
     SOCKET_ADDRESS_TEXT_BYTES = INET6_ADDRSTRLEN + sizeof("[]:65535")
 };
 
-/* The first address of `host`, a name or a literal, with IPv4 preferred. May block. */
+/* An address of `host`, a name or a literal, with IPv4 preferred. May block. */
 enum status socket_resolve(const char *host, uint16_t port, union socket_address *address_out,
                            struct error *error);
 
@@ -29,10 +29,23 @@ uint16_t socket_address_port(const union socket_address *address);
 void socket_address_format(const union socket_address *address,
                            char text_out[SOCKET_ADDRESS_TEXT_BYTES]);
 
-/* A port of 0 in *address is replaced by the one chosen. The caller owns *descriptor_out. */
-enum status socket_listen(union socket_address *address, int *descriptor_out, struct error *error);
+/*
+ * Watch `doorbell`, never `socket`. io_uring keeps what it polls open for a moment after its
+ * process is killed, and a restart would find the port taken.
+ */
+struct listening_socket {
+    int socket;
+    int doorbell; /* Readable when a connection waits. */
+};
+
+/* A port of 0 in *address is replaced by the one chosen. The caller owns *listening_out. */
+enum status socket_listen(union socket_address *address, struct listening_socket *listening_out,
+                          struct error *error);
+
+void socket_stop_listening(struct listening_socket listening);
 
 /* The next connection, which the caller owns, or a negated errno such as -EAGAIN. */
-int socket_accept(int listener, union socket_address *local_out, union socket_address *peer_out);
+int socket_accept(struct listening_socket listening, union socket_address *local_out,
+                  union socket_address *peer_out);
 
 #endif

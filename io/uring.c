@@ -356,7 +356,7 @@ static void transfer(struct backend *backend, enum transfer_direction direction,
 
 static void destroy(struct backend *backend) {
     struct uring *uring = uring_of(backend);
-    submit_all(uring); /* The ring ends in the background: cancel now, so that ports are free. */
+    submit_all(uring); /* The ring ends in the background: cancel now, so that sockets close. */
     io_uring_queue_exit(&uring->ring);
     buffer_free(&uring->polls);
     buffer_free(&uring->listed);

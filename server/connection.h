@@ -39,7 +39,7 @@ void connection_dequeue(struct connection *connection, enum queue queue);
 struct connection *connection_take_next(struct server *server, enum queue queue);
 
 #define FOR_EACH_CONNECTION(connection, server)                                                    \
-    for (struct connection *connection = TAILQ_FIRST(&(server)->queues[QUEUE_ALL]);                \
+    for (struct connection * (connection) = TAILQ_FIRST(&(server)->queues[QUEUE_ALL]);             \
          (connection) != NULL; (connection) = TAILQ_NEXT(connection, links[QUEUE_ALL]))
 
 #endif

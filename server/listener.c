@@ -42,7 +42,7 @@ static void on_ready(struct watch *watch, unsigned events) {
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         union socket_address local;
         union socket_address peer;
-        int result = socket_accept(watch->descriptor, &local, &peer);
+        int result = socket_accept(listener->socket, &local, &peer);
         if (result == -EMFILE || result == -ENFILE || result == -ENOBUFS || result == -ENOMEM) {
             /* The connection stays queued, so watching on would spin. */
             complain(listener, strerror(-result));
@@ -91,13 +91,13 @@ enum status listener_open(struct server *server, const struct server_options *op
     enum status status =
         socket_resolve(options->listen_host, options->port, &listener->address, error);
     if (status == STATUS_OK) {
-        status = socket_listen(&listener->address, &listener->watch.descriptor, error);
+        status = socket_listen(&listener->address, &listener->socket, error);
     }
     if (status != STATUS_OK) {
         return status;
     }
 
-    listener->watch.on_ready = on_ready;
+    listener->watch = (struct watch){listener->socket.doorbell, on_ready, 0};
     return loop_watch(server->loop, &listener->watch, WATCH_READ) ? STATUS_OK
                                                                   : error_no_memory(error);
 }
@@ -106,7 +106,7 @@ void listener_close(struct server *server) {
     struct watch *watch = &server->listener.watch;
     if (watch->descriptor >= 0) {
         loop_watch(server->loop, watch, 0);
-        close(watch->descriptor);
+        socket_stop_listening(server->listener.socket);
         watch->descriptor = -1;
     }
 }

@@ -81,7 +81,8 @@ struct connection {
 TAILQ_HEAD(connection_queue, connection);
 
 struct listener {
-    struct watch watch;
+    struct listening_socket socket;
+    struct watch watch; /* Its descriptor is -1 unless `socket` is open. */
     union socket_address address;
     struct cql_address advertised; /* A length or a port of 0 stands for the socket's own. */
     size_t connection_limit;

@@ -101,9 +101,10 @@ static void hold_write(struct connection *connection, uint64_t ticket,
                        const struct reply_address *address) {
     struct server *server = connection->server;
     bool has_extras = address->is_traced || server->warnings.count > 0;
-    struct held_write write = {connection, ticket, has_extras ? take_extras(server, address) : NULL,
-                               address->stream};
-    buffer_append(&server->held_writes, &write, sizeof(write));
+    struct held_write *writes = BUFFER_ITEMS(&server->held_writes, struct held_write);
+    writes[BUFFER_COUNT(&server->held_writes, struct held_write)] = (struct held_write){
+        connection, ticket, has_extras ? take_extras(server, address) : NULL, address->stream};
+    server->held_writes.length += sizeof(struct held_write);
     connection->held_write_count++;
 }
 
