@@ -41,6 +41,14 @@ enum status file_family_list(const struct file_family *family, struct filesystem
     return numbers->failed ? error_no_memory(error) : status;
 }
 
+size_t file_family_find(const struct buffer *numbers, uint64_t number) {
+    const uint64_t *items = BUFFER_ITEMS(numbers, const uint64_t);
+    const uint64_t *found = items == NULL ? NULL
+                                          : bsearch(&number, items, BUFFER_COUNT(numbers, uint64_t),
+                                                    sizeof(number), compare_numbers);
+    return found == NULL ? SIZE_MAX : (size_t)(found - items);
+}
+
 enum status file_read_whole(struct filesystem *filesystem, const char *path,
                             struct buffer *contents, struct error *error) {
     struct file *file;

@@ -14,6 +14,9 @@
 
 struct memtable;
 
+/* How far past its first sequence number a memtable can take rows. */
+#define MEMTABLE_MAX_SEQUENCES INT32_MAX
+
 /* NULL when out of memory. Its memory counts against `budget`, if that is not NULL. */
 struct memtable *memtable_create(struct budget *budget, uint64_t first_sequence);
 

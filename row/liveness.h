@@ -46,24 +46,21 @@ static inline void liveness_add(struct liveness *liveness, const struct stamp *s
     liveness->longest_life_seconds = MAX(liveness->longest_life_seconds, life_seconds);
 }
 
-/* Whether something that is live at `now_seconds` may have this timestamp or a lower one. */
-static inline bool liveness_may_be_hidden_by(const struct liveness *liveness, int64_t timestamp,
-                                             int64_t now_seconds) {
-    /* INT64_MAX stands for "none" above, so a cell that really has it proves nothing. */
-    if (timestamp >= liveness->lowest_lasting_timestamp) {
-        return true;
-    }
-    if (now_seconds >= liveness->last_expiry_seconds ||
-        timestamp < liveness->lowest_expiring_timestamp) {
-        return false;
+/* Nothing that is live at `now_seconds`, or later, has a lower timestamp than this. */
+static inline int64_t liveness_lowest_timestamp(const struct liveness *liveness,
+                                                int64_t now_seconds) {
+    if (now_seconds >= liveness->last_expiry_seconds) {
+        return liveness->lowest_lasting_timestamp;
     }
 
     /*
      * Neighbouring windows overlap by a moment when clients race. What is still live cannot be
      * older than the longest life, so that overlap ends as soon as its cells have expired.
      */
-    __int128 oldest_live_second = (__int128)now_seconds + 1 - liveness->longest_life_seconds;
-    return timestamp / MICROSECONDS_PER_SECOND >= oldest_live_second;
+    __int128 second = (__int128)now_seconds + 1 - liveness->longest_life_seconds;
+    int64_t by_age = liveness_clamp((second > 0 ? second : second - 1) * MICROSECONDS_PER_SECOND);
+    return MIN(liveness->lowest_lasting_timestamp,
+               MAX(liveness->lowest_expiring_timestamp, by_age));
 }
 
 #endif

@@ -1,0 +1,251 @@
+#include "compaction/plan.h"
+
+#include "compaction/safety.h"
+
+#include <stdlib.h>
+
+enum {
+    WINDOWED_FAN_IN = 32,
+    PLAIN_FAN_IN = 12,
+    MOST_INPUT_RUNS = 48,
+    TIER_RATIO = 4,
+    SMALLEST_TIER_BYTES = 256 * 1024,
+    /* What an input holds in memory: a decoded block, and its index. */
+    INPUT_INDEX_BYTES = 128 * 1024,
+    /* Statistics need a moment to clear the overlap between neighbouring windows. */
+    DROP_PATIENCE_SECONDS = 3,
+    /* A file this near its end is neither merged nor rewritten. */
+    NEAR_END_SECONDS = 10,
+};
+
+/* Files that share no token, and so cost a read no more than one file does. */
+struct run {
+    int64_t number;
+    int64_t window;
+    int64_t arrival_seconds;
+    int64_t row_bytes;
+    int64_t largest_block_bytes;
+    int64_t first_expiry_seconds;
+    bool is_settled;
+};
+
+typedef bool file_test(const struct planning *planning, const struct file_source *file);
+
+static int64_t removable_seconds(const struct planning *planning, const struct file_source *file) {
+    return summary_removable_seconds(&file->summary, planning->sources->settings->gc_grace_seconds);
+}
+
+static bool is_forced(const struct planning *planning, const struct file_source *file) {
+    (void)planning;
+    return file->is_forced;
+}
+
+static bool is_worth_merging(const struct planning *planning, const struct file_source *file) {
+    int64_t end_seconds = removable_seconds(planning, file);
+    bool is_kept_dead = file->summary.half_dead_seconds > end_seconds;
+    return file->avoided_until_seconds <= planning->now_seconds &&
+           (is_kept_dead || end_seconds > planning->reclaim_seconds + NEAR_END_SECONDS);
+}
+
+static int compare_integers(int64_t left, int64_t right) {
+    return (left > right) - (left < right);
+}
+
+static int compare_run_numbers(const void *left, const void *right) {
+    return compare_integers(((const struct run *)left)->number,
+                            ((const struct run *)right)->number);
+}
+
+static int compare_windows_and_sizes(const void *left, const void *right) {
+    const struct run *first = left;
+    const struct run *second = right;
+    int order = compare_integers(first->window, second->window);
+    order = order != 0 ? order : compare_integers(first->row_bytes, second->row_bytes);
+    return order != 0 ? order : compare_run_numbers(left, right);
+}
+
+static void absorb(struct run *run, const struct run *file) {
+    run->row_bytes += file->row_bytes;
+    run->largest_block_bytes = MAX(run->largest_block_bytes, file->largest_block_bytes);
+    run->first_expiry_seconds = MIN(run->first_expiry_seconds, file->first_expiry_seconds);
+    run->is_settled &= file->is_settled;
+}
+
+/* The runs that the passing files form, by window and then from the smallest. */
+static size_t list_runs(const struct planning *planning, file_test *passes, struct buffer *list) {
+    const struct source_list *sources = planning->sources;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        const struct file_source *file = &sources->files[index];
+        const struct sstable_summary *summary = &file->summary;
+        struct run run = {summary->run_number,
+                          plan_window(sources->settings, summary->arrival_seconds),
+                          summary->arrival_seconds,
+                          summary->row_bytes,
+                          summary->largest_block_bytes,
+                          summary->liveness.first_expiry_seconds,
+                          summary->flags & SUMMARY_SETTLED};
+        if (passes(planning, file)) {
+            buffer_append(list, &run, sizeof(run));
+        }
+    }
+
+    struct run *runs = BUFFER_ITEMS(list, struct run);
+    size_t file_count = BUFFER_COUNT(list, struct run);
+    if (file_count == 0 || list->failed) {
+        return 0;
+    }
+
+    size_t count = 1;
+    qsort(runs, file_count, sizeof(*runs), compare_run_numbers);
+    for (size_t index = 1; index < file_count; index++) {
+        if (runs[index].number == runs[count - 1].number) {
+            absorb(&runs[count - 1], &runs[index]);
+        } else {
+            runs[count++] = runs[index];
+        }
+    }
+    qsort(runs, count, sizeof(*runs), compare_windows_and_sizes);
+    return count;
+}
+
+/* Neighbouring runs in the list. */
+struct choice {
+    const struct run *runs;
+    size_t count;
+};
+
+typedef struct choice run_chooser(const struct planning *planning, struct choice window);
+
+static struct choice choose_forced(const struct planning *planning, struct choice window) {
+    bool is_done = window.count == 1 && window.runs->is_settled &&
+                   window.runs->first_expiry_seconds > planning->reclaim_seconds;
+    return is_done ? (struct choice){0} : window;
+}
+
+static bool is_closed(const struct planning *planning, int64_t window) {
+    const struct source_list *sources = planning->sources;
+    for (size_t index = 0; index < sources->memtable_count; index++) {
+        if (plan_window(sources->settings, sources->memtables[index]->arrival_seconds) == window) {
+            return false;
+        }
+    }
+    return window < plan_window(sources->settings, planning->now_seconds);
+}
+
+static struct choice choose_by_size(const struct planning *planning, struct choice window) {
+    if (is_closed(planning, window.runs->window)) {
+        return window.count == 1 && window.runs->is_settled ? (struct choice){0} : window;
+    }
+
+    size_t fan_in =
+        planning->sources->settings->window_seconds > 0 ? WINDOWED_FAN_IN : PLAIN_FAN_IN;
+    for (size_t first = 0; first + fan_in <= window.count; first++) {
+        int64_t limit = MAX(window.runs[first].row_bytes, SMALLEST_TIER_BYTES) * TIER_RATIO;
+        size_t end = first;
+        while (end < window.count && window.runs[end].row_bytes <= limit) {
+            end++;
+        }
+        if (end - first >= fan_in) {
+            return (struct choice){window.runs + first, end - first};
+        }
+    }
+    return (struct choice){0};
+}
+
+/* Any two runs can be merged, however large their rows are. */
+static size_t count_affordable(const struct planning *planning, struct choice choice) {
+    size_t memory_bytes = 0;
+    for (size_t count = 0; count < choice.count; count++) {
+        memory_bytes += INPUT_INDEX_BYTES + 2 * (size_t)choice.runs[count].largest_block_bytes;
+        if (count == MOST_INPUT_RUNS || (count >= 2 && memory_bytes > planning->memory_bytes)) {
+            return count;
+        }
+    }
+    return choice.count;
+}
+
+static void add_run(const struct planning *planning, file_test *passes, const struct run *run,
+                    struct plan *plan) {
+    plan->arrival_seconds = MAX(plan->arrival_seconds, run->arrival_seconds);
+    for (size_t index = 0; index < planning->sources->file_count; index++) {
+        const struct file_source *file = &planning->sources->files[index];
+        if (file->summary.run_number == run->number && passes(planning, file)) {
+            buffer_append(&plan->file_numbers, &file->summary.number, sizeof(int64_t));
+        }
+    }
+}
+
+/* Plans a merge in the oldest window where `choose` finds one. */
+static bool plan_merge(const struct planning *planning, file_test *passes, run_chooser *choose,
+                       struct plan *plan) {
+    struct buffer list = {0};
+    size_t run_count = list_runs(planning, passes, &list);
+    const struct run *runs = BUFFER_ITEMS(&list, const struct run);
+
+    struct choice choice = {0};
+    for (size_t first = 0, end = 0; first < run_count && choice.count == 0; first = end) {
+        while (end < run_count && runs[end].window == runs[first].window) {
+            end++;
+        }
+        choice = choose(planning, (struct choice){runs + first, end - first});
+    }
+
+    size_t count = count_affordable(planning, choice);
+    for (size_t index = 0; index < count; index++) {
+        add_run(planning, passes, &choice.runs[index], plan);
+    }
+    plan->stays_forced = passes == is_forced && count < choice.count;
+    plan->file_numbers.failed |= list.failed;
+    buffer_free(&list);
+    return count > 0 || plan->file_numbers.failed;
+}
+
+/* A file near its end gets the chance to be dropped whole first. */
+static int64_t rewrite_seconds(const struct planning *planning, const struct file_source *file) {
+    int64_t end_seconds = removable_seconds(planning, file);
+    int64_t half_dead_seconds = file->summary.half_dead_seconds;
+    if (end_seconds > planning->reclaim_seconds + NEAR_END_SECONDS) {
+        return half_dead_seconds;
+    }
+    return MAX(half_dead_seconds, end_seconds + DROP_PATIENCE_SECONDS);
+}
+
+static bool plan_rewrite(const struct planning *planning, struct plan *plan) {
+    const struct source_list *sources = planning->sources;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        struct file_source *file = &sources->files[index];
+        int64_t due_seconds = rewrite_seconds(planning, file);
+        if (due_seconds > planning->reclaim_seconds ||
+            file->avoided_until_seconds > planning->now_seconds) {
+            continue;
+        }
+
+        struct purge_scope scope =
+            purge_scope_of(&(struct source_list){.files = file, .file_count = 1});
+        if (safety_purge_seconds(sources, 0, &scope, planning->reclaim_seconds) < due_seconds) {
+            plan->wants_flush = true;
+            continue;
+        }
+
+        buffer_append(&plan->file_numbers, &file->summary.number, sizeof(int64_t));
+        plan->arrival_seconds = file->summary.arrival_seconds;
+        plan->run_number = file->summary.run_number;
+        return true;
+    }
+    return false;
+}
+
+struct plan plan_next(const struct planning *planning) {
+    struct plan plan = {.arrival_seconds = INT64_MIN};
+    if (!plan_merge(planning, is_forced, choose_forced, &plan) && !plan_rewrite(planning, &plan)) {
+        plan_merge(planning, is_worth_merging, choose_by_size, &plan);
+    }
+    return plan;
+}
+
+bool plan_has_forced_work(const struct planning *planning) {
+    struct plan plan = {0};
+    bool has_work = plan_merge(planning, is_forced, choose_forced, &plan);
+    buffer_free(&plan.file_numbers);
+    return has_work;
+}

@@ -1,0 +1,234 @@
+/*
+ * Runs the planned merges, one step at a time and the tables in turn. A step writes one file and
+ * raises every input's first token past it in the same change, so spare disk stays bounded and no
+ * crash can show a row whose deletion was just purged.
+ */
+#include "base/log.h"
+#include "compaction/safety.h"
+#include "engine/merge_job.h"
+
+enum {
+    FAILED_MERGE_WAIT_SECONDS = 60
+};
+
+static struct planning planning_for(struct engine *engine, const struct table *table) {
+    return (struct planning){&table->sources->list, clock_wall_seconds(engine->options.clock),
+                             clock_guard_seconds(engine),
+                             budget_share_bytes(engine->options.budget, BUDGET_WORK)};
+}
+
+static bool is_merging(const struct table *table) {
+    return table->merge.file_numbers.length > 0;
+}
+
+static bool is_planned(const struct plan *plan, const struct file_source *file) {
+    for (size_t index = 0; index < BUFFER_COUNT(&plan->file_numbers, int64_t); index++) {
+        if (BUFFER_ITEMS(&plan->file_numbers, int64_t)[index] == file->summary.number) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_merge(struct table *table) {
+    buffer_free(&table->merge.file_numbers);
+    table->needs_planning = true;
+}
+
+static void fail_merge(struct engine *engine, struct table *table, enum status status,
+                       struct error *error) {
+    error_prefix(error, "compacting");
+    log_error("%s; these files will be left alone for a while", error->message);
+
+    int64_t until_seconds = clock_wall_seconds(engine->options.clock) + FAILED_MERGE_WAIT_SECONDS;
+    bool was_forced = false;
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        struct file_source *file = &table->sources->list.files[index];
+        if (is_planned(&table->merge, file)) {
+            file->avoided_until_seconds = until_seconds;
+            was_forced |= file->is_forced;
+        }
+    }
+
+    end_merge(table);
+    table->needs_planning = false;
+    if (was_forced) {
+        compact_stop_forcing(engine);
+        trouble_set(&engine->compaction_failure, status, error);
+    }
+}
+
+static void release_merged_tokens(struct engine *engine, const struct table *table,
+                                  const struct merge_task *task, struct source_set *sources) {
+    for (size_t index = sources->list.file_count; index-- > 0;) {
+        struct file_source *file = &sources->list.files[index];
+        if (!is_planned(&table->merge, file)) {
+            continue;
+        }
+
+        if (task->is_complete || file->summary.last_token < task->next_token) {
+            checkpoint_retire_file(engine, file);
+            source_set_remove_file(sources, index);
+        } else {
+            file->summary.first_token = MAX(file->summary.first_token, task->next_token);
+        }
+    }
+}
+
+static void install_step(struct merge_job *job) {
+    struct engine *engine = job->engine;
+    struct table *table = engine_find_table(engine, job->storage_id);
+    struct file_source output = {.summary = job->task.summary};
+    if (table != NULL) {
+        output.summary.run_number = table->merge.run_number;
+        output.summary.arrival_seconds = table->merge.arrival_seconds;
+        output.is_forced = table->merge.stays_forced;
+    }
+
+    struct source_set *sources = merge_job_add_output(job, output);
+    if (table == NULL || job->status == STATUS_CANCELLED) {
+        return;
+    }
+    if (sources == NULL) {
+        fail_merge(engine, table, job->status, &job->error);
+        return;
+    }
+
+    release_merged_tokens(engine, table, &job->task, sources);
+    table_replace_sources(table, sources);
+    table->compacted_bytes += (uint64_t)output.summary.file_bytes;
+    engine->generation++;
+    if (job->task.is_complete) {
+        end_merge(table);
+    }
+}
+
+static void finish_step(struct job *job) {
+    struct merge_job *step = CONTAINER_OF(job, struct merge_job, job);
+    struct engine *engine = step->engine;
+    engine->compaction = NULL;
+    install_step(step);
+    merge_job_destroy(step);
+    engine_end_job(engine);
+}
+
+static void start_step(struct engine *engine, struct table *table) {
+    const struct source_list *sources = &table->sources->list;
+    struct source_set *inputs = source_set_create(
+        engine, sources->settings, 0, BUFFER_COUNT(&table->merge.file_numbers, int64_t));
+    for (size_t index = 0; inputs != NULL && index < sources->file_count; index++) {
+        if (is_planned(&table->merge, &sources->files[index])) {
+            source_set_add_file(inputs, &sources->files[index]);
+        }
+    }
+
+    struct merge_job *job = merge_job_create(engine, table, inputs, COMPRESSION_ZSTD);
+    if (job == NULL) {
+        struct error error;
+        fail_merge(engine, table, error_no_memory(&error), &error);
+        return;
+    }
+
+    if (table->merge.run_number == 0) {
+        table->merge.run_number = (int64_t)job->task.output.number;
+    }
+    job->task.file_bytes = engine->options.file_bytes;
+    job->job.finish = finish_step;
+    engine->compaction = job;
+    engine_start_job(engine, JOB_LANE_COMPACTION, &job->job);
+}
+
+static void plan_merge(struct engine *engine, struct table *table) {
+    struct planning planning = planning_for(engine, table);
+    table->needs_planning = false;
+    table->merge = plan_next(&planning);
+    if (table->merge.file_numbers.failed) {
+        buffer_free(&table->merge.file_numbers);
+    }
+    if (table->merge.wants_flush && table->sources->list.memtable_count == 1) {
+        table_freeze(engine, table);
+    }
+}
+
+void compact_start_if_due(struct engine *engine) {
+    for (size_t tried = 0; tried < engine->table_count && engine->compaction == NULL; tried++) {
+        struct table *table = &engine->tables[engine->next_compacted_table++ % engine->table_count];
+        if (!is_merging(table) && table->needs_planning && table->sources->list.file_count > 0) {
+            plan_merge(engine, table);
+        }
+        if (is_merging(table)) {
+            start_step(engine, table);
+        }
+    }
+}
+
+static void set_forced(struct engine *engine, bool is_forced) {
+    for (size_t position = 0; position < engine->table_count; position++) {
+        struct table *table = &engine->tables[position];
+        table->merge.stays_forced = is_forced;
+        table->needs_planning |= is_forced;
+        for (size_t index = 0; index < table->sources->list.file_count; index++) {
+            table->sources->list.files[index].is_forced = is_forced;
+        }
+    }
+}
+
+void compact_force(struct engine *engine) {
+    clock_guard_trust(engine);
+    for (size_t index = 0; index < engine->table_count; index++) {
+        compact_drop_expired_files(engine, &engine->tables[index]);
+    }
+    set_forced(engine, true);
+}
+
+void compact_stop_forcing(struct engine *engine) {
+    set_forced(engine, false);
+}
+
+static bool has_forced_file(const struct table *table) {
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        if (table->sources->list.files[index].is_forced) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool compact_is_forced_work_left(struct engine *engine) {
+    for (size_t index = 0; index < engine->table_count; index++) {
+        const struct table *table = &engine->tables[index];
+        if (!has_forced_file(table)) {
+            continue;
+        }
+
+        struct planning planning = planning_for(engine, table);
+        if (is_merging(table) || plan_has_forced_work(&planning)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void compact_drop_expired_files(struct engine *engine, struct table *table) {
+    int64_t now_seconds = clock_guard_seconds(engine);
+    const struct source_list *current = &table->sources->list;
+    struct source_set *remaining = NULL;
+
+    /* Backwards, so that the copy still has each file at the same index. */
+    for (size_t index = current->file_count; index-- > 0;) {
+        if (!safety_allows_drop(current, &current->files[index], now_seconds)) {
+            continue;
+        }
+        if (remaining == NULL) {
+            remaining = source_set_copy(table->sources, current->settings);
+        }
+        if (remaining != NULL) {
+            checkpoint_retire_file(engine, &current->files[index]);
+            source_set_remove_file(remaining, index);
+        }
+    }
+
+    if (remaining != NULL) {
+        table_replace_sources(table, remaining);
+    }
+}

@@ -1,0 +1,40 @@
+/* What a flush and a compaction step share: one merge task run as a job. Private to this folder. */
+#ifndef ENGINE_MERGE_JOB_H
+#define ENGINE_MERGE_JOB_H
+
+#include "compaction/merge_task.h"
+#include "engine/state.h"
+
+struct merge_job {
+    struct job job;
+    struct engine *engine;
+    uint64_t storage_id;
+    struct source_set *inputs;
+    struct source_set *neighbours;
+    struct held_file *output;
+    struct merge_task task;
+
+    enum status status;
+    struct error error;
+};
+
+/*
+ * A job that merges `inputs`, which it takes over. They are the table's oldest memtable or some of
+ * its files. The caller sets `job.finish`. NULL when out of memory, as is `inputs` then.
+ */
+struct merge_job *merge_job_create(struct engine *engine, const struct table *table,
+                                   struct source_set *inputs, enum compression compression);
+
+/*
+ * After the run: a copy of the table's sources with the output added, for the caller to take the
+ * inputs out of and install. NULL if the job failed, now or before, or its table is gone.
+ */
+struct source_set *merge_job_add_output(struct merge_job *job, struct file_source output);
+
+/* An output that no table took is unlinked. */
+void merge_job_destroy(struct merge_job *job);
+
+/* Accepts NULL. */
+void merge_job_cancel(struct merge_job *job);
+
+#endif

@@ -1,0 +1,238 @@
+/* Start-up and recovery, and the end. After a clean stop this reads only the manifest. */
+#include "base/log.h"
+#include "engine/manifest.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_BLOCK_BYTES = 32 * 1024,
+    DEFAULT_FILE_BYTES = 64 * 1024 * 1024,
+    DEFAULT_LOG_SEGMENT_BYTES = 8 * 1024 * 1024,
+    REUSED_SEGMENT_COUNT = 8,
+};
+
+static enum status refuse_files_without_manifest(struct filesystem *filesystem,
+                                                 const struct file_family *family,
+                                                 struct error *error) {
+    struct buffer numbers = {0};
+    enum status status = filesystem->make_folder(filesystem, family->folder, error);
+    if (status == STATUS_OK) {
+        status = file_family_list(family, filesystem, &numbers, error);
+    }
+    if (status == STATUS_OK && numbers.length > 0) {
+        status = error_set(error, STATUS_CORRUPT,
+                           "the file manifest is missing, but %s/ holds data; restore the data "
+                           "folder from a copy, or use an empty one",
+                           family->folder);
+    }
+    buffer_free(&numbers);
+    return status;
+}
+
+static enum status create_folder(struct engine *engine, struct error *error) {
+    struct filesystem *filesystem = engine->options.filesystem;
+    enum status status = refuse_files_without_manifest(filesystem, &sstable_files, error);
+    if (status == STATUS_OK) {
+        status = refuse_files_without_manifest(filesystem, &wal_files, error);
+    }
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    struct clock *clock = engine->options.clock;
+    engine->salt = (uint64_t)clock->wall_microseconds(clock) << 24 ^
+                   (uint64_t)clock->steady_microseconds(clock);
+    engine->next_storage_id = 1;
+    engine->next_file_number = 1;
+    clock_guard_trust(engine);
+
+    struct buffer contents = {0};
+    manifest_encode(engine, 0, &contents);
+    status = contents.failed ? error_no_memory(error)
+                             : manifest_store(filesystem, buffer_bytes(&contents), error);
+    buffer_free(&contents);
+    return status;
+}
+
+static enum status load_or_create_folder(struct engine *engine, struct error *error) {
+    struct filesystem *filesystem = engine->options.filesystem;
+    int64_t wall_seconds = 0;
+    enum status status = manifest_load(engine, &wall_seconds, error);
+    if (status == STATUS_NOT_FOUND) {
+        return create_folder(engine, error);
+    }
+    if (status != STATUS_OK) {
+        return status;
+    }
+    clock_guard_start(engine, wall_seconds);
+
+    /* A copy of the data folder may lack its empty folders. */
+    status = filesystem->make_folder(filesystem, sstable_files.folder, error);
+    if (status == STATUS_OK) {
+        status = filesystem->make_folder(filesystem, wal_files.folder, error);
+    }
+    /* A killed process may have left this manifest renamed but not yet durable. */
+    return status == STATUS_OK ? filesystem->sync_folder(filesystem, ".", error) : status;
+}
+
+static void mark_listed_files(const struct table *table, struct buffer *numbers, bool *is_listed) {
+    const struct source_list *sources = &table->sources->list;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        uint64_t number = sources->files[index].table->number;
+        size_t position = file_family_find(numbers, number);
+        if (position < BUFFER_COUNT(numbers, uint64_t)) {
+            is_listed[position] = true;
+        } else {
+            log_error("%s is missing, and reads that need it will fail",
+                      file_family_path(&sstable_files, number).text);
+        }
+    }
+}
+
+/* A crash can leave outputs that were never installed, and inputs that were never unlinked. */
+static enum status remove_unlisted_files(struct engine *engine, struct error *error) {
+    struct filesystem *filesystem = engine->options.filesystem;
+    struct buffer numbers = {0};
+    enum status status = file_family_list(&sstable_files, filesystem, &numbers, error);
+    size_t count = BUFFER_COUNT(&numbers, uint64_t);
+    bool *is_listed = calloc(count + 1, sizeof(*is_listed));
+    if (is_listed == NULL) {
+        status = error_no_memory(error);
+    }
+
+    for (size_t index = 0; status == STATUS_OK && index < engine->table_count; index++) {
+        mark_listed_files(&engine->tables[index], &numbers, is_listed);
+    }
+    for (size_t index = 0; status == STATUS_OK && index < count; index++) {
+        if (!is_listed[index]) {
+            uint64_t number = BUFFER_ITEMS(&numbers, uint64_t)[index];
+            file_discard(filesystem, file_family_path(&sstable_files, number).text);
+        }
+    }
+    free(is_listed);
+    buffer_free(&numbers);
+    return status;
+}
+
+/* The write path trusts its own encoding, so what comes from the disk is checked first. */
+static enum status check_writes(struct bytes writes, struct error *error) {
+    struct byte_reader reader = byte_reader_of(writes);
+    struct row_buffer row = {0};
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && reader.remaining_bytes > 0) {
+        status = row_decode(mutation_take(&reader).row, &row, error);
+        if (status == STATUS_OK && !key_is_well_formed(row.row.clustering)) {
+            status = error_set(error, STATUS_CORRUPT, "malformed key");
+        }
+    }
+    buffer_free(&row.cells);
+    return status;
+}
+
+static enum status replay_group(void *context, const struct wal_group *group, struct error *error) {
+    struct engine *engine = context;
+    enum status status = check_writes(group->writes, error);
+    if (status == STATUS_OK) {
+        status = engine_apply(engine, group, error);
+    }
+    if (status != STATUS_OK) {
+        return error_wrap(error, status, "replaying %s at byte %ju",
+                          file_family_path(&wal_files, wal_position_segment(group->position)).text,
+                          (uintmax_t)wal_position_offset(group->position));
+    }
+
+    if (budget_is_over_share(engine->options.budget, BUDGET_MEMTABLES)) {
+        engine_freeze_all(engine);
+        flush_now(engine);
+    }
+    return STATUS_OK;
+}
+
+static enum status recover_log(struct engine *engine, struct error *error) {
+    struct wal_replay replay = {.filesystem = engine->options.filesystem,
+                                .salt = engine->salt,
+                                .apply = replay_group,
+                                .context = engine,
+                                .position = engine->applied_position};
+    struct wal_options options = {.jobs = engine->options.jobs,
+                                  .segment_bytes = engine->options.log_segment_bytes,
+                                  .reused_count = REUSED_SEGMENT_COUNT,
+                                  .on_synced = commit_on_synced,
+                                  .on_progress = commit_on_log_progress,
+                                  .context = engine};
+    engine->durable_replay_position = engine->applied_position;
+
+    enum status status = wal_replay(&replay, error);
+    if (status == STATUS_OK) {
+        engine->wal = wal_create(&options, &replay);
+        status = engine->wal == NULL ? error_no_memory(error) : STATUS_OK;
+    }
+    buffer_free(&replay.segments);
+    return status;
+}
+
+static size_t or_default(size_t value, size_t fallback) {
+    return value != 0 ? value : fallback;
+}
+
+enum status engine_open(const struct engine_options *options, struct engine **engine_out,
+                        struct error *error) {
+    struct engine *engine = calloc(1, sizeof(*engine));
+    if (engine == NULL) {
+        return error_no_memory(error);
+    }
+
+    engine->options = *options;
+    engine->options.block_bytes = or_default(options->block_bytes, DEFAULT_BLOCK_BYTES);
+    engine->options.file_bytes = or_default(options->file_bytes, DEFAULT_FILE_BYTES);
+    engine->options.log_segment_bytes =
+        or_default(options->log_segment_bytes, DEFAULT_LOG_SEGMENT_BYTES);
+    engine->folder.filesystem = options->filesystem;
+    engine->commit.filling_ticket = 1;
+    engine->cache = cache_create(options->budget);
+
+    enum status status =
+        engine->cache == NULL ? error_no_memory(error) : load_or_create_folder(engine, error);
+    if (status == STATUS_OK) {
+        status = remove_unlisted_files(engine, error);
+    }
+    if (status == STATUS_OK) {
+        status = recover_log(engine, error);
+    }
+    if (status != STATUS_OK) {
+        engine_close(engine);
+        return status;
+    }
+
+    engine->is_running = true;
+    wal_release(engine->wal, engine->durable_replay_position);
+    if (engine->sequence > 0) {
+        engine_wake(engine);
+    }
+    *engine_out = engine;
+    return STATUS_OK;
+}
+
+void engine_close(struct engine *engine) {
+    if (engine == NULL) {
+        return;
+    }
+
+    while (engine->retired_files != NULL) {
+        struct held_file *file = engine->retired_files;
+        engine->retired_files = file->next_retired;
+        held_file_release(file);
+    }
+    for (size_t index = 0; index < engine->table_count; index++) {
+        table_free(&engine->tables[index]);
+    }
+
+    free(engine->tables);
+    wal_destroy(engine->wal);
+    cache_destroy(engine->cache);
+    buffer_free(&engine->catalog);
+    buffer_free(&engine->commit.filling);
+    buffer_free(&engine->commit.syncing);
+    buffer_free(&engine->commit.applying);
+    free(engine);
+}

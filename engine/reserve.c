@@ -1,0 +1,98 @@
+/*
+ * A file that only takes up space. Freeing disk needs a new manifest first, so on a full disk this
+ * file is given up to make room for one. Writes resume once it fits again with as much to spare.
+ */
+#include "base/log.h"
+#include "engine/state.h"
+
+#include <stdlib.h>
+
+#define RESERVE_PATH "wal/reserve"
+#define PROBE_PATH "wal/reserve.probe"
+
+static enum status write_filler(const struct engine *engine, const char *path) {
+    size_t size_bytes = engine->options.log_segment_bytes / 2;
+    uint8_t *filler = calloc(1, size_bytes);
+    if (filler == NULL) {
+        return STATUS_NO_MEMORY;
+    }
+
+    struct error ignored;
+    file_signature_store(filler, "SDBR");
+    enum status status = file_write_whole(engine->options.filesystem, path,
+                                          (struct bytes){filler, size_bytes}, &ignored);
+    free(filler);
+    return status;
+}
+
+static void run_restore(struct job *job) {
+    struct engine *engine = CONTAINER_OF(job, struct engine, reserve.job);
+    struct reserve_state *reserve = &engine->reserve;
+
+    reserve->status = write_filler(engine, RESERVE_PATH);
+    if (reserve->status == STATUS_OK && reserve->must_prove_room) {
+        reserve->status = write_filler(engine, PROBE_PATH);
+    }
+    file_discard(engine->options.filesystem, PROBE_PATH);
+    if (reserve->status != STATUS_OK) {
+        file_discard(engine->options.filesystem, RESERVE_PATH);
+    }
+}
+
+static void finish_restore(struct job *job) {
+    struct engine *engine = CONTAINER_OF(job, struct engine, reserve.job);
+    struct reserve_state *reserve = &engine->reserve;
+    reserve->is_running = false;
+    reserve->is_held = reserve->status == STATUS_OK;
+
+    if (reserve->is_held && reserve->must_prove_room) {
+        engine->full_disk.status = STATUS_OK;
+        log_info("the disk has room again, and writes are accepted");
+    } else if (reserve->status == STATUS_NO_SPACE || engine->full_disk.status != STATUS_OK) {
+        reserve_note_full_disk(engine, &(struct error){"there is no room for " RESERVE_PATH});
+    }
+    engine_end_job(engine);
+}
+
+static void run_release(struct job *job) {
+    struct engine *engine = CONTAINER_OF(job, struct engine, reserve.job);
+    file_discard(engine->options.filesystem, RESERVE_PATH);
+}
+
+static void finish_release(struct job *job) {
+    struct engine *engine = CONTAINER_OF(job, struct engine, reserve.job);
+    engine->reserve.is_running = false;
+    engine->reserve.is_held = false;
+    engine_end_job(engine);
+}
+
+/* On the manifest's lane, so that no manifest is written while a probe takes the last space. */
+static void start_job(struct engine *engine, struct job job) {
+    engine->reserve.is_running = true;
+    engine->reserve.job = job;
+    engine_start_job(engine, JOB_LANE_METADATA, &engine->reserve.job);
+}
+
+void reserve_note_full_disk(struct engine *engine, const struct error *error) {
+    if (engine->full_disk.status == STATUS_OK) {
+        trouble_set(&engine->full_disk, STATUS_NO_SPACE, error);
+        error_prefix(
+            &engine->full_disk.error,
+            "the disk is full, so writes are refused until data expires or space is freed");
+        log_error("%s", engine->full_disk.error.message);
+    }
+
+    wal_shrink(engine->wal);
+    if (!engine->reserve.is_running) {
+        start_job(engine, (struct job){run_release, finish_release, NULL});
+    }
+}
+
+void reserve_tick(struct engine *engine) {
+    struct reserve_state *reserve = &engine->reserve;
+    bool is_full = engine->full_disk.status != STATUS_OK;
+    if (!reserve->is_running && (is_full || (!reserve->is_held && engine->commit.sync_count > 0))) {
+        reserve->must_prove_room = is_full;
+        start_job(engine, (struct job){run_restore, finish_restore, NULL});
+    }
+}

@@ -1,0 +1,112 @@
+#include "engine/merge_job.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+struct bytes engine_catalog(const struct engine *engine) {
+    return buffer_bytes(&engine->catalog);
+}
+
+uint64_t engine_new_storage_id(struct engine *engine) {
+    return engine->next_storage_id++;
+}
+
+static int compare_tables(const void *left, const void *right) {
+    uint64_t left_id = ((const struct table *)left)->storage_id;
+    uint64_t right_id = ((const struct table *)right)->storage_id;
+    return (left_id > right_id) - (left_id < right_id);
+}
+
+static bool are_settings_equal(const struct table_settings *left,
+                               const struct table_settings *right) {
+    /* Dropped columns are only ever added. */
+    return left->window_seconds == right->window_seconds &&
+           left->gc_grace_seconds == right->gc_grace_seconds &&
+           left->dropped_column_count == right->dropped_column_count;
+}
+
+/* A new reference, or NULL. */
+static struct source_set *sources_for(struct engine *engine,
+                                      const struct table_settings *settings) {
+    assert(settings->storage_id < engine->next_storage_id);
+    const struct table *table = engine_find_table(engine, settings->storage_id);
+    if (table == NULL) {
+        return source_set_create(engine, settings, 0, 0);
+    }
+    if (!are_settings_equal(&table->sources->settings, settings)) {
+        return source_set_copy(table->sources, settings);
+    }
+
+    table->sources->reference_count++;
+    return table->sources;
+}
+
+static void drop_table(struct engine *engine, struct table *table) {
+    struct merge_job *jobs[] = {engine->flush, engine->compaction};
+    for (size_t index = 0; index < ARRAY_LENGTH(jobs); index++) {
+        if (jobs[index] != NULL && jobs[index]->storage_id == table->storage_id) {
+            merge_job_cancel(jobs[index]);
+        }
+    }
+
+    table_freeze(engine, table);
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        checkpoint_retire_file(engine, &table->sources->list.files[index]);
+    }
+    table_free(table);
+}
+
+/* Cannot fail. Each of `tables` has only its id and its sources so far. */
+static void install_tables(struct engine *engine, struct table *tables, size_t count) {
+    qsort(tables, count, sizeof(*tables), compare_tables);
+    for (size_t index = 0; index < engine->table_count; index++) {
+        struct table *old = &engine->tables[index];
+        struct table *kept = bsearch(old, tables, count, sizeof(*tables), compare_tables);
+        if (kept == NULL) {
+            drop_table(engine, old);
+        } else {
+            source_set_release(old->sources);
+            old->sources = kept->sources;
+            *kept = *old;
+        }
+    }
+
+    free(engine->tables);
+    engine->tables = tables;
+    engine->table_count = count;
+}
+
+enum status engine_change_schema(struct engine *engine, struct bytes catalog,
+                                 const struct table_settings *tables, size_t table_count,
+                                 struct engine_request *request, struct error *error) {
+    if (engine->failure.status != STATUS_OK) {
+        *error = engine->failure.error;
+        return engine->failure.status;
+    }
+
+    struct buffer catalog_copy = {0};
+    buffer_assign(&catalog_copy, catalog);
+    struct table *new_tables = calloc(table_count + 1, sizeof(*new_tables));
+    bool has_memory = new_tables != NULL && !catalog_copy.failed;
+    for (size_t index = 0; has_memory && index < table_count; index++) {
+        new_tables[index].storage_id = tables[index].storage_id;
+        new_tables[index].sources = sources_for(engine, &tables[index]);
+        has_memory = new_tables[index].sources != NULL;
+    }
+
+    if (!has_memory) {
+        for (size_t index = 0; new_tables != NULL && index < table_count; index++) {
+            table_free(&new_tables[index]);
+        }
+        free(new_tables);
+        buffer_free(&catalog_copy);
+        return error_no_memory(error);
+    }
+
+    buffer_free(&engine->catalog);
+    engine->catalog = catalog_copy;
+    install_tables(engine, new_tables, table_count);
+    engine->schema_generation = ++engine->generation;
+    requests_await_checkpoint(engine, request);
+    return STATUS_OK;
+}

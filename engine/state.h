@@ -1,0 +1,232 @@
+/*
+ * The engine's state, and what its parts call in each other. Private to this folder.
+ *
+ * Only the loop thread changes it. A change takes effect in memory first, and a checkpoint then
+ * stores the whole state as the manifest. Whatever a crash must not see early waits for that:
+ * unlinking a file, reusing a log segment, answering a request, committing after a schema change.
+ */
+#ifndef ENGINE_STATE_H
+#define ENGINE_STATE_H
+
+#include "compaction/plan.h"
+#include "engine/engine.h"
+#include "engine/source_set.h"
+#include "wal/wal.h"
+
+struct table {
+    uint64_t storage_id;
+    struct source_set *sources;
+    struct held_memtable
+        *active;               /* The newest of the sources' memtables, or NULL if it is frozen. */
+    uint64_t flushed_position; /* Its writes up to there are in files. */
+
+    struct plan merge; /* The one under way, if it has files. */
+    bool needs_planning;
+    uint64_t flushed_bytes;
+    uint64_t compacted_bytes;
+};
+
+/* A condition that lasts, with its explanation. All zeros is none. */
+struct trouble {
+    enum status status;
+    struct error error;
+};
+
+struct commit_state {
+    struct buffer filling;
+    struct buffer syncing;
+    struct buffer applying;
+    size_t write_start; /* Where the unfinished write begins in `filling`. */
+    uint64_t filling_ticket;
+    bool has_writes; /* Perhaps without rows, which still have to be reported. */
+    bool is_syncing;
+    uint64_t sync_count;
+    unsigned idle_tick_count;
+};
+
+struct checkpoint_state {
+    struct job job;
+    bool is_running;
+    bool is_postponed; /* The disk was full. */
+    struct buffer contents;
+    uint64_t generation;
+    uint64_t replay_position;
+    struct trouble outcome;
+    int64_t started_microseconds;
+};
+
+struct reserve_state {
+    struct job job;
+    bool is_running;
+    bool is_held;
+    bool must_prove_room;
+    enum status status;
+};
+
+struct clock_guard {
+    int64_t wall_seconds; /* The last time that was believed. */
+    int64_t steady_seconds;
+    int64_t doubted_until_seconds; /* By the steady clock; 0 when there is no doubt. */
+};
+
+struct merge_job;
+
+struct engine {
+    struct engine_options options;
+    struct sstable_folder folder;
+    struct cache *cache;
+    struct wal *wal;
+    bool
+        is_running; /* Between the end of engine_open and the end of a stop: jobs may be started. */
+    bool is_stopping;
+    size_t job_count;
+
+    /* Stored in the manifest. */
+    uint64_t salt;
+    uint64_t next_storage_id;
+    uint64_t next_file_number;
+    struct buffer catalog;
+    struct table *tables; /* Ascending by storage id. They move at each schema change. */
+    size_t table_count;
+
+    uint64_t sequence; /* Of the last group applied. */
+    uint64_t applied_position;
+    size_t active_bytes;
+    bool is_log_full;
+    struct commit_state commit;
+
+    uint64_t generation; /* Counts changes. */
+    uint64_t schema_generation;
+    uint64_t durable_generation;
+    uint64_t durable_replay_position;
+    struct held_file *retired_files;
+    size_t closing_file_count;
+    struct checkpoint_state checkpoint;
+
+    struct merge_job *flush;
+    struct merge_job *compaction;
+    bool is_flush_postponed;
+    size_t next_compacted_table;
+
+    struct engine_request *requests;
+    struct job wake;
+    bool is_waking;
+    struct job trim;
+    bool is_trimming;
+    struct reserve_state reserve;
+    struct clock_guard clock_guard;
+
+    struct trouble failure;            /* Final: nothing more is acknowledged, flushed or merged. */
+    struct trouble full_disk;          /* Writes are refused until there is room again. */
+    struct trouble flush_failure;      /* Writes that would have to wait for a flush are refused. */
+    struct trouble log_failure;        /* Refuses the writes in the log buffer, once. */
+    struct trouble compaction_failure; /* Fails the requests that wait for a compaction, once. */
+};
+
+static inline void trouble_set(struct trouble *trouble, enum status status,
+                               const struct error *error) {
+    trouble->status = status;
+    trouble->error = *error;
+}
+
+/* table.c */
+
+/* NULL if there is none. */
+struct table *engine_find_table(const struct engine *engine, uint64_t storage_id);
+
+/* Takes over the caller's reference. */
+void table_replace_sources(struct table *table, struct source_set *sources);
+
+/* Queues the active memtable, if any, for a flush. Only between groups, or before its first row. */
+void table_freeze(struct engine *engine, struct table *table);
+
+void engine_freeze_all(struct engine *engine);
+
+/* Lets go of a table's memory. Its files stay on disk. */
+void table_free(struct table *table);
+
+/* Where a replay would have to start. */
+uint64_t engine_replay_position(const struct engine *engine);
+
+/* progress.c */
+
+void engine_start_job(struct engine *engine, enum job_lane lane, struct job *job);
+
+/* The last step of every job's `finish`: answers requests, and starts what has become due. */
+void engine_end_job(struct engine *engine);
+
+/* The same, for what is not one of the engine's jobs but also runs outside any caller's call. */
+void engine_advance(struct engine *engine);
+
+/* Has engine_advance called soon. */
+void engine_wake(struct engine *engine);
+
+void engine_fail(struct engine *engine, enum status status, const struct error *error);
+
+/* requests.c */
+
+void requests_await_checkpoint(struct engine *engine, struct engine_request *request);
+void requests_advance(struct engine *engine);
+
+/* The request's callback may close the engine. */
+void requests_end_stop_if_done(struct engine *engine);
+
+/* commit.c */
+
+void commit_on_synced(void *context, struct wal_group group, enum status status, bool is_fatal,
+                      const struct error *error);
+void commit_on_log_progress(void *context, enum status status, const struct error *error);
+
+/* Reports the buffered writes as failed, if they can never be committed. */
+void commit_refuse_if_hopeless(struct engine *engine);
+
+/* apply.c */
+
+/* Puts a durable group into the memtables, and makes it visible. */
+enum status engine_apply(struct engine *engine, const struct wal_group *group, struct error *error);
+
+/* flush.c */
+
+bool flush_is_under_pressure(const struct engine *engine);
+
+/* Freezes memtables as the budget and the log's size demand. */
+void flush_relieve_pressure(struct engine *engine);
+void flush_start_if_due(struct engine *engine);
+
+/* For recovery: flushes every frozen memtable on this thread, as far as that works. */
+void flush_now(struct engine *engine);
+
+/* compact.c */
+
+void compact_start_if_due(struct engine *engine);
+void compact_force(struct engine *engine);
+bool compact_is_forced_work_left(struct engine *engine);
+void compact_stop_forcing(struct engine *engine);
+void compact_drop_expired_files(struct engine *engine, struct table *table);
+
+/* checkpoint.c */
+
+/* Unlinks the file once a manifest without it is durable and its readers are done. */
+void checkpoint_retire_file(struct engine *engine, const struct file_source *file);
+
+/* Makes a checkpoint due if one would free some of the log. */
+void checkpoint_note_log_progress(struct engine *engine);
+
+void checkpoint_start_if_due(struct engine *engine);
+
+/* reserve.c */
+
+/* Refuses writes, and gives back the space that was set aside so that expiry can go on. */
+void reserve_note_full_disk(struct engine *engine, const struct error *error);
+void reserve_tick(struct engine *engine);
+
+/* clock_guard.c */
+
+void clock_guard_start(struct engine *engine, int64_t stored_wall_seconds);
+
+/* The time that decides what may be reclaimed: the wall clock's, unless that is in doubt. */
+int64_t clock_guard_seconds(struct engine *engine);
+
+void clock_guard_trust(struct engine *engine);
+
+#endif

@@ -1,0 +1,56 @@
+#include "engine/state.h"
+
+struct table *engine_find_table(const struct engine *engine, uint64_t storage_id) {
+    size_t low = 0;
+    size_t high = engine->table_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        struct table *table = &engine->tables[middle];
+        if (table->storage_id == storage_id) {
+            return table;
+        }
+
+        if (table->storage_id < storage_id) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return NULL;
+}
+
+void table_replace_sources(struct table *table, struct source_set *sources) {
+    source_set_release(table->sources);
+    table->sources = sources;
+    table->needs_planning = true;
+}
+
+void table_freeze(struct engine *engine, struct table *table) {
+    if (table->active != NULL) {
+        engine->active_bytes -= memtable_size_bytes(table->active->source.memtable);
+        table->active->end_position = engine->applied_position;
+        table->active = NULL;
+    }
+}
+
+void engine_freeze_all(struct engine *engine) {
+    for (size_t index = 0; index < engine->table_count; index++) {
+        table_freeze(engine, &engine->tables[index]);
+    }
+}
+
+void table_free(struct table *table) {
+    source_set_release(table->sources);
+    buffer_free(&table->merge.file_numbers);
+}
+
+uint64_t engine_replay_position(const struct engine *engine) {
+    uint64_t position = engine->applied_position;
+    for (size_t index = 0; index < engine->table_count; index++) {
+        const struct source_set *sources = engine->tables[index].sources;
+        if (sources->list.memtable_count > 0) {
+            position = MIN(position, held_memtable_of(sources, 0)->start_position);
+        }
+    }
+    return position;
+}

@@ -1,0 +1,104 @@
+#include "wal/group.h"
+
+#include <lz4.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+#define GROUP_MAGIC "SDBL"
+
+enum {
+    CHECKSUM_OFFSET = 8,
+    POSITION_OFFSET = 16,
+    SYNCED_OFFSET = 24,
+    ARRIVAL_OFFSET = 32,
+    STORED_OFFSET = 40,
+    PLAIN_OFFSET = 44,
+    HEADER_BYTES = 48,
+};
+
+const struct file_family wal_files = {"wal", ".log"};
+
+static size_t padded_bytes(size_t stored_bytes) {
+    return roundup(HEADER_BYTES + stored_bytes, (size_t)FILE_PAGE_BYTES);
+}
+
+static uint64_t checksum(const uint8_t *group, size_t size_bytes, uint64_t salt) {
+    return XXH3_64bits_withSeed(group + POSITION_OFFSET, size_bytes - POSITION_OFFSET, salt);
+}
+
+size_t group_room_bytes(size_t writes_bytes) {
+    return padded_bytes((size_t)LZ4_compressBound((int)writes_bytes));
+}
+
+static size_t store_writes(struct bytes writes, uint8_t *target) {
+    if (padded_bytes(writes.length) > FILE_PAGE_BYTES) {
+        int length = (int)writes.length;
+        int stored = LZ4_compress_default((const char *)writes.data, (char *)target, length,
+                                          LZ4_compressBound(length));
+        if (stored > 0 && stored < length) {
+            return (size_t)stored;
+        }
+    }
+
+    bytes_copy_to(target, writes);
+    return writes.length;
+}
+
+void group_encode(struct wal_group *group, uint64_t salt, uint8_t *target) {
+    size_t stored_bytes = store_writes(group->writes, target + HEADER_BYTES);
+    size_t size_bytes = padded_bytes(stored_bytes);
+    memset(target + HEADER_BYTES + stored_bytes, 0, size_bytes - HEADER_BYTES - stored_bytes);
+
+    file_signature_store(target, GROUP_MAGIC);
+    store_u64(target + POSITION_OFFSET, group->position);
+    store_u64(target + SYNCED_OFFSET, group->synced_position);
+    store_u64(target + ARRIVAL_OFFSET, (uint64_t)group->arrival_seconds);
+    store_u32(target + STORED_OFFSET, (uint32_t)stored_bytes);
+    store_u32(target + PLAIN_OFFSET, (uint32_t)group->writes.length);
+    store_u64(target + CHECKSUM_OFFSET, checksum(target, size_bytes, salt));
+    group->end_position = group->position + size_bytes;
+}
+
+static bool load_writes(struct bytes stored, size_t plain_bytes, struct buffer *room) {
+    buffer_clear(room);
+    char *target = buffer_extend(room, plain_bytes);
+    if (target == NULL) {
+        return false;
+    }
+    if (stored.length == plain_bytes) {
+        bytes_copy_to(room->data, stored);
+        return true;
+    }
+    return LZ4_decompress_safe((const char *)stored.data, target, (int)stored.length,
+                               (int)plain_bytes) == (int)plain_bytes;
+}
+
+enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
+                                struct buffer *room) {
+    struct byte_reader reader = byte_reader_of(segment);
+    byte_reader_take(&reader, wal_position_offset(group->position));
+    const uint8_t *start = reader.next;
+
+    struct error ignored;
+    bool is_signed = file_signature_check(&reader, GROUP_MAGIC, &ignored) == STATUS_OK;
+    uint64_t expected = byte_reader_take_u64(&reader);
+    if (byte_reader_take_u64(&reader) != group->position || reader.failed) {
+        return GROUP_ABSENT;
+    }
+
+    group->synced_position = byte_reader_take_u64(&reader);
+    group->arrival_seconds = (int64_t)byte_reader_take_u64(&reader);
+    size_t stored_bytes = byte_reader_take_u32(&reader);
+    size_t plain_bytes = byte_reader_take_u32(&reader);
+    size_t size_bytes = padded_bytes(stored_bytes);
+    struct bytes body = byte_reader_take(&reader, size_bytes - HEADER_BYTES);
+    if (!is_signed || reader.failed || plain_bytes > GROUP_MAX_BYTES ||
+        expected != checksum(start, size_bytes, salt) ||
+        !load_writes((struct bytes){body.data, stored_bytes}, plain_bytes, room)) {
+        return GROUP_BROKEN;
+    }
+
+    group->end_position = group->position + size_bytes;
+    group->writes = buffer_bytes(room);
+    return GROUP_VALID;
+}

@@ -1,0 +1,63 @@
+/*
+ * A group: all the writes that share one sync. Segments hold nothing but groups, back to back.
+ *
+ *   0        4         8          16         24       32        40       44      48
+ *   +--------+---------+----------+----------+--------+---------+--------+-------+-- .. --+-----+
+ *   | "SDBL" | version | checksum | position | synced | arrival | stored | plain | writes | pad |
+ *   +--------+---------+----------+----------+--------+---------+--------+-------+-- .. --+-----+
+ *
+ * `position` is the group's own, so the leftovers in a reused segment are not valid. `synced` is
+ * where the group before it ended: a valid group proves that everything up to there was durable,
+ * which tells damage from a torn tail. The writes are LZ4-compressed unless their two lengths are
+ * equal. Zeros pad the group to whole pages, so a torn write cannot harm the group before it. The
+ * checksum is XXH3 of all that follows it, seeded with the data folder's salt, which keeps bytes
+ * that a client chose from passing as a group.
+ */
+#ifndef WAL_GROUP_H
+#define WAL_GROUP_H
+
+#include "base/files.h"
+
+extern const struct file_family wal_files;
+
+/* A log position is a segment's number and an offset into it, and sorts as an integer. */
+static inline uint64_t wal_position(uint64_t segment_number, uint64_t offset) {
+    return segment_number << 32 | offset;
+}
+
+static inline uint64_t wal_position_segment(uint64_t position) {
+    return position >> 32;
+}
+
+static inline uint64_t wal_position_offset(uint64_t position) {
+    return position & UINT32_MAX;
+}
+
+enum {
+    GROUP_MAX_BYTES = 256 * 1024 * 1024
+};
+
+struct wal_group {
+    uint64_t position;
+    uint64_t synced_position;
+    uint64_t end_position;
+    int64_t arrival_seconds;
+    struct bytes writes;
+};
+
+size_t group_room_bytes(size_t writes_bytes);
+
+/* Fills `target`, which has group_room_bytes, and sets the group's end. */
+void group_encode(struct wal_group *group, uint64_t salt, uint8_t *target);
+
+enum group_finding {
+    GROUP_ABSENT, /* Nothing there claims to be this group. */
+    GROUP_BROKEN,
+    GROUP_VALID,
+};
+
+/* Looks for a group at `group->position`. Its writes go to `room`, which fails without memory. */
+enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
+                                struct buffer *room);
+
+#endif

@@ -1,0 +1,311 @@
+#include "wal/wal.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A segment grows past its size while the next is not ready, but its offsets must fit a position.
+ */
+enum {
+    SEGMENT_LIMIT_BYTES = 1024 * 1024 * 1024
+};
+
+struct open_segment {
+    struct file *file; /* NULL if there is none. */
+    struct wal_segment segment;
+};
+
+struct preparation {
+    struct job job;
+    bool is_running;
+    uint64_t reused_number; /* 0 for a new file. */
+    struct open_segment result;
+    enum status status;
+    struct error error;
+};
+
+struct removal {
+    struct job job;
+    struct wal *wal;
+    uint64_t number;
+};
+
+struct wal {
+    struct wal_options options;
+    struct filesystem *filesystem;
+    uint64_t salt;
+    uint64_t next_number;
+    uint64_t synced_position;
+    uint64_t released_position;
+
+    struct open_segment active;
+    struct open_segment spare;
+    struct buffer closed;       /* Of struct wal_segment, ascending: still needed for replay. */
+    struct buffer free_numbers; /* Of uint64_t. */
+    struct preparation preparation;
+    size_t removal_count;
+
+    bool is_writing;
+    struct wal_group group;
+    struct synced_write write;
+    uint8_t *pages;
+    size_t pages_bytes;
+};
+
+struct wal *wal_create(const struct wal_options *options, const struct wal_replay *replay) {
+    struct wal *wal = calloc(1, sizeof(*wal));
+    if (wal == NULL) {
+        return NULL;
+    }
+
+    wal->options = *options;
+    wal->filesystem = replay->filesystem;
+    wal->salt = replay->salt;
+    wal->synced_position = replay->position;
+    wal->next_number = wal_position_segment(replay->position) + 1;
+    for (size_t index = 0; index < BUFFER_COUNT(&replay->segments, struct wal_segment); index++) {
+        struct wal_segment segment = BUFFER_ITEMS(&replay->segments, struct wal_segment)[index];
+        wal->next_number = MAX(wal->next_number, segment.number + 1);
+        buffer_append(&wal->closed, &segment, sizeof(segment));
+    }
+
+    if (wal->closed.failed) {
+        wal_destroy(wal);
+        return NULL;
+    }
+    return wal;
+}
+
+void wal_destroy(struct wal *wal) {
+    if (wal != NULL) {
+        file_close(wal->active.file);
+        file_close(wal->spare.file);
+        buffer_free(&wal->closed);
+        buffer_free(&wal->free_numbers);
+        free(wal->pages);
+        free(wal);
+    }
+}
+
+/* The name must be durable before a group is, or a crash would lose the group with it. */
+static void run_preparation(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, preparation.job);
+    struct preparation *preparation = &wal->preparation;
+    struct filesystem *filesystem = wal->filesystem;
+    struct file_path path = file_family_path(&wal_files, preparation->result.segment.number);
+    struct error *error = &preparation->error;
+
+    enum status status = STATUS_OK;
+    if (preparation->reused_number != 0) {
+        struct file_path old_path = file_family_path(&wal_files, preparation->reused_number);
+        status = filesystem->rename(filesystem, old_path.text, path.text, error);
+    }
+    if (status == STATUS_OK) {
+        status =
+            filesystem->open(filesystem, path.text, FILE_LOG, &preparation->result.file, error);
+    }
+    if (status == STATUS_OK) {
+        status = filesystem->sync_folder(filesystem, wal_files.folder, error);
+    }
+    if (status != STATUS_OK) {
+        file_close(preparation->result.file);
+        file_discard(filesystem, path.text);
+    }
+    preparation->status = status;
+}
+
+static bool has_usable_segment(const struct wal *wal) {
+    return wal->active.file != NULL && wal->active.segment.end_offset < SEGMENT_LIMIT_BYTES;
+}
+
+static void finish_preparation(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, preparation.job);
+    struct preparation *preparation = &wal->preparation;
+    preparation->is_running = false;
+    if (preparation->status == STATUS_OK) {
+        wal->spare = preparation->result;
+    }
+
+    if (preparation->status == STATUS_OK || has_usable_segment(wal)) {
+        wal->options.on_progress(wal->options.context, STATUS_OK, NULL);
+    } else {
+        wal->options.on_progress(wal->options.context, preparation->status, &preparation->error);
+    }
+}
+
+static void start_preparation(struct wal *wal) {
+    struct preparation *preparation = &wal->preparation;
+    preparation->job = (struct job){run_preparation, finish_preparation, NULL};
+    preparation->is_running = true;
+    preparation->result = (struct open_segment){NULL, {wal->next_number++, 0}};
+    preparation->reused_number = 0;
+    if (wal->free_numbers.length > 0) {
+        wal->free_numbers.length -= sizeof(uint64_t);
+        memcpy(&preparation->reused_number, wal->free_numbers.data + wal->free_numbers.length,
+               sizeof(uint64_t));
+    }
+    wal->options.jobs->submit(wal->options.jobs, JOB_LANE_METADATA, &preparation->job);
+}
+
+/* Without the memory to list it, a segment is only left on disk until the next start. */
+static void close_segment(struct wal *wal, struct open_segment *open) {
+    if (open->file != NULL) {
+        file_close(open->file);
+        buffer_append(&wal->closed, &open->segment, sizeof(open->segment));
+        *open = (struct open_segment){0};
+    }
+}
+
+bool wal_prepare(struct wal *wal) {
+    if (wal->is_writing) {
+        return false;
+    }
+
+    size_t segment_bytes = wal->options.segment_bytes;
+    if (wal->spare.file != NULL &&
+        (wal->active.file == NULL || wal->active.segment.end_offset >= segment_bytes)) {
+        close_segment(wal, &wal->active);
+        wal->active = wal->spare;
+        wal->spare = (struct open_segment){0};
+    }
+    if (wal->spare.file == NULL && !wal->preparation.is_running &&
+        (wal->active.file == NULL || wal->active.segment.end_offset >= segment_bytes / 2)) {
+        start_preparation(wal);
+    }
+    return has_usable_segment(wal);
+}
+
+static void finish_write(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
+    const struct synced_write *write = &wal->write;
+    wal->is_writing = false;
+    if (write->status != STATUS_OK) {
+        struct error error = write->error;
+        wal->options.on_synced(wal->options.context, wal->group, write->status,
+                               write->sync_failed || write->status != STATUS_NO_SPACE, &error);
+        return;
+    }
+
+    wal->synced_position = wal->group.end_position;
+    wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
+    wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
+}
+
+static bool reserve_pages(struct wal *wal, size_t size_bytes) {
+    if (size_bytes > wal->pages_bytes) {
+        free(wal->pages);
+        size_bytes = roundup(size_bytes + size_bytes / 4, (size_t)FILE_PAGE_BYTES);
+        wal->pages = aligned_alloc(FILE_PAGE_BYTES, size_bytes);
+        wal->pages_bytes = wal->pages == NULL ? 0 : size_bytes;
+    }
+    return wal->pages != NULL;
+}
+
+bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds) {
+    assert(!wal->is_writing && has_usable_segment(wal) && writes.length <= GROUP_MAX_BYTES);
+    if (!reserve_pages(wal, group_room_bytes(writes.length))) {
+        return false;
+    }
+
+    const struct wal_segment *segment = &wal->active.segment;
+    wal->group = (struct wal_group){.position = wal_position(segment->number, segment->end_offset),
+                                    .synced_position = wal->synced_position,
+                                    .arrival_seconds = arrival_seconds,
+                                    .writes = writes};
+    group_encode(&wal->group, wal->salt, wal->pages);
+
+    wal->is_writing = true;
+    wal->write.job.finish = finish_write;
+    wal->write.file = wal->active.file;
+    wal->write.offset = segment->end_offset;
+    wal->write.data = (struct bytes){wal->pages, wal->group.end_position - wal->group.position};
+    wal->options.jobs->submit_synced_write(wal->options.jobs, &wal->write);
+    return true;
+}
+
+static void run_removal(struct job *job) {
+    struct removal *removal = CONTAINER_OF(job, struct removal, job);
+    file_discard(removal->wal->filesystem, file_family_path(&wal_files, removal->number).text);
+}
+
+static void finish_removal(struct job *job) {
+    struct removal *removal = CONTAINER_OF(job, struct removal, job);
+    struct wal *wal = removal->wal;
+    free(removal);
+    wal->removal_count--;
+    wal->options.on_progress(wal->options.context, STATUS_OK, NULL);
+}
+
+static void remove_free_segments(struct wal *wal, size_t kept_count) {
+    for (size_t count = BUFFER_COUNT(&wal->free_numbers, uint64_t); count > kept_count; count--) {
+        struct removal *removal = malloc(sizeof(*removal));
+        if (removal == NULL) {
+            return;
+        }
+
+        *removal = (struct removal){{run_removal, finish_removal, NULL},
+                                    wal,
+                                    BUFFER_ITEMS(&wal->free_numbers, uint64_t)[count - 1]};
+        wal->free_numbers.length -= sizeof(uint64_t);
+        wal->removal_count++;
+        wal->options.jobs->submit(wal->options.jobs, JOB_LANE_CLEANUP, &removal->job);
+    }
+}
+
+static bool is_released(const struct wal *wal, const struct wal_segment *segment) {
+    return segment->end_offset == 0 ||
+           wal_position(segment->number, segment->end_offset) <= wal->released_position;
+}
+
+void wal_release(struct wal *wal, uint64_t position) {
+    struct wal_segment *closed = BUFFER_ITEMS(&wal->closed, struct wal_segment);
+    size_t kept_count = 0;
+    wal->released_position = position;
+    for (size_t index = 0; index < BUFFER_COUNT(&wal->closed, struct wal_segment); index++) {
+        if (!is_released(wal, &closed[index])) {
+            closed[kept_count++] = closed[index];
+        } else if (closed[index].number != 0) {
+            buffer_append(&wal->free_numbers, &closed[index].number, sizeof(uint64_t));
+        }
+    }
+    wal->closed.length = kept_count * sizeof(*closed);
+    remove_free_segments(wal, wal->options.reused_count);
+}
+
+void wal_shrink(struct wal *wal) {
+    if (!wal->is_writing) {
+        if (is_released(wal, &wal->active.segment)) {
+            close_segment(wal, &wal->active);
+        }
+        free(wal->pages);
+        wal->pages = NULL;
+        wal->pages_bytes = 0;
+    }
+
+    close_segment(wal, &wal->spare);
+    wal_release(wal, wal->released_position);
+    remove_free_segments(wal, 0);
+}
+
+static uint64_t segment_bytes_since(const struct wal_segment *segment, uint64_t position) {
+    uint64_t end_position = wal_position(segment->number, segment->end_offset);
+    return end_position <= position ? 0 : MIN(end_position - position, segment->end_offset);
+}
+
+uint64_t wal_bytes_since(const struct wal *wal, uint64_t position) {
+    uint64_t size_bytes = segment_bytes_since(&wal->active.segment, position);
+    for (size_t index = 0; index < BUFFER_COUNT(&wal->closed, struct wal_segment); index++) {
+        size_bytes +=
+            segment_bytes_since(&BUFFER_ITEMS(&wal->closed, struct wal_segment)[index], position);
+    }
+    return size_bytes;
+}
+
+uint64_t wal_size_bytes(const struct wal *wal) {
+    return wal_bytes_since(wal, 0) +
+           BUFFER_COUNT(&wal->free_numbers, uint64_t) * wal->options.segment_bytes;
+}
+
+bool wal_has_jobs(const struct wal *wal) {
+    return wal->is_writing || wal->preparation.is_running || wal->removal_count > 0;
+}
