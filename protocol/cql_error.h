@@ -56,10 +56,10 @@ struct cql_error {
 };
 
 void cql_error_format(struct cql_error *error, enum cql_code code, const char *format, ...)
-    __attribute__((format(printf, 3, 4), cold));
+    __attribute__((format(printf, 3, 4)));
 
 /* Sets the code and resets the extra fields, keeping the message. */
-void cql_error_set_code(struct cql_error *error, enum cql_code code) __attribute__((cold));
+void cql_error_set_code(struct cql_error *error, enum cql_code code);
 
 /* These yield false, for functions that return whether they succeeded. */
 #define cql_fail(error, code, ...) (cql_error_format((error), (code), __VA_ARGS__), false)

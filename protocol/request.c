@@ -259,12 +259,21 @@ static bool take_subject(struct decoder *decoder, struct request *request) {
                                            : take_batch(decoder, request);
 }
 
+/* In parts, because gcc clears the whole with `rep stos`, which costs as much as decoding. */
+static void clear_parameters(struct query_parameters *parameters) {
+    memset(parameters, 0, offsetof(struct query_parameters, timestamp));
+    parameters->serial_consistency = CONSISTENCY_SERIAL;
+    parameters->timestamp = 0;
+    parameters->paging_state = (struct bytes){0};
+    parameters->keyspace = (struct bytes){0};
+}
+
 bool request_decode(struct frame_header header, struct bytes body, struct request_storage *storage,
                     struct request *request, struct cql_error *error) {
     struct decoder decoder = {byte_reader_of(body), header.version, storage, error};
     request->opcode = (enum opcode)header.opcode;
     request->version = header.version;
-    request->parameters = (struct query_parameters){.serial_consistency = CONSISTENCY_SERIAL};
+    clear_parameters(&request->parameters);
     buffer_clear(&storage->values);
 
     if (header.flags & FRAME_CUSTOM_PAYLOAD) {
