@@ -80,10 +80,14 @@ enum status pipeline_connect(const struct pipeline_options *options, struct pipe
     pipeline->connections =
         arena_allocate_zeroed(&pipeline->arena, count, sizeof(struct connection));
     pipeline->polls = arena_allocate_zeroed(&pipeline->arena, count, sizeof(struct pollfd));
-    bool has_memory = pipeline->connections != NULL && pipeline->polls != NULL;
+    if (pipeline->connections == NULL || pipeline->polls == NULL) {
+        arena_free(&pipeline->arena);
+        free(pipeline);
+        return error_no_memory(error);
+    }
 
     allow_many_descriptors();
-    enum status status = has_memory ? STATUS_OK : error_no_memory(error);
+    enum status status = STATUS_OK;
     while (status == STATUS_OK && pipeline->connection_count < count) {
         status = add_connection(pipeline, options->endpoint, error);
     }

@@ -86,7 +86,7 @@ static void print_as_list(const struct view *view) {
     struct byte_reader values = view->response.rest;
     for (size_t i = 0; i < view->column_count; i++) {
         const struct response_column *column = &view->columns[i];
-        printf("%-20s%s\n", format_name(column).text,
+        printf("%-22s%s\n", format_name(column).text,
                format_value(column, wire_take_bytes(&values)).text);
     }
 }

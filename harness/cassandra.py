@@ -190,8 +190,9 @@ class Cassandra(Server):
         self.flush()
         self.nodetool("compact")
 
-    def table_bytes(self) -> int:
-        return folder_bytes(self.data)
+    def table_bytes(self, table: str = "") -> int:
+        folders = self.data.glob(table.replace(".", "/") + "-*") if table else [self.data]
+        return sum(map(folder_bytes, folders))
 
     def _check_exit(self, status: int, sent: signal.Signals) -> None:
         """How Cassandra exits is not under test."""

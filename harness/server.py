@@ -5,10 +5,12 @@ import re
 import select
 import signal
 import subprocess
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from harness.protocol import Connection
 
@@ -19,6 +21,14 @@ SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
 class ServerError(Exception):
     pass
+
+
+def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the condition did not come true in {seconds} seconds")
+        time.sleep(0.01)
 
 
 def example_statements() -> list[str]:
@@ -60,8 +70,8 @@ class Server(ABC):
     def compact(self) -> None: ...
 
     @abstractmethod
-    def table_bytes(self) -> int:
-        """What is on disk apart from the commit log."""
+    def table_bytes(self, table: str = "") -> int:
+        """The files of one "keyspace.table", or everything on disk but the commit log."""
 
     @abstractmethod
     def _check_exit(self, status: int, sent: signal.Signals) -> None: ...
@@ -141,7 +151,15 @@ class Stationdb(Server):
     def compact(self) -> None:
         self.run("STATIONDB COMPACT")
 
-    def table_bytes(self) -> int:
+    def table_usage(self) -> dict[str, dict[str, Any]]:
+        """The server's own account of each "keyspace.table"."""
+        with self.connect() as connection:
+            records = connection.run("SELECT * FROM system_views.stationdb_tables").records
+        return {f"{record['keyspace_name']}.{record['table_name']}": record for record in records}
+
+    def table_bytes(self, table: str = "") -> int:
+        if table:
+            return int(self.table_usage()[table]["file_bytes"])
         return folder_bytes(self.data, leave_out="wal")
 
     def _check_exit(self, status: int, sent: signal.Signals) -> None:

@@ -54,15 +54,13 @@ static void note_failure(struct rocks *rocks, char *message) {
     }
 }
 
-/* As near to the engine's own choices as RocksDB allows. */
+/* Near to the engine's own choices, but log files are not reused: RocksDB 7.8 crashes on that. */
 static rocksdb_options_t *create_options(size_t memtable_bytes) {
     rocksdb_options_t *options = rocksdb_options_create();
     rocksdb_options_set_create_if_missing(options, 1);
     rocksdb_options_set_max_background_jobs(options, BACKGROUND_JOBS);
-    rocksdb_options_set_enable_pipelined_write(options, 1);
-    rocksdb_options_set_recycle_log_file_num(options, WRITE_BUFFERS + 1);
-    /* Under the default mode RocksDB turns the reuse of logs off. */
-    rocksdb_options_set_wal_recovery_mode(options, rocksdb_skip_any_corrupted_records_recovery);
+    /* Lets both open batches enter the memtable at once, which beats pipelined writes. */
+    rocksdb_options_set_unordered_write(options, 1);
     rocksdb_options_set_write_buffer_size(options, memtable_bytes / WRITE_BUFFERS);
     rocksdb_options_set_max_write_buffer_number(options, WRITE_BUFFERS);
     rocksdb_options_set_compaction_style(options, rocksdb_universal_compaction);

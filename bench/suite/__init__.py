@@ -1,0 +1,1 @@
+"""Runs the benchmarks and writes the tables and charts of docs/performance.md."""
