@@ -19,6 +19,7 @@ struct cql_options {
     struct jobs *jobs;
     struct clock *clock;
     struct budget *budget;
+    const char *io_backend; /* Its name, for `stationdb status`. */
 
     /* A change is durable: tell the registered connections. It precedes the statement's answer. */
     void (*on_schema_change)(void *context, const struct schema_change *change);
@@ -88,12 +89,13 @@ struct cql_call {
 /* Loads the engine's catalog. The caller owns *cql_out. */
 enum status cql_open(const struct cql_options *options, struct cql **cql_out, struct error *error);
 
-/* Accepts NULL. It must not be busy. Close it before the engine. */
+/* Accepts NULL. Every later answer must have been delivered. Close it before the engine. */
 void cql_close(struct cql *cql);
 
 /*
  * Whether any later answer, or work of its own, is outstanding. That work may still write, so to
  * stop: run nothing new, keep finishing jobs and committing until this is false, then engine_stop.
+ * STATIONDB COMPACT does not count, because engine_stop is what cuts it short.
  */
 bool cql_is_busy(const struct cql *cql);
 

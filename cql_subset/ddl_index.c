@@ -55,7 +55,8 @@ static bool resolve_target(const struct ddl *ddl, const struct table *table,
     const struct ddl_item *item = &ddl->items.items[0];
     const struct column *column = table_find_column(table, item->name);
     if (column == NULL) {
-        return catalog_lack_column(table, item->name, error);
+        catalog_lack_column(table, item->name, error);
+        return false;
     }
     if (column->kind == COLUMN_KIND_PARTITION && table->partition_count == 1) {
         return cql_invalid(error,

@@ -119,7 +119,8 @@ static size_t match_quantities(struct bytes text, size_t offset, const char *uni
 }
 
 static size_t match_iso_duration(struct bytes text, size_t offset) {
-    if (!match_text(text, offset, "p")) {
+    /* Only a capital starts one, which leaves `p1d` a name. */
+    if (offset >= text.length || text.data[offset] != 'P') {
         return 0;
     }
 

@@ -205,7 +205,7 @@ static bool append_value(struct buffer *value, struct bytes constant, const stru
     case TYPE_TIMEUUID:
     case TYPE_UUID:
         literal_append_hex(value, text);
-        if (type->kind == TYPE_TIMEUUID && !value->failed && uuid_version(value->data) != 1) {
+        if (type->kind == TYPE_TIMEUUID && value->length == UUID_BYTES && uuid_version(value->data) != 1) {
             return cql_invalid(error, "TimeUUID supports only version 1 UUIDs");
         }
         return true;

@@ -210,10 +210,14 @@ bool parser_accept_constant(struct parser *parser, struct constant *constant_out
     return true;
 }
 
+void parser_fail_too_deep(struct parser *parser) {
+    parser_fail(parser, CQL_INVALID, "The statement nests more than %d levels deep: flatten it",
+                PARSER_MAX_DEPTH);
+}
+
 bool parser_enter(struct parser *parser) {
     if (parser->depth >= PARSER_MAX_DEPTH) {
-        parser_fail(parser, CQL_INVALID, "The statement nests more than %d levels deep: flatten it",
-                    PARSER_MAX_DEPTH);
+        parser_fail_too_deep(parser);
     }
 
     parser->depth += !parser->failed;

@@ -97,6 +97,8 @@ void *parser_grow(struct parser *parser, void *items, size_t count, size_t item_
 /* A syntax error at the next token. `expected` completes "expected ...". */
 void parser_fail_expected(struct parser *parser, const char *expected);
 
+void parser_fail_too_deep(struct parser *parser);
+
 /* Any other error, such as Invalid for a feature that is out of scope. */
 void parser_fail(struct parser *parser, enum cql_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -173,7 +173,7 @@ enum status value_normalize(const struct type *type, struct bytes *value, struct
     struct buffer entries = {0};
     struct buffer result = {0};
     enum status status = take_normalized_entries(type, *value, arena, &entries, error);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && entries.data != NULL) {
         append_entries(&result, type, BUFFER_ITEMS(&entries, struct entry),
                        BUFFER_COUNT(&entries, struct entry));
         const uint8_t *copy = result.failed ? NULL : arena_copy(arena, buffer_bytes(&result));

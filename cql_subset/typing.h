@@ -1,0 +1,34 @@
+/* Which types an expression can have, and so which form of a function a call means. */
+#ifndef CQL_SUBSET_TYPING_H
+#define CQL_SUBSET_TYPING_H
+
+#include "cql_subset/compiler.h"
+#include "cql_subset/function.h"
+
+/* From worst to best. */
+enum fit {
+    FIT_NONE,
+    FIT_WEAK,
+    FIT_EXACT,
+};
+
+/*
+ * These two only answer questions, and may spoil the compiler's error. What is wrong in itself fits
+ * weakly and has no type, which leaves it to term_compile to say why.
+ */
+enum fit typing_fit(struct compiler *compiler, struct expression *expression,
+                    const struct type *type);
+
+/* NULL if unknown. A constant has a type only when guessing. */
+const struct type *typing_infer(struct compiler *compiler, struct expression *expression,
+                                bool may_guess);
+
+/* NULL with an error. */
+const struct type *typing_resolve_hint(struct compiler *compiler, const struct expression *hint);
+
+/* For a call or an operation whose result goes to `wanted`, which may be NULL. NULL with an error.
+ */
+const struct function *typing_resolve_call(struct compiler *compiler, struct expression *call,
+                                           const struct type *wanted);
+
+#endif
