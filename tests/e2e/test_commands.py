@@ -1,0 +1,101 @@
+"""The subcommands other than serve and bench, and what they all say about mistakes."""
+
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+TABLE = "bowls.device_events"
+
+
+def test_flush_compact_and_status(stationdb, example_server):
+    server = example_server
+    for number in (1, 2):
+        server.run(f"INSERT INTO {TABLE} (device_id, event_ts) VALUES ('bowl', {number})")
+        stationdb("flush", "--port", server.port)
+        assert server.table_usage()[TABLE]["file_count"] == number
+
+    stationdb("compact", "--host", "localhost", "--port", server.port)
+    assert server.table_usage()[TABLE]["file_count"] == 1
+    with server.connect() as connection:
+        assert connection.rows(f"SELECT event_ts FROM {TABLE}") == [(1,), (2,)]
+
+    summary, tables = stationdb("status", "--port", server.port).stdout.split("\n\n")
+    assert re.search(r"^io backend +(io_uring|epoll)$", summary, re.MULTILINE)
+    heading, *rows = (re.split(r"  +", line) for line in tables.splitlines())
+    shown = {row[1]: dict(zip(heading, row, strict=True)) for row in rows}
+    assert shown["device_events"]["file count"] == "1"
+    assert shown["commands"]["file bytes"] == "0 B"
+
+
+@pytest.mark.parametrize("command", [[], ["serve"], ["flush"], ["compact"], ["status"], ["bench"]])
+def test_help(stationdb, command):
+    assert stationdb(*command, "--help").stdout.startswith(" ".join(["Usage: stationdb", *command]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "Usage: stationdb COMMAND"),
+        ("sevre", "unknown command 'sevre'"),
+        ("flush --prot 1", "unknown flag --prot"),
+        ("flush -x", "unknown flag -x"),
+        ("flush now", "unexpected argument 'now'"),
+        ("status --port", "--port takes a whole number from 1 to 65535\n"),
+        ("status --port 65536", "--port takes a whole number from 1 to 65535, not '65536'"),
+        ("status --port 80x", "not '80x'"),
+        ("status --host=", "--host takes a value, HOST"),
+        ("bench", "WORKLOAD is missing"),
+        ("bench tpcc", "WORKLOAD is ocpp, sensor,"),
+        ("bench ocpp --json=1", "--json takes no value"),
+        ("bench ocpp --io fast", "--io takes one of auto|uring|epoll, not 'fast'"),
+        ("bench sensor --row-bytes 16M", "--row-bytes takes a size from 1 to 15M, not '16M'"),
+        ("bench sensor --row-bytes 1X", "not '1X'"),
+        ("bench sensor --row-bytes -1", "not '-1'"),
+        ("bench ocpp --row-bytes 1K", "--row-bytes and --place are for sensor"),
+        ("bench ocpp --read-percent 5", "--read-percent is for ocpp-mixed"),
+        ("bench ocpp --verify --ttl 5", "--verify needs a --ttl of 3600 or more"),
+        ("bench recent --engine new", "--engine runs only ocpp and sensor"),
+    ],
+)
+def test_a_mistake_is_named(stationdb, arguments, message):
+    assert message in stationdb(*arguments.split(), status=2).stderr
+
+
+@pytest.fixture
+def port_holder():
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder
+
+
+@pytest.mark.parametrize("command", [["status"], ["bench", "ocpp"]])
+def test_no_server(stationdb, port_holder, command):
+    port = port_holder.getsockname()[1]
+    message = stationdb(*command, "--port", port, status=1).stderr
+    assert f"connecting to 127.0.0.1:{port}: Connection refused" in message
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (b"", "closed the connection"),
+        (b"HTTP/1.1 400 Bad Request\r\n\r\n", "does not speak CQL's native protocol"),
+        (b"\x84\0\0\0\x08\0\0\0\1\0", "sent a malformed reply"),
+        (b"\x84\0\0\0\x03\0\0\0\3\0\1x", "wants a login"),
+    ],
+)
+def test_the_wrong_kind_of_server(stationdb, port_holder, reply, message):
+    def answer():
+        with port_holder.accept()[0] as client:
+            client.recv(1024)
+            client.sendall(reply)
+
+    port_holder.listen()
+    port_holder.settimeout(60)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(answer)
+        assert (
+            message in stationdb("flush", "--port", port_holder.getsockname()[1], status=1).stderr
+        )

@@ -1,0 +1,97 @@
+"""What was acknowledged survives kill -9, and what has expired leaves the disk."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from harness.protocol import parse_result
+from harness.server import wait_until
+
+WRITERS = 4
+IN_FLIGHT = 64
+INSERT = "INSERT INTO bowls.devicedatatable (user_id, timestamp, data) VALUES (?, ?, ?)"
+
+
+def reading(user, number):
+    return f"{user}:{number};" * (1 + number % 40)
+
+
+def write_until_cut_off(connection, user, acknowledged):
+    insert = connection.prepare(INSERT)
+    first = 0
+    with connection, suppress(ConnectionError):
+        while True:
+            requests = (
+                connection.request(insert, (user, number, reading(user, number)), stream=stream)
+                for stream, number in enumerate(range(first, first + IN_FLIGHT))
+            )
+            connection.socket.sendall(b"".join(requests))
+            for _ in range(IN_FLIGHT):
+                frame = connection.receive()
+                parse_result(frame)
+                acknowledged.add(first + frame.stream)
+            first += IN_FLIGHT
+
+
+def kill_under_load(server, acknowledged, flushes):
+    with ThreadPoolExecutor(WRITERS) as pool:
+        writers = [
+            pool.submit(write_until_cut_off, server.connect(), user, numbers)
+            for user, numbers in acknowledged.items()
+        ]
+
+        def wait_for(count):
+            wait_until(
+                lambda: (
+                    min(map(len, acknowledged.values())) >= count or any(w.done() for w in writers)
+                )
+            )
+
+        try:
+            wait_for(300)
+            if flushes:
+                server.flush()
+            wait_for(600)
+        finally:
+            server.kill()
+
+        for writer in writers:
+            writer.result()
+
+
+def test_every_acknowledged_row_survives_kills_under_load(example_server):
+    server = example_server
+    acknowledged = {}
+    for round_number in range(3):
+        users = {f"user-{round_number}-{writer}": set() for writer in range(WRITERS)}
+        kill_under_load(server, users, flushes=round_number == 1)
+        acknowledged |= users
+
+        server.start()
+        with server.connect() as connection:
+            for user, numbers in acknowledged.items():
+                select = "SELECT timestamp, data FROM bowls.devicedatatable WHERE user_id = ?"
+                stored = dict(connection.rows(select, [user]))
+                assert len(numbers) >= 600
+                assert numbers - stored.keys() == set()
+                assert stored == {number: reading(user, number) for number in stored}
+
+
+def test_expired_files_leave_the_disk_without_traffic(example_server):
+    server = example_server
+    ttl_seconds, frame_bytes = 3, 200_000
+    with server.connect() as connection:
+        insert = "INSERT INTO ocpp.command_ids (message_id, station_id, command_id, method)"
+        insert += f" VALUES (?, 'CS-1', now(), ?) USING TTL {ttl_seconds}"
+        connection.run(INSERT, ("stays", 0, "for good"))
+        connection.run(insert, ("m", random.Random(1).randbytes(frame_bytes).hex()))
+    server.flush()
+    assert server.table_bytes() > frame_bytes
+
+    # Only the folder is watched: no request may prompt the server.
+    wait_until(lambda: server.table_bytes() < frame_bytes / 4, ttl_seconds + 10)
+
+    server.restart(kill=True)
+    with server.connect() as connection:
+        assert connection.rows("SELECT * FROM ocpp.command_ids") == []
+        assert connection.rows("SELECT data FROM bowls.devicedatatable") == [("for good",)]

@@ -1,0 +1,140 @@
+"""The serve command as a process: its start, its surroundings and its end."""
+
+import ipaddress
+import signal
+import sys
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from harness.protocol import Kind, parse_result
+from harness.server import ServerError, Stationdb
+
+SCHEMA = (
+    "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}",
+    "CREATE TABLE k.t (p int PRIMARY KEY)",
+)
+
+# As Docker's default profile does: io_uring_setup (425) fails with EPERM, and all else is allowed.
+DENY_IO_URING = """
+import ctypes, struct
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 425), (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+NO_NEW_PRIVILEGES, SECCOMP, FILTER = 38, 22, 2
+assert prctl(NO_NEW_PRIVILEGES, word(1), word(0), word(0), word(0)) == 0
+assert prctl(SECCOMP, word(FILTER), struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
+"""
+
+
+@pytest.fixture
+def confined_server(binary, tmp_path):
+    """confined_server(code, *flags) is a server whose process first runs that Python code."""
+
+    def make(code, *flags):
+        launcher = tmp_path / "launcher"
+        launcher.write_text(
+            f"#!{sys.executable}\nimport os, resource, sys\n{code}\n"
+            f"os.execv({str(binary)!r}, sys.argv)\n"
+        )
+        launcher.chmod(0o700)
+        return Stationdb(launcher, tmp_path / "confined", *flags)
+
+    return make
+
+
+def expect_working(server):
+    server.run(*SCHEMA, "INSERT INTO k.t (p) VALUES (1)")
+    server.flush()
+    with server.connect() as connection:
+        assert connection.rows("SELECT * FROM k.t") == [(1,)]
+
+
+def test_the_log_names_the_back_end(server, io):
+    assert f"with {'io_uring' if io == 'uring' else 'epoll'} " in server.log.read_text()
+
+
+def test_a_denied_io_uring_falls_back_unless_it_was_asked_for(confined_server):
+    with confined_server(DENY_IO_URING) as server:
+        expect_working(server)
+    assert "using epoll instead" in server.log.read_text()
+
+    with pytest.raises(ServerError, match="setting up io_uring: Operation not permitted"):
+        confined_server(DENY_IO_URING, "--io", "uring").start()
+
+
+def test_a_second_server_is_refused_the_folder_and_the_port(server, stationdb, tmp_path):
+    second = stationdb("serve", "--data", server.data, "--port", 0, status=1)
+    assert str(server.data) in second.stderr
+    assert second.stdout == ""
+
+    third = stationdb("serve", "--data", tmp_path / "other", "--port", server.port, status=1)
+    assert f"127.0.0.1:{server.port} is already in use" in third.stderr
+    expect_working(server)
+
+
+@pytest.mark.parametrize("kill", [False, True])
+def test_the_port_is_free_as_soon_as_the_process_has_ended(server, kill):
+    server.flags += ["--port", str(server.port)]
+    for _ in range(5):
+        with server.connect():
+            server.restart(kill)
+    expect_working(server)
+
+
+def test_a_stop_answers_every_write_that_it_keeps(server):
+    server.run(*SCHEMA)
+    acknowledged = set()
+    with server.connect() as idle, server.connect() as connection:
+        insert = connection.prepare("INSERT INTO k.t (p) VALUES (?)")
+        writes = (connection.request(insert, [n], stream=n) for n in range(1000))
+        connection.socket.sendall(b"".join(writes))
+        server.process.send_signal(signal.SIGINT)
+        with suppress(ConnectionError):
+            while reply := connection.receive():
+                assert parse_result(reply).kind == Kind.VOID
+                acknowledged.add((reply.stream,))
+        with pytest.raises(ConnectionError):
+            idle.receive()
+
+    server.restart()
+    with server.connect() as connection:
+        assert set(connection.rows("SELECT p FROM k.t")) == acknowledged
+
+
+def test_connections_leave_descriptors_for_the_data_files(confined_server, io):
+    limit = "resource.setrlimit(resource.RLIMIT_NOFILE, (30, 120))"
+    with confined_server(limit, "--io", io) as server, ExitStack() as stack:
+        connections = [stack.enter_context(server.connect()) for _ in range(90)]
+        with pytest.raises(ConnectionError):
+            server.connect()
+        for statement in *SCHEMA, "INSERT INTO k.t (p) VALUES (1)", "STATIONDB FLUSH":
+            connections[0].run(statement)
+        assert connections[-1].rows("SELECT * FROM k.t") == [(1,)]
+    assert "cannot take new connections" in server.log.read_text()
+
+
+def test_accepting_resumes_after_the_descriptors_ran_out(confined_server, io):
+    few_left = (
+        "resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))\n"
+        "for _ in range(60): os.set_inheritable(os.dup(0), True)"
+    )
+    with confined_server(few_left, "--io", io) as server, server.connect() as first:
+        with ExitStack() as stack:
+            for _ in range(50):
+                stack.enter_context(server.connect(start=False))
+            while "Too many open files" not in server.log.read_text():
+                assert first.rows("SELECT key FROM system.local") == [("local",)]
+        expect_working(server)
+
+
+def test_drivers_are_told_the_address_they_dialled_unless_another_is_set(start_server):
+    def advertised(server):
+        with server.connect() as connection:
+            [(host, port)] = connection.rows("SELECT rpc_address, rpc_port FROM system.local")
+        return ipaddress.ip_address(host).compressed, port
+
+    plain = start_server()
+    assert advertised(plain) == ("127.0.0.1", plain.port)
+    mapped = start_server("--advertise-address", "127.0.0.9", "--advertise-port", "19042")
+    assert advertised(mapped) == ("127.0.0.9", 19042)
