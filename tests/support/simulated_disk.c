@@ -148,6 +148,7 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
 
 static enum status start_sync(struct simulated_disk *disk, const char *path, struct error *error) {
     before_change(disk);
+    disk->sync_count++;
     bool fails = disk->failing_sync_path != NULL && starts_with(path, disk->failing_sync_path);
     return fails ? error_from_errno(error, EIO, "syncing", path) : STATUS_OK;
 }

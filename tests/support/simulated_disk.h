@@ -19,6 +19,7 @@ struct simulated_disk {
     size_t capacity_bytes;         /* 0 for no limit. */
     const char *failing_sync_path; /* Syncs of paths that start with this give EIO. */
     size_t table_read_count;
+    size_t sync_count;
 };
 
 struct simulated_disk *simulated_disk_create(struct seeded *random);

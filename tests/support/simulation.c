@@ -31,8 +31,8 @@ static void submit(struct jobs *jobs, enum job_lane lane, struct job *job) {
 
 static void note_commit(void *context, uint64_t ticket, enum status status,
                         const struct error *error) {
-    (void)ticket;
     struct simulation *simulation = context;
+    simulation->committed_ticket = ticket;
     simulation->commit_status = status;
     if (error != NULL) {
         simulation->error = *error;
@@ -89,6 +89,7 @@ enum status simulation_stop(struct simulation *simulation) {
 static void switch_disk(struct simulation *simulation, struct simulated_disk *survivor) {
     simulation->disk->changes_until_cut = 0;
     simulation->disk->after_cut = survivor;
+    survivor->capacity_bytes = simulation->disk->capacity_bytes;
     simulation_stop(simulation);
     simulated_disk_destroy(simulation->disk);
     simulation->disk = survivor;
@@ -149,10 +150,12 @@ void simulation_pass_time(struct simulation *simulation, int64_t seconds) {
 
 static void note_done(struct engine_request *request, enum status status,
                       const struct error *error) {
-    (void)error;
     struct awaited *awaited = CONTAINER_OF(request, struct awaited, request);
     awaited->is_done = true;
     awaited->status = status;
+    if (error != NULL) {
+        awaited->error = *error;
+    }
 }
 
 struct engine_request *awaited_start(struct awaited *awaited) {
@@ -160,12 +163,41 @@ struct engine_request *awaited_start(struct awaited *awaited) {
     return &awaited->request;
 }
 
+/* What failed is tried again at a tick, so one passes whenever there is nothing else to do. */
+static void step_or_tick(struct simulation *simulation, int *tick_count) {
+    enum {
+        ENDLESS_TICK_COUNT = 5
+    };
+    if (!simulation_step(simulation)) {
+        ++*tick_count;
+        assert(*tick_count < ENDLESS_TICK_COUNT);
+        engine_tick(simulation->engine);
+    }
+}
+
 enum status simulation_await(struct simulation *simulation, struct awaited *awaited) {
-    while (!awaited->is_done) {
-        bool has_stepped = simulation_step(simulation);
-        assert(has_stepped);
+    for (int tick_count = 0; !awaited->is_done;) {
+        step_or_tick(simulation, &tick_count);
+    }
+    if (awaited->status != STATUS_OK) {
+        simulation->error = awaited->error;
     }
     return awaited->status;
+}
+
+enum status simulation_commit(struct simulation *simulation) {
+    uint64_t ticket;
+    enum status status = engine_end_write(simulation->engine, &ticket, &simulation->error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    simulation->committed_ticket = 0;
+    engine_commit(simulation->engine);
+    for (int tick_count = 0; simulation->committed_ticket != ticket;) {
+        step_or_tick(simulation, &tick_count);
+    }
+    return simulation->commit_status;
 }
 
 enum status simulation_run(struct simulation *simulation,

@@ -27,6 +27,7 @@ struct simulation {
     struct job_queue finished[JOB_LANE_COUNT];
 
     /* Of the last commit. `options.on_commit` may be replaced before the engine opens. */
+    uint64_t committed_ticket;
     enum status commit_status;
     struct error error;
 };
@@ -36,6 +37,7 @@ struct awaited {
     struct engine_request request;
     bool is_done;
     enum status status;
+    struct error error;
 };
 
 /* With an empty disk and no engine yet. The simulation must not move. */
@@ -62,6 +64,9 @@ void simulation_pass_time(struct simulation *simulation, int64_t seconds);
 
 struct engine_request *awaited_start(struct awaited *awaited);
 enum status simulation_await(struct simulation *simulation, struct awaited *awaited);
+
+/* Ends the write that is under way, and waits for its answer. */
+enum status simulation_commit(struct simulation *simulation);
 
 /* Runs engine_flush or engine_compact to its end. */
 enum status simulation_run(struct simulation *simulation,
