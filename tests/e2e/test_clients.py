@@ -161,7 +161,8 @@ def test_cqlsh_loads_and_queries_the_examples(server, cqlsh):
         insert = "INSERT INTO bowls.devicedatatable (user_id, timestamp, data) VALUES (?, ?, ?)"
         connection.run(insert, ("thermal", 0, frame))
 
-    output = cqlsh("-e", CQLSH_SCRIPT)
+    # cqlsh adds a semicolon to a script that ends in anything else, even in a blank.
+    output = cqlsh("-e", CQLSH_SCRIPT.strip())
     assert [word for word in output.split() if word.startswith("row-")] == [
         *("row-authorize", "row-heartbeat", "row-lookup"),
         *("row-first", "row-second", "row-second", "row-first", frame),
