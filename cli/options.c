@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include "base/bytes.h"
+
 #include <assert.h>
 #include <bsd/libutil.h>
 #include <bsd/stdlib.h>
@@ -9,9 +11,10 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
 
 enum {
-    FLAGS_MAX = 48,
+    FLAGS_MAX = 64,
     FIRST_FLAG_CODE = 256, /* Past every character, which getopt_long returns for other things. */
     PHRASE_BYTES = 160,
     HELP_COLUMN = 26,
@@ -63,6 +66,15 @@ static struct phrase describe_value(const struct flag *flag) {
     return phrase;
 }
 
+struct variable_name options_variable(const char *flag_name) {
+    struct variable_name name;
+    snprintf(name.text, sizeof(name.text), "STATIONDB_%s", flag_name);
+    for (char *letter = name.text; *letter != '\0'; letter++) {
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    }
+    return name;
+}
+
 static void print_default(const struct flag *flag) {
     const int64_t *number = flag->number != NULL ? flag->number : flag->size;
     if (number != NULL && *number != 0) {
@@ -81,10 +93,20 @@ static void print_help(const struct command_line *line) {
 
     for (size_t i = 0; i < line->flag_count; i++) {
         const struct flag *flag = &line->flags[i];
-        int width = printf("  --%s %s", flag->name, format_placeholder(flag).text);
+        int width = flag->is_secret
+                        ? printf("  %s", options_variable(flag->name).text)
+                        : printf("  --%s %s", flag->name, format_placeholder(flag).text);
         printf("%*s%s", width < HELP_COLUMN ? HELP_COLUMN - width : 2, "", flag->help);
         print_default(flag);
         putchar('\n');
+    }
+
+    if (line->flag_count > 0) {
+        printf("\nEach flag has an environment variable, such as %s for --%s.\n",
+               options_variable(line->flags[0].name).text, line->flags[0].name);
+    }
+    if (line->examples != NULL) {
+        printf("\nExamples:\n%s", line->examples);
     }
 }
 
@@ -118,6 +140,10 @@ static bool parse_value(const struct flag *flag, const char *value) {
         *flag->text = value;
         return value[0] != '\0';
     }
+    if (flag->texts != NULL) {
+        flag->texts->items[flag->texts->count++] = value;
+        return value[0] != '\0';
+    }
     if (flag->number != NULL) {
         const char *problem = NULL;
         *flag->number = strtonum(value, flag->minimum, flag->maximum, &problem);
@@ -126,26 +152,84 @@ static bool parse_value(const struct flag *flag, const char *value) {
     return flag->size != NULL ? parse_size(flag, value) : parse_choice(flag, value);
 }
 
-/* getopt_long met an unknown flag, or a known one with a value too many or too few. */
-static _Noreturn void refuse_flag(const struct command_line *line, const char *typed) {
-    if (optopt >= FIRST_FLAG_CODE) {
-        const struct flag *flag = &line->flags[optopt - FIRST_FLAG_CODE];
-        options_refuse(line, "--%s takes %s", flag->name, describe_value(flag).text);
+static bool parse_switch(const struct flag *flag, const char *value) {
+    static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+        if (strcasecmp(words[i], value) == 0) {
+            *flag->is_set = i % 2 == 1;
+            return true;
+        }
     }
-    if (optopt != 0) {
-        options_refuse(line, "unknown flag -%c", optopt);
-    }
-    options_refuse(line, "unknown flag %s", typed);
+    return false;
 }
 
-static void take_operand(const struct command_line *line, int argc, char **argv) {
+static void take_variable(const struct command_line *line, const struct flag *flag) {
+    struct variable_name name = options_variable(flag->name);
+    const char *value = getenv(name.text);
+    if (value == NULL || value[0] == '\0') {
+        return;
+    }
+
+    if (flag->is_set != NULL ? !parse_switch(flag, value) : !parse_value(flag, value)) {
+        options_refuse(line, "%s, which stands for --%s, takes %s, not '%s'", name.text, flag->name,
+                       flag->is_set != NULL ? "true or false" : describe_value(flag).text, value);
+    }
+}
+
+/* What follows an '=' may be a secret, and is not repeated. */
+static _Noreturn void refuse_unknown(const struct command_line *line, const char *typed) {
+    options_refuse(line, "unknown flag %.*s", (int)strcspn(typed, "="), typed);
+}
+
+/* getopt_long takes abbreviations, whose meaning would change as flags are added. */
+static void refuse_abbreviation(const struct command_line *line, const struct flag *flag,
+                                const char *typed) {
+    if (strcspn(typed, "=") != strlen("--") + strlen(flag->name)) {
+        refuse_unknown(line, typed);
+    }
+}
+
+/* `code` is what getopt_long returned for the argument `typed`. Returns the flag's index. */
+static size_t take_flag(const struct command_line *line, int code, const char *typed) {
+    bool is_well_formed = code >= FIRST_FLAG_CODE;
+    if (!is_well_formed && optopt == 0) {
+        refuse_unknown(line, typed);
+    }
+    if (!is_well_formed && optopt < FIRST_FLAG_CODE) {
+        options_refuse(line, "unknown flag -%c", optopt);
+    }
+
+    size_t index = (size_t)((is_well_formed ? code : optopt) - FIRST_FLAG_CODE);
+    const struct flag *flag = &line->flags[index];
+    refuse_abbreviation(line, flag, typed);
+    if (flag->is_secret) {
+        options_refuse(line, "other users can see a command line: use --%s-file or %s", flag->name,
+                       options_variable(flag->name).text);
+    }
+    if (!is_well_formed) {
+        options_refuse(line, "--%s takes %s", flag->name, describe_value(flag).text);
+    }
+    if (flag->texts != NULL && flag->texts->count == ARRAY_LENGTH(flag->texts->items)) {
+        options_refuse(line, "--%s may be given at most %zu times", flag->name, flag->texts->count);
+    }
+    if (!parse_value(flag, optarg)) {
+        options_refuse(line, "--%s takes %s, not '%s'", flag->name, describe_value(flag).text,
+                       optarg);
+    }
+    return index;
+}
+
+static void take_operands(const struct command_line *line, int argc, char **argv) {
     if (line->operand != NULL) {
         if (optind == argc) {
             options_refuse(line, "%s is missing", line->operand_name);
         }
         *line->operand = argv[optind++];
     }
-    if (optind < argc) {
+
+    if (line->more_operands != NULL) {
+        *line->more_operands = argv + optind;
+    } else if (optind < argc) {
         options_refuse(line, "unexpected argument '%s'", argv[optind]);
     }
 }
@@ -169,20 +253,19 @@ void options_parse(const struct command_line *line, int argc, char **argv) {
         }
     }
 
+    bool is_given[FLAGS_MAX] = {false};
     optind = 0;
     for (int code = 0; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (code < FIRST_FLAG_CODE) {
-            refuse_flag(line, argv[optind - 1]);
-        }
+        bool has_value_apart = code >= FIRST_FLAG_CODE && optarg == argv[optind - 1];
+        is_given[take_flag(line, code, argv[optind - 1 - has_value_apart])] = true;
+    }
+    take_operands(line, argc, argv);
 
-        const struct flag *flag = &line->flags[code - FIRST_FLAG_CODE];
-        if (!parse_value(flag, optarg)) {
-            options_refuse(line, "--%s takes %s, not '%s'", flag->name, describe_value(flag).text,
-                           optarg);
+    for (size_t i = 0; i < line->flag_count; i++) {
+        if (!is_given[i]) {
+            take_variable(line, &line->flags[i]);
         }
     }
-
-    take_operand(line, argc, argv);
 }
 
 void options_refuse(const struct command_line *line, const char *format, ...) {
