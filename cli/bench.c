@@ -28,6 +28,7 @@ static const char *const place_names[] = {"any", "start", "middle", "end", NULL}
 static const char *const backend_names[] = {"auto", "uring", "epoll", NULL};
 
 struct settings {
+    struct remote server;
     struct remote_options remote;
     struct embedded_options embedded;
     struct workload_options workload;
@@ -93,8 +94,7 @@ static void parse(struct settings *settings, int argc, char **argv) {
     struct embedded_options *embedded = &settings->embedded;
 
     const struct flag flags[] = {
-        host_flag(&pipeline->endpoint),
-        port_flag(&pipeline->endpoint),
+        REMOTE_FLAGS(&settings->server, ""),
         {"duration", "SECONDS", "stop after this long (default 10, unless --count is given)",
          .number = &workload->seconds, .minimum = 1, .maximum = 10000000},
         {"count", "N", "stop after this many requests", .number = &workload->count, .minimum = 1,
@@ -136,6 +136,8 @@ static void parse(struct settings *settings, int argc, char **argv) {
     const struct command_line line = {
         .command = "stationdb bench",
         .description = description,
+        .examples = "  stationdb bench ocpp --rate 20000 --duration 60\n"
+                    "  stationdb bench sensor --count 1000000 --verify\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
         .operand_name = "WORKLOAD",
@@ -152,11 +154,14 @@ static void parse(struct settings *settings, int argc, char **argv) {
     }
     refuse_conflicts(&line, settings);
     fill_in_defaults(settings);
+    remote_open(&line, &settings->server);
+    pipeline->endpoint = settings->server.endpoint;
 }
 
 int bench_main(int argc, char **argv) {
     struct settings settings = {
-        .remote.pipeline = {.endpoint = ENDPOINT_DEFAULT, .connection_count = 4},
+        .server = REMOTE_DEFAULT,
+        .remote.pipeline.connection_count = 4,
         .embedded = EMBEDDED_DEFAULTS,
         .workload.table_copies = 1,
         .report.interval_milliseconds = 1000,
@@ -170,5 +175,6 @@ int bench_main(int argc, char **argv) {
     enum status status = settings.embedded.folder != NULL
                              ? embedded_run(&settings.embedded, &settings.workload, &report, &error)
                              : remote_run(&settings.remote, settings.workload, &report, &error);
+    remote_close(&settings.server);
     return report_finish(&report, status, &error);
 }

@@ -17,11 +17,13 @@ enum {
     RECEIVE_BYTES = 16 << 10,
     MAX_REPLY_BYTES = 256 << 20, /* The protocol's own limit. */
     HANDSHAKE_SECONDS = 10,
+    LOGIN_SECONDS = 30, /* A server makes logins wait their turn. */
     NO_TIMEOUT = -1,
 };
 
 struct client {
     int descriptor;
+    struct tls *tls; /* Or NULL. */
     char name[NI_MAXHOST + NI_MAXSERV];
     struct buffer output;
     size_t sent_bytes;
@@ -76,19 +78,55 @@ static enum status open_socket(struct client *client, struct endpoint endpoint,
     return STATUS_OK;
 }
 
+/* `result` is a negated errno, or 0 for the end of the stream. */
+static enum status check_result(const struct client *client, long result, const char *action,
+                                struct error *error) {
+    if (result == -EAGAIN || result == -EINTR) {
+        return STATUS_OK;
+    }
+    if (result == 0) {
+        return error_set(error, STATUS_IO_ERROR, "%s closed the connection", client->name);
+    }
+
+    const char *failure = client->tls != NULL ? tls_failure(client->tls) : NULL;
+    return error_set(error, STATUS_IO_ERROR, "%s %s: %s", action, client->name,
+                     failure != NULL ? failure : strerror((int)-result));
+}
+
+static enum status await_socket(const struct client *client, bool has_unsent,
+                                int timeout_milliseconds, struct error *error) {
+    struct pollfd wanted = {client->descriptor, has_unsent ? POLLIN | POLLOUT : POLLIN, 0};
+    if (poll(&wanted, 1, timeout_milliseconds) == 0) {
+        return error_set(error, STATUS_TIMEOUT, "%s does not answer; is that its CQL port?",
+                         client->name);
+    }
+    return STATUS_OK;
+}
+
+static enum status start_tls(struct client *client, struct endpoint endpoint, struct error *error) {
+    const char *name = endpoint.tls_name != NULL ? endpoint.tls_name : endpoint.host;
+    client->tls = tls_open(endpoint.tls, client->descriptor, name);
+    if (client->tls == NULL) {
+        return error_set(error, STATUS_INVALID, "cannot start TLS for the name '%s'", name);
+    }
+
+    enum status status = STATUS_OK;
+    for (long result = 0; status == STATUS_OK && (result = tls_shake_hands(client->tls)) != 1;) {
+        status = result == -EAGAIN ? await_socket(client, tls_waits_to_send(client->tls),
+                                                  HANDSHAKE_SECONDS * 1000, error)
+                                   : check_result(client, result, "with", error);
+    }
+    return status == STATUS_OK ? status : error_wrap(error, status, "starting TLS");
+}
+
 static enum status transfer(struct client *client, int timeout_milliseconds, struct error *error) {
     enum status status = client_send(client, error);
     if (status != STATUS_OK) {
         return status;
     }
 
-    short events = client_unsent_bytes(client) > 0 ? POLLIN | POLLOUT : POLLIN;
-    struct pollfd wanted = {.fd = client->descriptor, .events = events};
-    if (poll(&wanted, 1, timeout_milliseconds) == 0) {
-        return error_set(error, STATUS_TIMEOUT, "%s does not answer; is that its CQL port?",
-                         client->name);
-    }
-    return client_receive(client, error);
+    status = await_socket(client, client_unsent_bytes(client) > 0, timeout_milliseconds, error);
+    return status == STATUS_OK ? client_receive(client, error) : status;
 }
 
 static enum status await_reply(struct client *client, int timeout_milliseconds,
@@ -104,15 +142,34 @@ static enum status await_reply(struct client *client, int timeout_milliseconds,
     return status == STATUS_OK ? client_check_response(response, error) : status;
 }
 
-static enum status shake_hands(struct client *client, struct error *error) {
+static enum status log_in(struct client *client, struct endpoint endpoint, struct error *error) {
+    if (endpoint.user == NULL) {
+        return error_set(error, STATUS_INVALID, "%s wants a login: give a user and a password",
+                         client->name);
+    }
+
+    struct response response;
+    handshake_append_credentials(&client->output, PROTOCOL_V4, 0, endpoint.user, endpoint.password);
+    enum status status = await_reply(client, LOGIN_SECONDS * 1000, &response, error);
+    explicit_bzero(client->output.data, client->output.capacity);
+    if (status == STATUS_OK && response.opcode != OPCODE_AUTH_SUCCESS) {
+        status = error_set(error, STATUS_INVALID, "it wants more than a password");
+    }
+    return status == STATUS_OK ? status
+                               : error_wrap(error, status, "logging in to %s", client->name);
+}
+
+static enum status shake_hands(struct client *client, struct endpoint endpoint,
+                               struct error *error) {
     struct response response;
     handshake_append_startup(&client->output, PROTOCOL_V4, 0);
     enum status status = await_reply(client, HANDSHAKE_SECONDS * 1000, &response, error);
-    if (status == STATUS_OK && response.opcode != OPCODE_READY) {
-        return error_set(error, STATUS_INVALID, "%s wants a login, which this client cannot give",
-                         client->name);
+    if (status == STATUS_IO_ERROR) {
+        return error_wrap(error, status, "greeting a server that may want %s",
+                          client->tls == NULL ? "TLS" : "a client certificate");
     }
-    return status;
+    return status == STATUS_OK && response.opcode != OPCODE_READY ? log_in(client, endpoint, error)
+                                                                  : status;
 }
 
 enum status client_connect(struct endpoint endpoint, struct client **client_out,
@@ -124,8 +181,11 @@ enum status client_connect(struct endpoint endpoint, struct client **client_out,
     client->descriptor = -1;
 
     enum status status = open_socket(client, endpoint, error);
+    if (status == STATUS_OK && endpoint.tls != NULL) {
+        status = start_tls(client, endpoint, error);
+    }
     if (status == STATUS_OK) {
-        status = shake_hands(client, error);
+        status = shake_hands(client, endpoint, error);
     }
     if (status != STATUS_OK) {
         client_close(client);
@@ -141,6 +201,7 @@ void client_close(struct client *client) {
         return;
     }
 
+    tls_close(client->tls);
     if (client->descriptor >= 0) {
         close(client->descriptor);
     }
@@ -193,12 +254,24 @@ static void drop_front(struct buffer *buffer, size_t *used_bytes) {
     }
 }
 
-static enum status check_errno(const struct client *client, const char *action,
-                               struct error *error) {
-    if (errno == EAGAIN || errno == EINTR) {
-        return STATUS_OK;
+/* These yield a count or a negated errno. */
+
+static long send_bytes(struct client *client, struct bytes data) {
+    if (client->tls != NULL) {
+        return tls_send(client->tls, data);
     }
-    return error_set(error, STATUS_IO_ERROR, "%s %s: %s", action, client->name, strerror(errno));
+
+    ssize_t sent = send(client->descriptor, data.data, data.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return sent < 0 ? -errno : sent;
+}
+
+static long receive_bytes(struct client *client, uint8_t *target, size_t length) {
+    if (client->tls != NULL) {
+        return tls_receive(client->tls, target, length);
+    }
+
+    ssize_t received = recv(client->descriptor, target, length, MSG_DONTWAIT);
+    return received < 0 ? -errno : received;
 }
 
 enum status client_send(struct client *client, struct error *error) {
@@ -209,10 +282,10 @@ enum status client_send(struct client *client, struct error *error) {
         return STATUS_OK;
     }
 
-    ssize_t sent = send(client->descriptor, client->output.data + client->sent_bytes,
-                        client_unsent_bytes(client), MSG_DONTWAIT | MSG_NOSIGNAL);
+    long sent = send_bytes(client, (struct bytes){client->output.data + client->sent_bytes,
+                                                  client_unsent_bytes(client)});
     if (sent < 0) {
-        return check_errno(client, "sending to", error);
+        return check_result(client, sent, "sending to", error);
     }
 
     client->sent_bytes += (size_t)sent;
@@ -232,19 +305,16 @@ enum status client_receive(struct client *client, struct error *error) {
         }
 
         size_t room_bytes = input->capacity - input->length;
-        ssize_t received = recv(client->descriptor, room, room_bytes, MSG_DONTWAIT);
-        if (received <= 0 && !is_first) {
-            return STATUS_OK; /* The replies so far come before any failure. */
-        }
-        if (received < 0) {
-            return check_errno(client, "receiving from", error);
-        }
-        if (received == 0) {
-            return error_set(error, STATUS_IO_ERROR, "%s closed the connection", client->name);
+        long received = receive_bytes(client, room, room_bytes);
+        if (received <= 0) {
+            /* The replies so far come before any failure. */
+            return is_first ? check_result(client, received, "receiving from", error) : STATUS_OK;
         }
 
+        /* What TLS has taken from the socket must not be left there, where polling misses it. */
         input->length += (size_t)received;
-        if ((size_t)received < room_bytes || input->length > MAX_REPLY_BYTES) {
+        if ((size_t)received < room_bytes ||
+            (input->length > MAX_REPLY_BYTES && client->tls == NULL)) {
             return STATUS_OK;
         }
     }

@@ -8,6 +8,7 @@
 #ifndef CLIENT_CLIENT_H
 #define CLIENT_CLIENT_H
 
+#include "io/tls.h"
 #include "protocol/request.h"
 #include "protocol/response.h"
 
@@ -17,14 +18,21 @@ enum {
 
 struct client;
 
+/* Borrowed during client_connect, but `tls` must outlive the client. */
 struct endpoint {
     const char *host; /* A name or an address. */
     int64_t port;
+
+    const char *user; /* NULL for no login. A server that asks for none is sent none. */
+    const char *password;
+
+    struct tls_context *tls; /* NULL for plain TCP. */
+    const char *tls_name;    /* What the server's certificate must name. NULL for `host`. */
 };
 
-#define ENDPOINT_DEFAULT ((struct endpoint){"127.0.0.1", 9042})
+#define ENDPOINT_DEFAULT ((struct endpoint){.host = "127.0.0.1", .port = 9042})
 
-/* Connects and shakes hands. The caller owns *client_out. */
+/* Connects, shakes hands and logs in. The caller owns *client_out. */
 enum status client_connect(struct endpoint endpoint, struct client **client_out,
                            struct error *error);
 

@@ -110,6 +110,56 @@ bool handshake_decode_startup(uint8_t version, struct bytes body, enum compressi
            choose_compression(version, compression, compression_out, error);
 }
 
+/* Drivers choose how to answer by this name, and some refuse any that they do not know. */
+void handshake_append_authenticate(struct buffer *out) {
+    wire_append_text(out, "org.apache.cassandra.auth.PasswordAuthenticator");
+}
+
+/* The token is that of SASL PLAIN: whom to act as, NUL, the user, NUL, the password. */
+void handshake_append_credentials(struct buffer *out, uint8_t version, int16_t stream,
+                                  const char *user, const char *password) {
+    size_t start = frame_begin(out, version, stream, OPCODE_AUTH_RESPONSE);
+    buffer_append_u32(out, (uint32_t)(strlen(user) + strlen(password) + 2));
+    buffer_append_u8(out, 0);
+    buffer_append(out, user, strlen(user) + 1);
+    buffer_append(out, password, strlen(password));
+    frame_end(out, start);
+}
+
+/* Cuts off and returns what follows the last NUL. Empty if there is no NUL. */
+static struct bytes take_last_part(struct bytes *token) {
+    const uint8_t *nul = token->length == 0 ? NULL : memrchr(token->data, 0, token->length);
+    if (nul == NULL) {
+        return (struct bytes){0};
+    }
+
+    struct bytes part = {nul + 1, (size_t)(token->data + token->length - nul - 1)};
+    token->length -= part.length + 1;
+    return part;
+}
+
+bool handshake_decode_credentials(struct bytes body, struct credentials *credentials,
+                                  struct cql_error *error) {
+    struct byte_reader reader = byte_reader_of(body);
+    struct bytes token = wire_value_bytes(wire_take_bytes(&reader));
+    if (reader.failed) {
+        return cql_fail(error, CQL_PROTOCOL_ERROR, "The body of AUTH_RESPONSE ends too soon");
+    }
+
+    credentials->password = take_last_part(&token);
+    credentials->user = take_last_part(&token);
+    if (credentials->password.length == 0) {
+        return cql_fail(error, CQL_BAD_CREDENTIALS, "Password must not be null");
+    }
+    if (credentials->user.length == 0) {
+        return cql_fail(error, CQL_BAD_CREDENTIALS, "Authentication ID must not be null");
+    }
+    return token.length == 0 || memchr(token.data, 0, token.length) == NULL ||
+           cql_fail(error, CQL_BAD_CREDENTIALS,
+                    "Credential format error: username or password is empty or contains NUL(\\0) "
+                    "character");
+}
+
 bool handshake_decode_register(struct bytes body, bool *wants_schema_changes_out,
                                struct cql_error *error) {
     struct byte_reader reader = byte_reader_of(body);

@@ -1,4 +1,4 @@
-/* The messages that set a connection up: OPTIONS and SUPPORTED, STARTUP, REGISTER. */
+/* The messages that set a connection up: OPTIONS and SUPPORTED, STARTUP, login, REGISTER. */
 #ifndef PROTOCOL_HANDSHAKE_H
 #define PROTOCOL_HANDSHAKE_H
 
@@ -16,6 +16,22 @@ void handshake_append_startup(struct buffer *out, uint8_t version, int16_t strea
 
 bool handshake_decode_startup(uint8_t version, struct bytes body, enum compression *compression_out,
                               struct cql_error *error);
+
+/* Appends the body of AUTHENTICATE, which asks for a name and a password. */
+void handshake_append_authenticate(struct buffer *out);
+
+/* Appends a client's whole AUTH_RESPONSE frame. */
+void handshake_append_credentials(struct buffer *out, uint8_t version, int16_t stream,
+                                  const char *user, const char *password);
+
+/* These borrow the body, hold no NUL and are not empty. */
+struct credentials {
+    struct bytes user;
+    struct bytes password;
+};
+
+bool handshake_decode_credentials(struct bytes body, struct credentials *credentials,
+                                  struct cql_error *error);
 
 /* One node has no topology or status events, so only schema changes matter. */
 bool handshake_decode_register(struct bytes body, bool *wants_schema_changes_out,

@@ -40,6 +40,12 @@ def test_help(stationdb, command):
         ("", "Usage: stationdb COMMAND"),
         ("sevre", "unknown command 'sevre'"),
         ("flush --prot 1", "unknown flag --prot"),
+        ("flush --por 1", "unknown flag --por\n"),
+        ("flush --pass=hunter2", "unknown flag --pass\n"),
+        ("flush --password hunter2", "use --password-file or STATIONDB_PASSWORD\n"),
+        ("flush --user ann", "--user needs --password-file, or the password in STATIONDB_PASSWORD"),
+        ("flush --password-file p", "--password-file needs --user"),
+        ("flush --client-key k", "--client-key needs --client-cert"),
         ("flush -x", "unknown flag -x"),
         ("flush now", "unexpected argument 'now'"),
         ("status --port", "--port takes a whole number from 1 to 65535\n"),
@@ -61,6 +67,22 @@ def test_help(stationdb, command):
 )
 def test_a_mistake_is_named(stationdb, arguments, message):
     assert message in stationdb(*arguments.split(), status=2).stderr
+
+
+def test_a_variable_stands_for_a_flag_that_is_not_given(stationdb, start_server, monkeypatch):
+    port = start_server().port
+    monkeypatch.setenv("STATIONDB_PORT", str(port))
+    monkeypatch.setenv("STATIONDB_HOST", "")
+    monkeypatch.setenv("STATIONDB_TLS", "False")
+    stationdb("flush")
+
+    monkeypatch.setenv("STATIONDB_PORT", "tcp://db")
+    stationdb("flush", "--port", port)
+    message = "STATIONDB_PORT, which stands for --port, takes a whole number from 1 to 65535, not"
+    assert message in stationdb("flush", status=2).stderr
+
+    monkeypatch.setenv("STATIONDB_TLS", "maybe")
+    assert "takes true or false, not 'maybe'" in stationdb("flush", "--port", port, status=2).stderr
 
 
 @pytest.fixture
