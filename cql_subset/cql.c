@@ -94,9 +94,30 @@ static struct statement *compile(struct cql *cql, const struct cql_call *call, s
     return statement_compile(&cql->catalog, choose_keyspace(call, storage), text, call->error);
 }
 
+/* A kind that is not named here is for admins. */
+static bool check_role(const struct cql_call *call, enum statement_kind kind) {
+    enum cql_role role = call->session->role;
+    if (role == CQL_ROLE_ADMIN || kind == STATEMENT_SELECT || kind == STATEMENT_USE ||
+        kind == STATEMENT_DESCRIBE) {
+        return true;
+    }
+    if (kind == STATEMENT_WRITE || kind == STATEMENT_BATCH) {
+        return role == CQL_ROLE_READ_WRITE ||
+               cql_fail(call->error, CQL_UNAUTHORIZED,
+                        "This user has no MODIFY permission: it is read-only");
+    }
+    return cql_fail(call->error, CQL_UNAUTHORIZED,
+                    "This user has no permission for that: only an admin may change the schema, "
+                    "truncate or run maintenance");
+}
+
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       struct execution *execution, struct statement *statement,
                                       const struct prepared *prepared) {
+    if (!check_role(call, statement->kind)) {
+        return CQL_OUTCOME_FAILED;
+    }
+
     bool writes = statement_writes(statement);
     if (writes && !call->may_write) {
         return CQL_OUTCOME_NO_ROOM;
@@ -199,6 +220,9 @@ static bool gather_batch(struct cql *cql, const struct cql_call *call, struct ex
 
 static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
                                      struct execution *execution) {
+    if (!check_role(call, STATEMENT_BATCH)) {
+        return CQL_OUTCOME_FAILED;
+    }
     if (!call->may_write) {
         return CQL_OUTCOME_NO_ROOM;
     }

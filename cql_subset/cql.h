@@ -39,10 +39,19 @@ struct cql_address {
     uint16_t port;
 };
 
-/* One connection's state. Set the addresses and leave the rest zero. It owns no memory. */
+/* Each may do less than the one before. Where nobody logs in, everyone is an admin. */
+enum cql_role {
+    CQL_ROLE_ADMIN,
+    CQL_ROLE_READ_WRITE,
+    CQL_ROLE_READ_ONLY,
+};
+
+/* One connection's state. Set the addresses and the role, and leave the rest zero. It owns no
+ * memory. */
 struct cql_session {
     struct cql_address server; /* What system.local tells this client to dial. */
     struct cql_address client;
+    enum cql_role role;
     char keyspace[CQL_KEYSPACE_NAME_BYTES];
 };
 
