@@ -15,7 +15,7 @@ FUZZ_PACKAGES := clang libclang-rt-dev
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SOURCES := $(SOURCES) $(SUPPORT_SOURCES) $(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c))
 
-.PHONY: fuzz fuzz-replay
+.PHONY: fuzz fuzz-replay fuzz-seeds
 .SECONDARY: $(FUZZERS:%=$(FUZZ)/%_fuzz) $(FUZZERS:%=$(FUZZ)/tests/fuzz/%_fuzz.o)
 
 $(FUZZ)/%.o: %.c
@@ -46,5 +46,8 @@ fuzz-replay-%: $(FUZZ)/%_fuzz
 		{ tail -n 80 $(FUZZ)/$*.log; exit 1; }
 	@echo "[  PASSED  ] 1 test: the $* fuzzer"
 
-fuzz-%: $(FUZZ)/%_fuzz
+fuzz-seeds:
+	@$(PYTHON) -m tests.fuzz.seeds $(FUZZ)/corpus
+
+fuzz-%: $(FUZZ)/%_fuzz fuzz-seeds
 	$(call fuzz_run,$*,$(FUZZ)/corpus/$*) -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 $(ARGS)
