@@ -149,6 +149,6 @@ size_t cache_size_bytes(const struct cache *cache) {
     return cache->size_bytes;
 }
 
-size_t cache_take_yielded_bytes(struct cache *cache) {
-    return atomic_exchange(&cache->yielded_bytes, 0);
+bool cache_take_yielded_bytes(struct cache *cache, size_t least_bytes) {
+    return cache->yielded_bytes >= least_bytes && atomic_exchange(&cache->yielded_bytes, 0) > 0;
 }

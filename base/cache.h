@@ -49,7 +49,7 @@ void cache_fit_budget(struct cache *cache);
 
 size_t cache_size_bytes(const struct cache *cache);
 
-/* How much was evicted to make room for other uses since the last call. */
-size_t cache_take_yielded_bytes(struct cache *cache);
+/* True once `least_bytes` were evicted to make room for other uses. The count then starts anew. */
+bool cache_take_yielded_bytes(struct cache *cache, size_t least_bytes);
 
 #endif

@@ -1,5 +1,9 @@
 #include "engine/state.h"
 
+enum {
+    BATCH_ROW_COUNT = 32
+};
+
 static bool start_memtable(struct engine *engine, struct table *table, int64_t arrival_seconds) {
     struct held_memtable *memtable = held_memtable_create(engine, arrival_seconds);
     struct source_set *sources = source_set_copy(table->sources, &table->sources->settings);
@@ -42,32 +46,71 @@ static bool prepare_memtable(struct engine *engine, struct table *table,
     return true;
 }
 
-enum status engine_apply(struct engine *engine, const struct wal_group *group,
-                         struct error *error) {
-    uint64_t sequence = engine->sequence + 1;
-    struct byte_reader writes = byte_reader_of(group->writes);
-    while (writes.remaining_bytes > 0) {
-        struct mutation mutation = mutation_take(&writes);
+/* Rows whose cache misses overlap. */
+struct row_batch {
+    size_t count;
+    struct {
+        struct memtable *memtable;
+        struct partition_key key;
+        struct bytes row;
+    } rows[BATCH_ROW_COUNT];
+};
+
+/* Leaves out the rows that their table no longer needs. False when out of memory. */
+static bool take_batch(struct engine *engine, const struct wal_group *group,
+                       struct byte_reader *writes, struct row_batch *batch) {
+    batch->count = 0;
+    while (writes->remaining_bytes > 0 && batch->count < BATCH_ROW_COUNT) {
+        struct mutation mutation = mutation_take(writes);
         struct table *table = engine_find_table(engine, mutation.storage_id);
         if (table == NULL || group->end_position <= table->flushed_position) {
             continue;
         }
-        if ((table->active == NULL || table->active->last_sequence != sequence) &&
+        if ((table->active == NULL || table->active->last_sequence != engine->sequence + 1) &&
             !prepare_memtable(engine, table, group)) {
-            return error_no_memory(error);
+            return false;
         }
 
-        struct memtable *memtable = table->active->source.memtable;
+        batch->rows[batch->count].memtable = table->active->source.memtable;
+        batch->rows[batch->count].key = partition_key_of(mutation.partition_key);
+        batch->rows[batch->count++].row = mutation.row;
+    }
+    return true;
+}
+
+static enum status add_batch(struct engine *engine, const struct row_batch *batch,
+                             struct error *error) {
+    for (enum memtable_hop hop = 0; hop < MEMTABLE_HOP_COUNT; hop++) {
+        for (size_t index = 0; index < batch->count; index++) {
+            memtable_prefetch(batch->rows[index].memtable, batch->rows[index].key.token, hop);
+        }
+    }
+
+    enum status status = STATUS_OK;
+    for (size_t index = 0; index < batch->count && status == STATUS_OK; index++) {
+        struct memtable *memtable = batch->rows[index].memtable;
         size_t before_bytes = memtable_size_bytes(memtable);
-        enum status status =
-            memtable_add(memtable, mutation.partition_key, mutation.row, sequence, error);
+        status = memtable_add(memtable, batch->rows[index].key, batch->rows[index].row,
+                              engine->sequence + 1, error);
         engine->active_bytes += memtable_size_bytes(memtable) - before_bytes;
+    }
+    return status;
+}
+
+enum status engine_apply(struct engine *engine, const struct wal_group *group,
+                         struct error *error) {
+    struct byte_reader writes = byte_reader_of(group->writes);
+    while (writes.remaining_bytes > 0) {
+        struct row_batch batch;
+        enum status status = take_batch(engine, group, &writes, &batch)
+                                 ? add_batch(engine, &batch, error)
+                                 : error_no_memory(error);
         if (status != STATUS_OK) {
             return status;
         }
     }
 
-    engine->sequence = sequence;
+    engine->sequence++;
     engine->applied_position = group->end_position;
     return STATUS_OK;
 }

@@ -166,7 +166,7 @@ void commit_on_synced(void *context, struct wal_group group, enum status status,
 
     engine->options.on_commit(engine->options.context, ticket, status,
                               status == STATUS_OK ? NULL : error);
-    cache_fit_budget(engine->cache);
+    engine_fit_cache(engine);
     if (flush_is_under_pressure(engine) || status != STATUS_OK || engine->requests != NULL ||
         engine->checkpoint.is_postponed) {
         engine_advance(engine);

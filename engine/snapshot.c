@@ -43,8 +43,9 @@ enum status snapshot_add_scratch_row(struct snapshot *snapshot, struct bytes par
         status = error_no_memory(error);
     } else {
         struct byte_reader reader = byte_reader_of(buffer_bytes(&encoded));
-        status = memtable_add(snapshot->sources->list.memtables[0]->memtable, partition_key,
-                              mutation_take(&reader).row, 0, error);
+        status =
+            memtable_add(snapshot->sources->list.memtables[0]->memtable,
+                         partition_key_of(partition_key), mutation_take(&reader).row, 0, error);
     }
     buffer_free(&encoded);
     return status;

@@ -161,6 +161,9 @@ void engine_advance(struct engine *engine);
 /* Has engine_advance called soon. */
 void engine_wake(struct engine *engine);
 
+/* Shrinks the cache to what the other uses leave it, and returns that memory to the system. */
+void engine_fit_cache(struct engine *engine);
+
 void engine_fail(struct engine *engine, enum status status, const struct error *error);
 
 /* requests.c */

@@ -8,7 +8,7 @@ enum {
     QUIET_TABLE_SECONDS = 2,
     /* Less than this, in a memtable or in the log, is not worth a file. */
     NEGLIGIBLE_BYTES = 256 * 1024,
-    TRIM_BYTES = 4 * 1024 * 1024,
+    TRIM_BYTES = 8 * 1024 * 1024,
 };
 
 /* Its window has closed, or writes have stopped and the last TTL in it has run out. */
@@ -58,6 +58,13 @@ static void trim_memory(struct engine *engine) {
     }
 }
 
+void engine_fit_cache(struct engine *engine) {
+    cache_fit_budget(engine->cache);
+    if (!engine->is_trimming && cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
+        trim_memory(engine);
+    }
+}
+
 static void shrink_while_idle(struct engine *engine) {
     /* A few small memtables must not keep a long log of rows that are flushed or dropped. */
     uint64_t log_bytes = wal_bytes_since(engine->wal, engine->durable_replay_position);
@@ -88,9 +95,7 @@ void engine_tick(struct engine *engine) {
         ++commit->idle_tick_count >= IDLE_TICK_COUNT) {
         shrink_while_idle(engine);
     }
-    if (cache_take_yielded_bytes(engine->cache) > TRIM_BYTES) {
-        trim_memory(engine);
-    }
+    engine_fit_cache(engine);
 
     checkpoint_start_if_due(engine);
     reserve_tick(engine);

@@ -207,11 +207,30 @@ static enum status add_range_deletion(struct memtable *memtable, struct partitio
     return status;
 }
 
-enum status memtable_add(struct memtable *memtable, struct bytes partition_key,
+void memtable_prefetch(const struct memtable *memtable, int64_t token, enum memtable_hop hop) {
+    size_t index = home_slot(token, memtable->slot_bits);
+    if (hop == MEMTABLE_HOP_SLOT) {
+        __builtin_prefetch(&memtable->slots[index]);
+        return;
+    }
+
+    const struct partition *partition;
+    while ((partition = memtable->slots[index].partition) != NULL &&
+           memtable->slots[index].token != token) {
+        index = (index + 1) & (slot_count(memtable) - 1);
+    }
+    if (partition != NULL && hop == MEMTABLE_HOP_PARTITION) {
+        __builtin_prefetch((const uint8_t *)partition - sizeof(uint64_t));
+        __builtin_prefetch(&partition->size_bytes);
+    } else if (partition != NULL) {
+        __builtin_prefetch(partition->last_chunk);
+    }
+}
+
+enum status memtable_add(struct memtable *memtable, struct partition_key key,
                          struct bytes encoded_row, uint64_t sequence, struct error *error) {
     assert(sequence - memtable->first_sequence <= UINT32_MAX);
     uint32_t own_sequence = (uint32_t)(sequence - memtable->first_sequence);
-    struct partition_key key = partition_key_of(partition_key);
 
     struct byte_reader reader = byte_reader_of(encoded_row);
     struct row_prefix prefix = row_take_prefix(&reader);

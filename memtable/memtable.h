@@ -24,10 +24,24 @@ struct memtable *memtable_create(struct budget *budget, uint64_t first_sequence)
 void memtable_destroy(struct memtable *memtable);
 
 /* Copies a row in the encoding of row_codec.h, which must be sound. Sequences never fall. */
-enum status memtable_add(struct memtable *memtable, struct bytes partition_key,
+enum status memtable_add(struct memtable *memtable, struct partition_key key,
                          struct bytes encoded_row, uint64_t sequence, struct error *error);
 
-/* These three belong to the thread that adds. */
+/* The places that adding a row touches. Each is found through the one before it. */
+enum memtable_hop {
+    MEMTABLE_HOP_SLOT,
+    MEMTABLE_HOP_PARTITION,
+    MEMTABLE_HOP_CHUNK,
+    MEMTABLE_HOP_COUNT,
+};
+
+/*
+ * Starts loading one place for a row that will be added soon. Taking many rows through each hop
+ * in turn lets their cache misses overlap.
+ */
+void memtable_prefetch(const struct memtable *memtable, int64_t token, enum memtable_hop hop);
+
+/* Like the two above, these three belong to the thread that adds. */
 size_t memtable_size_bytes(const struct memtable *memtable);
 const struct liveness *memtable_liveness(const struct memtable *memtable);
 

@@ -226,6 +226,49 @@ static int compare_ranked(const void *left, const void *right) {
                          partition_key_in(second->partition).bytes);
 }
 
+static size_t range_of(const struct ranked_partition *partition, size_t range_count) {
+    return (size_t)((partition->rank >> 32) * range_count >> 32);
+}
+
+/* A counting sort by range. `ends` starts as zeros, and is left with the end of each range. */
+static void deal_partitions(const struct ranked_partition *ranked, size_t count,
+                            struct ranked_partition *dealt, uint32_t *ends) {
+    for (size_t index = 0; index < count; index++) {
+        ends[range_of(&ranked[index], count) + 1]++;
+    }
+    for (size_t range = 1; range < count; range++) {
+        ends[range] += ends[range - 1];
+    }
+    for (size_t index = 0; index < count; index++) {
+        dealt[ends[range_of(&ranked[index], count)]++] = ranked[index];
+    }
+}
+
+/*
+ * Tokens are hashes, so dealing them into as many even ranges as there are partitions nearly sorts
+ * them. Tokens that crowd into one range cost no more than sorting them all would.
+ */
+static bool sort_partitions(const struct ranked_partition *ranked, size_t count,
+                            struct sorted_view *view) {
+    struct ranked_partition *dealt = calloc(count + 1, sizeof(*dealt));
+    uint32_t *ends = calloc(count + 1, sizeof(*ends));
+    bool has_room = dealt != NULL && ends != NULL;
+    if (has_room) {
+        deal_partitions(ranked, count, dealt, ends);
+        for (size_t range = 0, start = 0; range < count; start = ends[range++]) {
+            if (ends[range] - start > 1) {
+                qsort(dealt + start, ends[range] - start, sizeof(*dealt), compare_ranked);
+            }
+        }
+        for (; view->count < count; view->count++) {
+            view->items[view->count] = dealt[view->count].partition;
+        }
+    }
+    free(dealt);
+    free(ends);
+    return has_room;
+}
+
 static void collect_partitions(struct memtable *memtable, struct buffer *ranked) {
     pthread_mutex_lock(&memtable->lock);
     buffer_reserve(ranked, memtable->partition_count * sizeof(struct ranked_partition));
@@ -257,17 +300,13 @@ enum status sorted_view_of_partitions(struct memtable *memtable, enum sorting so
     collect_partitions(memtable, &ranked);
     count = BUFFER_COUNT(&ranked, struct ranked_partition);
     view = ranked.failed ? NULL : allocate_view(memtable, count);
-    if (view == NULL) {
-        buffer_free(&ranked);
+    bool is_sorted = view != NULL &&
+                     sort_partitions(BUFFER_ITEMS(&ranked, struct ranked_partition), count, view);
+    buffer_free(&ranked);
+    if (!is_sorted) {
+        sorted_view_release(memtable, view);
         return error_no_memory(error);
     }
-
-    qsort(ranked.data, count, sizeof(struct ranked_partition), compare_ranked);
-    for (; view->count < count; view->count++) {
-        view->items[view->count] =
-            BUFFER_ITEMS(&ranked, struct ranked_partition)[view->count].partition;
-    }
-    buffer_free(&ranked);
 
     share_view(memtable, &memtable->sorted_partitions, view);
     *view_out = view;

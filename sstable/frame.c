@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 enum {
+    LZ4_ACCELERATION = 4,
     ZSTD_LEVEL = 3,
     /* Above any real section: keeps a forged length from sizing an allocation. */
     SECTION_MAX_BYTES = 1 << 30,
@@ -40,8 +41,9 @@ static struct bytes compress(struct frame_packer *packer, struct bytes plain, st
 
     size_t length = 0;
     if (packer->compression == COMPRESSION_LZ4) {
-        length = (size_t)LZ4_compress_default((const char *)plain.data, (char *)target,
-                                              (int)plain.length, (int)room->capacity);
+        length =
+            (size_t)LZ4_compress_fast((const char *)plain.data, (char *)target, (int)plain.length,
+                                      (int)room->capacity, LZ4_ACCELERATION);
     } else if (packer->zstd != NULL) {
         length = ZSTD_compressCCtx(packer->zstd, target, room->capacity, plain.data, plain.length,
                                    ZSTD_LEVEL);

@@ -14,6 +14,8 @@ enum {
     STORED_OFFSET = 40,
     PLAIN_OFFSET = 44,
     HEADER_BYTES = 48,
+    /* The loop thread compresses, and the log is short-lived: speed counts for more than size. */
+    LZ4_ACCELERATION = 8,
 };
 
 const struct file_family wal_files = {"wal", ".log"};
@@ -33,8 +35,8 @@ size_t group_room_bytes(size_t writes_bytes) {
 static size_t store_writes(struct bytes writes, uint8_t *target) {
     if (padded_bytes(writes.length) > FILE_PAGE_BYTES) {
         int length = (int)writes.length;
-        int stored = LZ4_compress_default((const char *)writes.data, (char *)target, length,
-                                          LZ4_compressBound(length));
+        int stored = LZ4_compress_fast((const char *)writes.data, (char *)target, length,
+                                       LZ4_compressBound(length), LZ4_ACCELERATION);
         if (stored > 0 && stored < length) {
             return (size_t)stored;
         }
