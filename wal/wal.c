@@ -4,15 +4,21 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A segment grows past its size while the next is not ready, but its offsets must fit a position.
- */
 enum {
-    SEGMENT_LIMIT_BYTES = 1024 * 1024 * 1024
+    /* A segment grows past its size while the next is not ready, but offsets fit a position. */
+    SEGMENT_LIMIT_BYTES = 1024 * 1024 * 1024,
+    /* Up to this size, growing the file costs a group more than writing its bytes twice would. */
+    SMALL_GROUP_BYTES = 8 * FILE_PAGE_BYTES,
+    /* How much of a new segment small groups fill before it is worth making a better one. */
+    TRIAL_DIVISOR = 8,
+    ZEROS_BYTES = 256 * 1024,
 };
 
 struct open_segment {
     struct file *file; /* NULL if there is none. */
     struct wal_segment segment;
+    bool has_blocks; /* It is reused or filled with zeros, so that groups overwrite. */
+    size_t group_count;
 };
 
 struct preparation {
@@ -43,6 +49,7 @@ struct wal {
     struct buffer closed;       /* Of struct wal_segment, ascending: still needed for replay. */
     struct buffer free_numbers; /* Of uint64_t. */
     struct preparation preparation;
+    bool has_failed_preparation;
     size_t removal_count;
 
     bool is_writing;
@@ -87,6 +94,23 @@ void wal_destroy(struct wal *wal) {
     }
 }
 
+/* Only for speed: once the blocks are the file's, syncing a group changes no metadata. */
+static enum status fill_with_zeros(struct file *file, size_t size_bytes, struct error *error) {
+    uint8_t *zeros = aligned_alloc(FILE_PAGE_BYTES, ZEROS_BYTES);
+    if (zeros == NULL) {
+        return error_no_memory(error);
+    }
+    memset(zeros, 0, ZEROS_BYTES);
+
+    enum status status = STATUS_OK;
+    for (size_t offset = 0; offset < size_bytes && status == STATUS_OK; offset += ZEROS_BYTES) {
+        struct bytes stretch = {zeros, MIN(size_bytes - offset, (size_t)ZEROS_BYTES)};
+        status = file->filesystem->write(file, offset, stretch, error);
+    }
+    free(zeros);
+    return status == STATUS_OK ? file->filesystem->sync(file, error) : status;
+}
+
 /* The name must be durable before a group is, or a crash would lose the group with it. */
 static void run_preparation(struct job *job) {
     struct wal *wal = CONTAINER_OF(job, struct wal, preparation.job);
@@ -103,6 +127,9 @@ static void run_preparation(struct job *job) {
     if (status == STATUS_OK) {
         status =
             filesystem->open(filesystem, path.text, FILE_LOG, &preparation->result.file, error);
+    }
+    if (status == STATUS_OK && preparation->result.has_blocks && preparation->reused_number == 0) {
+        status = fill_with_zeros(preparation->result.file, wal->options.segment_bytes, error);
     }
     if (status == STATUS_OK) {
         status = filesystem->sync_folder(filesystem, wal_files.folder, error);
@@ -122,6 +149,7 @@ static void finish_preparation(struct job *job) {
     struct wal *wal = CONTAINER_OF(job, struct wal, preparation.job);
     struct preparation *preparation = &wal->preparation;
     preparation->is_running = false;
+    wal->has_failed_preparation = preparation->status != STATUS_OK;
     if (preparation->status == STATUS_OK) {
         wal->spare = preparation->result;
     }
@@ -133,11 +161,20 @@ static void finish_preparation(struct job *job) {
     }
 }
 
+/* After a failed preparation, the disk may have no room for zeros. */
+static bool would_gain_from_zeros(const struct wal *wal) {
+    const struct open_segment *active = &wal->active;
+    return !wal->has_failed_preparation &&
+           active->segment.end_offset < active->group_count * SMALL_GROUP_BYTES;
+}
+
 static void start_preparation(struct wal *wal) {
     struct preparation *preparation = &wal->preparation;
     preparation->job = (struct job){run_preparation, finish_preparation, NULL};
     preparation->is_running = true;
-    preparation->result = (struct open_segment){NULL, {wal->next_number++, 0}};
+    preparation->result = (struct open_segment){.segment.number = wal->next_number++,
+                                                .has_blocks = wal->free_numbers.length > 0 ||
+                                                              would_gain_from_zeros(wal)};
     preparation->reused_number = 0;
     if (wal->free_numbers.length > 0) {
         wal->free_numbers.length -= sizeof(uint64_t);
@@ -156,20 +193,25 @@ static void close_segment(struct wal *wal, struct open_segment *open) {
     }
 }
 
+/* A stream of small groups leaves a growing segment early, for one that it can overwrite. */
+static size_t planned_bytes(const struct wal *wal) {
+    bool is_trial = !wal->active.has_blocks && would_gain_from_zeros(wal);
+    return wal->options.segment_bytes / (is_trial ? TRIAL_DIVISOR : 1);
+}
+
 bool wal_prepare(struct wal *wal) {
     if (wal->is_writing) {
         return false;
     }
 
-    size_t segment_bytes = wal->options.segment_bytes;
     if (wal->spare.file != NULL &&
-        (wal->active.file == NULL || wal->active.segment.end_offset >= segment_bytes)) {
+        (wal->active.file == NULL || wal->active.segment.end_offset >= planned_bytes(wal))) {
         close_segment(wal, &wal->active);
         wal->active = wal->spare;
         wal->spare = (struct open_segment){0};
     }
     if (wal->spare.file == NULL && !wal->preparation.is_running &&
-        (wal->active.file == NULL || wal->active.segment.end_offset >= segment_bytes / 2)) {
+        (wal->active.file == NULL || wal->active.segment.end_offset >= planned_bytes(wal) / 2)) {
         start_preparation(wal);
     }
     return has_usable_segment(wal);
@@ -187,6 +229,7 @@ static void finish_write(struct job *job) {
     }
 
     wal->synced_position = wal->group.end_position;
+    wal->active.group_count++;
     wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
     wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
 }
