@@ -162,6 +162,7 @@ void commit_on_synced(void *context, struct wal_group group, enum status status,
     }
     if (status != STATUS_OK) {
         note_log_failure(engine, status, is_fatal, error);
+        error = is_fatal ? &engine->failure.error : error;
     }
 
     engine->options.on_commit(engine->options.context, ticket, status,

@@ -12,6 +12,15 @@ void engine_end_job(struct engine *engine) {
     engine_advance(engine);
 }
 
+/* A flush that cannot even start has no job whose end would tell those who wait for it. */
+static void start_flush(struct engine *engine) {
+    bool was_postponed = engine->is_flush_postponed;
+    flush_start_if_due(engine);
+    if (engine->is_flush_postponed && !was_postponed) {
+        engine_wake(engine);
+    }
+}
+
 void engine_advance(struct engine *engine) {
     commit_refuse_if_hopeless(engine);
     requests_advance(engine);
@@ -22,7 +31,7 @@ void engine_advance(struct engine *engine) {
         if (!engine->is_stopping) {
             compact_start_if_due(engine);
         }
-        flush_start_if_due(engine);
+        start_flush(engine);
         checkpoint_start_if_due(engine);
     }
     requests_end_stop_if_done(engine);

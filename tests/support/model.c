@@ -6,18 +6,6 @@ enum {
     ROWS_PER_GROUP = 6
 };
 
-void model_select(const struct buffer *changes, const struct model_query *query,
-                  struct buffer *selected) {
-    buffer_clear(selected);
-    for (size_t index = 0; index < BUFFER_COUNT(changes, struct change); index++) {
-        const struct change *change = &BUFFER_ITEMS(changes, struct change)[index];
-        if (change->storage_id == query->storage_id && change->partition == query->partition &&
-            change->write_number <= query->last_write_number) {
-            buffer_append(selected, change, sizeof(*change));
-        }
-    }
-}
-
 static bool beats(const struct change *left, const struct change *right) {
     const struct change *both[] = {left, right};
     int64_t ranks[2][6];
@@ -40,34 +28,63 @@ static bool beats(const struct change *left, const struct change *right) {
     return false;
 }
 
-static bool deletes(const struct change *change, int row, uint32_t column_id, int element) {
-    bool covers_row = change->row <= row && row < change->end_row;
-    if (change->column_id == COLUMN_DELETION) {
-        return covers_row || change->row == MODEL_HEAD;
-    }
-    return covers_row && change->column_id == column_id && change->element == 0 && element != 0;
+struct history {
+    const struct change *winner;
+    const struct change *deletion; /* The highest that covers the cell. */
+};
+
+static size_t cell_index(uint32_t column_id, int element) {
+    return column_id + (size_t)(column_id > MODEL_COLLECTION ? MODEL_ELEMENT_COUNT : element);
 }
 
-const struct change *model_live_cell(const struct buffer *selected, int row, uint32_t column_id,
-                                     int element, int64_t now_seconds) {
-    const struct change *winner = NULL;
-    int64_t deleted_timestamp = INT64_MIN;
-    for (size_t index = 0; index < BUFFER_COUNT(selected, struct change); index++) {
-        const struct change *change = &BUFFER_ITEMS(selected, struct change)[index];
-        if (deletes(change, row, column_id, element)) {
-            if (change->stamp.timestamp > deleted_timestamp) {
-                deleted_timestamp = change->stamp.timestamp;
-            }
-        } else if (change->row == row && change->column_id == column_id &&
-                   change->element == element && (winner == NULL || beats(change, winner))) {
-            winner = change;
+static void note_deletion(struct history *cells, size_t count, const struct change *deletion) {
+    for (size_t index = 0; index < count; index++) {
+        const struct change *highest = cells[index].deletion;
+        if (highest == NULL || deletion->stamp.timestamp > highest->stamp.timestamp) {
+            cells[index].deletion = deletion;
+        }
+    }
+}
+
+static void note_change(struct history rows[][MODEL_CELL_COUNT], const struct change *change) {
+    struct history *cell = &rows[1 + change->row][cell_index(change->column_id, change->element)];
+    if (change->column_id == COLUMN_DELETION) {
+        int end_row = change->row == MODEL_HEAD ? MODEL_ROW_COUNT : change->end_row;
+        for (int row = change->row; row < end_row; row++) {
+            note_deletion(rows[1 + row], MODEL_CELL_COUNT, change);
+        }
+    } else if (change->column_id == MODEL_COLLECTION && change->element == 0) {
+        note_deletion(cell + 1, MODEL_ELEMENT_COUNT, change);
+    } else if (cell->winner == NULL || beats(change, cell->winner)) {
+        cell->winner = change;
+    }
+}
+
+static bool is_live(struct history cell, int64_t now_seconds) {
+    return cell.winner != NULL && !cell.winner->is_tombstone &&
+           now_seconds < cell.winner->stamp.expiry_seconds &&
+           (cell.deletion == NULL || cell.winner->stamp.timestamp > cell.deletion->stamp.timestamp);
+}
+
+void model_read(const struct buffer *changes, const struct model_query *query,
+                struct model_row rows[1 + MODEL_ROW_COUNT]) {
+    struct history histories[1 + MODEL_ROW_COUNT][MODEL_CELL_COUNT] = {0};
+    for (size_t index = 0; index < BUFFER_COUNT(changes, struct change); index++) {
+        const struct change *change = &BUFFER_ITEMS(changes, struct change)[index];
+        if (change->storage_id == query->storage_id && change->partition == query->partition &&
+            change->write_number <= query->last_write_number) {
+            note_change(histories, change);
         }
     }
 
-    bool is_live = winner != NULL && !winner->is_tombstone &&
-                   winner->stamp.timestamp > deleted_timestamp &&
-                   now_seconds < winner->stamp.expiry_seconds;
-    return is_live ? winner : NULL;
+    for (size_t row = 0; row <= MODEL_ROW_COUNT; row++) {
+        rows[row].cell_count = 0;
+        for (size_t index = 0; index < MODEL_CELL_COUNT; index++) {
+            if (is_live(histories[row][index], query->now_seconds)) {
+                rows[row].cells[rows[row].cell_count++] = histories[row][index].winner;
+            }
+        }
+    }
 }
 
 void model_value_bytes(unsigned number, struct buffer *value) {

@@ -10,11 +10,13 @@
 
 enum {
     MODEL_PARTITION_COUNT = 6,
+    MODEL_ALL_PARTITIONS = -1, /* As the start of a scan. */
     MODEL_ROW_COUNT = 24,
     MODEL_HEAD = -1, /* As a row: the partition's head. */
     MODEL_COLLECTION = COLUMN_FIRST_USER + 2,
     MODEL_LAST_COLUMN = MODEL_COLLECTION + 1,
     MODEL_ELEMENT_COUNT = 3,
+    MODEL_CELL_COUNT = MODEL_LAST_COLUMN + MODEL_ELEMENT_COUNT + 1,
 };
 
 /* One cell. A deletion is a tombstone in COLUMN_DELETION, for its head or its rows. */
@@ -38,13 +40,18 @@ struct model_query {
     int64_t now_seconds;
 };
 
-/* `changes` is a buffer of struct change. Picks those that bear on the query. */
-void model_select(const struct buffer *changes, const struct model_query *query,
-                  struct buffer *selected);
+/* The live cells of a row, in their order. */
+struct model_row {
+    const struct change *cells[MODEL_CELL_COUNT];
+    size_t cell_count;
+};
 
-/* The live version of a cell among selected changes, or NULL. */
-const struct change *model_live_cell(const struct buffer *selected, int row, uint32_t column_id,
-                                     int element, int64_t now_seconds);
+/*
+ * `changes` is a buffer of struct change, which the result borrows. Fills one entry for the head,
+ * then one for each row.
+ */
+void model_read(const struct buffer *changes, const struct model_query *query,
+                struct model_row rows[1 + MODEL_ROW_COUNT]);
 
 /* Replaces `value` with the bytes of a value. They sort as the numbers do, and vary in length. */
 void model_value_bytes(unsigned number, struct buffer *value);

@@ -7,7 +7,7 @@
 
 struct partition_key model_partition_key(int partition);
 
-/* Each fails the running test on a difference, and names the seed. */
+/* Each aborts on a difference, and names the seed. A read may fail only by a cued fault. */
 void model_check_partition(struct simulation *simulation, struct snapshot snapshot,
                            const struct buffer *changes, struct model_query query);
 void model_check_scan(struct simulation *simulation, struct snapshot snapshot,

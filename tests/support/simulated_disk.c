@@ -1,6 +1,7 @@
 #include "tests/support/simulated_disk.h"
 
 #include "base/byte_reader.h"
+#include "tests/support/faults.h"
 
 #include <assert.h>
 #include <bsd/string.h>
@@ -15,6 +16,7 @@ enum {
 struct node {
     struct buffer contents;
     struct buffer synced;
+    bool is_dirty; /* Otherwise the two are equal. */
 };
 
 struct name {
@@ -71,19 +73,38 @@ static struct node *add_node(struct simulated_disk *disk) {
     return node;
 }
 
-static void before_change(struct simulated_disk *disk) {
+/* A process that has lost its power runs on only to free its memory, and changes nothing more. */
+static int start_change(struct simulated_disk *disk) {
     if (disk->changes_until_cut > 0 && --disk->changes_until_cut == 0) {
         disk->after_cut =
             disk->is_cut_a_kill ? simulated_disk_copy(disk) : simulated_disk_cut_power(disk);
     }
+    if (disk->after_cut != NULL) {
+        return EROFS;
+    }
+    return fault_strikes(&faults.disk) ? faults.disk_errno : 0;
+}
+
+static enum status check_change(struct simulated_disk *disk, const char *action, const char *path,
+                                struct error *error) {
+    int code = start_change(disk);
+    return code == 0 ? STATUS_OK : error_from_errno(error, code, action, path);
+}
+
+static enum status check_read(const char *path, struct error *error) {
+    return fault_strikes(&faults.disk) ? error_from_errno(error, EIO, "reading", path) : STATUS_OK;
 }
 
 static enum status open_file(struct filesystem *filesystem, const char *path, enum file_mode mode,
                              struct file **file_out, struct error *error) {
+    ALLOCATIONS_MAY_FAIL(false);
     struct simulated_disk *disk = disk_of(filesystem);
-    if (mode != FILE_READ) {
-        before_change(disk);
+    enum status status =
+        mode == FILE_READ ? check_read(path, error) : check_change(disk, "opening", path, error);
+    if (status != STATUS_OK) {
+        return status;
     }
+
     struct name *name = find_or_add_name(disk, path);
     if (name->node == NULL && mode == FILE_READ) {
         return error_from_errno(error, ENOENT, "opening", path);
@@ -93,6 +114,7 @@ static enum status open_file(struct filesystem *filesystem, const char *path, en
     }
     if (mode == FILE_CREATE) {
         buffer_clear(&name->node->contents);
+        name->node->is_dirty = true;
     }
 
     struct open_file *open = malloc(sizeof(*open));
@@ -108,9 +130,8 @@ static void close_file(struct file *file) {
 }
 
 static enum status file_size(struct file *file, uint64_t *size_out, struct error *error) {
-    (void)error;
     *size_out = node_of(file)->contents.length;
-    return STATUS_OK;
+    return check_read(file->path, error);
 }
 
 static enum status read_file(struct file *file, uint64_t offset, void *target, size_t length,
@@ -120,7 +141,7 @@ static enum status read_file(struct file *file, uint64_t offset, void *target, s
     bytes_copy_to(target, byte_reader_take(&reader, length));
     disk_of(file->filesystem)->table_read_count += starts_with(file->path, "tables/");
     return reader.failed ? error_set(error, STATUS_CORRUPT, "%s ends early", file->path)
-                         : STATUS_OK;
+                         : check_read(file->path, error);
 }
 
 static void grow_with_zeros(struct buffer *contents, size_t length) {
@@ -130,68 +151,132 @@ static void grow_with_zeros(struct buffer *contents, size_t length) {
     }
 }
 
+static bool has_room(const struct simulated_disk *disk, const struct node *node, size_t end) {
+    return disk->capacity_bytes == 0 || end <= node->contents.length ||
+           simulated_disk_bytes(disk, "") + end - node->contents.length <= disk->capacity_bytes;
+}
+
+/* Space runs out at a page's edge. Any other failure may strike anywhere, even past the end. */
+static size_t short_write_bytes(struct seeded *random, size_t length, int code) {
+    size_t written_bytes = seeded_below(random, (unsigned)length + 1);
+    if (code == ENOSPC) {
+        return MIN(written_bytes, length - 1) / FILE_PAGE_BYTES * FILE_PAGE_BYTES;
+    }
+    return seeded_one_in(random, 4) ? length : written_bytes;
+}
+
 static enum status write_file(struct file *file, uint64_t offset, struct bytes data,
                               struct error *error) {
+    ALLOCATIONS_MAY_FAIL(false);
     struct simulated_disk *disk = disk_of(file->filesystem);
-    struct buffer *contents = &node_of(file)->contents;
-    before_change(disk);
-
-    size_t end = offset + data.length;
-    if (disk->capacity_bytes > 0 && end > contents->length &&
-        simulated_disk_bytes(disk, "") + end - contents->length > disk->capacity_bytes) {
-        return error_from_errno(error, ENOSPC, "writing", file->path);
+    struct node *node = node_of(file);
+    int code = start_change(disk);
+    if (code == 0 && !has_room(disk, node, offset + data.length)) {
+        code = ENOSPC;
     }
-    grow_with_zeros(contents, end);
-    bytes_copy_to(contents->data + offset, data);
-    return STATUS_OK;
+    if (code != 0) {
+        data.length = short_write_bytes(disk->random, data.length, code);
+    }
+
+    if (data.length > 0 && has_room(disk, node, offset + data.length)) {
+        grow_with_zeros(&node->contents, offset + data.length);
+        bytes_copy_to(node->contents.data + offset, data);
+        node->is_dirty = true;
+    }
+    return code == 0 ? STATUS_OK : error_from_errno(error, code, "writing", file->path);
+}
+
+static void copy_surviving_bytes(struct seeded *random, const struct node *node,
+                                 struct buffer *survivor) {
+    buffer_assign(survivor, buffer_bytes(&node->synced));
+    if (!node->is_dirty) {
+        return;
+    }
+
+    unsigned loss_in_four = seeded_below(random, 5);
+    if (loss_in_four == 0) {
+        survivor->length = MIN(survivor->length, node->contents.length);
+    }
+    for (size_t start = 0; start < node->contents.length; start += SECTOR_BYTES) {
+        size_t length = MIN(node->contents.length - start, (size_t)SECTOR_BYTES);
+        if (seeded_below(random, 4) >= loss_in_four) {
+            grow_with_zeros(survivor, start + length);
+            memcpy(survivor->data + start, node->contents.data + start, length);
+        }
+    }
 }
 
 static enum status start_sync(struct simulated_disk *disk, const char *path, struct error *error) {
-    before_change(disk);
     disk->sync_count++;
-    bool fails = disk->failing_sync_path != NULL && starts_with(path, disk->failing_sync_path);
-    return fails ? error_from_errno(error, EIO, "syncing", path) : STATUS_OK;
+    if (disk->failing_sync_path != NULL && starts_with(path, disk->failing_sync_path)) {
+        return error_from_errno(error, EIO, "syncing", path);
+    }
+    return check_change(disk, "syncing", path, error);
 }
 
+/* As on Linux, a failed sync gives up what it could not write, and the next one succeeds. */
 static enum status sync_file(struct file *file, struct error *error) {
-    enum status status = start_sync(disk_of(file->filesystem), file->path, error);
-    if (status == STATUS_OK) {
-        buffer_assign(&node_of(file)->synced, buffer_bytes(&node_of(file)->contents));
+    ALLOCATIONS_MAY_FAIL(false);
+    struct simulated_disk *disk = disk_of(file->filesystem);
+    struct node *node = node_of(file);
+    enum status status = start_sync(disk, file->path, error);
+    if (status != STATUS_OK) {
+        struct buffer survivor = {0};
+        copy_surviving_bytes(disk->random, node, &survivor);
+        buffer_free(&node->contents);
+        node->contents = survivor;
     }
+
+    buffer_assign(&node->synced, buffer_bytes(&node->contents));
+    node->is_dirty = false;
     return status;
 }
 
-static struct node *take_node(struct simulated_disk *disk, const char *path) {
-    before_change(disk);
+static enum status take_node(struct simulated_disk *disk, const char *action, const char *path,
+                             struct node **node_out, struct error *error) {
+    enum status status = check_change(disk, action, path, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
     struct name *name = find_or_add_name(disk, path);
-    struct node *node = name->node;
+    *node_out = name->node;
     name->node = NULL;
-    return node;
+    return *node_out == NULL ? error_from_errno(error, ENOENT, action, path) : STATUS_OK;
 }
 
 static enum status rename_file(struct filesystem *filesystem, const char *from, const char *to,
                                struct error *error) {
-    struct node *node = take_node(disk_of(filesystem), from);
-    if (node == NULL) {
-        return error_from_errno(error, ENOENT, "renaming", from);
+    ALLOCATIONS_MAY_FAIL(false);
+    struct node *node = NULL;
+    enum status status = take_node(disk_of(filesystem), "renaming", from, &node, error);
+    if (status == STATUS_OK) {
+        find_or_add_name(disk_of(filesystem), to)->node = node;
     }
-    find_or_add_name(disk_of(filesystem), to)->node = node;
-    return STATUS_OK;
+    return status;
 }
 
 static enum status remove_file(struct filesystem *filesystem, const char *path,
                                struct error *error) {
-    return take_node(disk_of(filesystem), path) == NULL
-               ? error_from_errno(error, ENOENT, "removing", path)
-               : STATUS_OK;
+    ALLOCATIONS_MAY_FAIL(false);
+    struct node *node;
+    return take_node(disk_of(filesystem), "removing", path, &node, error);
 }
 
+/* A folder is an empty file, whose name can be lost like any other. */
 static enum status make_folder(struct filesystem *filesystem, const char *path,
                                struct error *error) {
-    (void)filesystem;
-    (void)path;
-    (void)error;
-    return STATUS_OK;
+    ALLOCATIONS_MAY_FAIL(false);
+    struct simulated_disk *disk = disk_of(filesystem);
+    if (find_or_add_name(disk, path)->node != NULL) {
+        return STATUS_OK;
+    }
+
+    enum status status = check_change(disk, "making", path, error);
+    if (status == STATUS_OK) {
+        find_or_add_name(disk, path)->node = add_node(disk);
+    }
+    return status;
 }
 
 /* The name within the folder, or NULL if the path lies elsewhere. */
@@ -205,6 +290,7 @@ static const char *name_in(const char *path, const char *folder) {
 
 static enum status sync_folder(struct filesystem *filesystem, const char *path,
                                struct error *error) {
+    ALLOCATIONS_MAY_FAIL(false);
     struct simulated_disk *disk = disk_of(filesystem);
     enum status status = start_sync(disk, path, error);
     size_t kept = 0;
@@ -223,7 +309,6 @@ static enum status sync_folder(struct filesystem *filesystem, const char *path,
 
 static enum status list_folder(struct filesystem *filesystem, const char *path,
                                struct buffer *names, struct error *error) {
-    (void)error;
     const struct simulated_disk *disk = disk_of(filesystem);
     for (size_t index = 0; index < name_count(disk); index++) {
         const char *name = name_in(names_of(disk)[index].path, path);
@@ -231,7 +316,7 @@ static enum status list_folder(struct filesystem *filesystem, const char *path,
             buffer_append(names, name, strlen(name) + 1);
         }
     }
-    return STATUS_OK;
+    return names->failed ? error_no_memory(error) : check_read(path, error);
 }
 
 struct simulated_disk *simulated_disk_create(struct seeded *random) {
@@ -256,21 +341,11 @@ void simulated_disk_destroy(struct simulated_disk *disk) {
     free(disk);
 }
 
-static void copy_surviving_bytes(struct seeded *random, const struct node *node,
-                                 struct buffer *survivor) {
-    unsigned loss_in_four = seeded_below(random, 5);
-    buffer_assign(survivor, buffer_bytes(&node->synced));
-    if (loss_in_four == 0) {
-        survivor->length = MIN(survivor->length, node->contents.length);
-    }
-
-    for (size_t start = 0; start < node->contents.length; start += SECTOR_BYTES) {
-        size_t length = MIN(node->contents.length - start, (size_t)SECTOR_BYTES);
-        if (seeded_below(random, 4) >= loss_in_four) {
-            grow_with_zeros(survivor, start + length);
-            memcpy(survivor->data + start, node->contents.data + start, length);
-        }
-    }
+static bool has_folder_of(struct simulated_disk *disk, const char *path) {
+    char folder[FILE_PATH_BYTES];
+    size_t length = strcspn(path, "/");
+    strlcpy(folder, path, length + 1);
+    return path[length] == '\0' || find_or_add_name(disk, folder)->node != NULL;
 }
 
 struct simulated_disk *simulated_disk_cut_power(const struct simulated_disk *disk) {
@@ -278,7 +353,7 @@ struct simulated_disk *simulated_disk_cut_power(const struct simulated_disk *dis
     for (size_t index = 0; index < name_count(disk); index++) {
         const struct name *name = &names_of(disk)[index];
         const struct node *node = seeded_one_in(disk->random, 2) ? name->node : name->synced_node;
-        if (node == NULL) {
+        if (node == NULL || !has_folder_of(after, name->path)) {
             continue;
         }
 
@@ -296,6 +371,7 @@ static struct node *copy_node(struct simulated_disk *target, const struct node *
     if (copy != NULL) {
         buffer_assign(&copy->contents, buffer_bytes(&node->contents));
         buffer_assign(&copy->synced, buffer_bytes(&node->synced));
+        copy->is_dirty = node->is_dirty;
     }
     return copy;
 }

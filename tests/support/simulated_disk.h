@@ -1,4 +1,7 @@
-/* A file system in memory that knows what was synced, and so what a power cut could leave. */
+/*
+ * A file system in memory that knows what was synced, and so what a power cut could leave. Its
+ * calls fail as tests/support/faults.h cues them.
+ */
 #ifndef TESTS_SUPPORT_SIMULATED_DISK_H
 #define TESTS_SUPPORT_SIMULATED_DISK_H
 

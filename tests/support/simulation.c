@@ -1,6 +1,7 @@
 #include "tests/support/simulation.h"
 
 #include "base/log.h"
+#include "tests/support/faults.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ void simulation_end(struct simulation *simulation) {
 }
 
 enum status simulation_open(struct simulation *simulation) {
+    ALLOCATIONS_MAY_FAIL(true);
     simulation->options.filesystem = &simulation->disk->filesystem;
     return engine_open(&simulation->options, &simulation->engine, &simulation->error);
 }
@@ -90,7 +92,12 @@ static void switch_disk(struct simulation *simulation, struct simulated_disk *su
     simulation->disk->changes_until_cut = 0;
     simulation->disk->after_cut = survivor;
     survivor->capacity_bytes = simulation->disk->capacity_bytes;
+
+    struct faults cued = faults;
+    faults = (struct faults){0};
     simulation_stop(simulation);
+    faults = cued;
+
     simulated_disk_destroy(simulation->disk);
     simulation->disk = survivor;
 }
@@ -106,6 +113,7 @@ void simulation_kill(struct simulation *simulation) {
 }
 
 bool simulation_step(struct simulation *simulation) {
+    ALLOCATIONS_MAY_FAIL(true);
     enum {
         CHOICE_COUNT = 2 * JOB_LANE_COUNT
     };
@@ -143,6 +151,7 @@ void simulation_settle(struct simulation *simulation) {
 }
 
 void simulation_pass_time(struct simulation *simulation, int64_t seconds) {
+    ALLOCATIONS_MAY_FAIL(true);
     simulation->wall_seconds += seconds;
     simulation->steady_seconds += seconds;
     engine_tick(simulation->engine);

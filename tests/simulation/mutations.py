@@ -1,0 +1,120 @@
+"""Shows that the simulator can fail: breaks the engine in one place at a time, and runs it.
+
+Each changed copy of a source file is linked ahead of the library, so the tree stays as it is.
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+MOST_CRASHES = 300_000
+
+# Every sync in these files is taken out in turn.
+SYNCING_FILES = [
+    "base/files.c",
+    "base/jobs.c",
+    "engine/manifest.c",
+    "engine/open.c",
+    "sstable/writer.c",
+    "wal/replay.c",
+    "wal/wal.c",
+]
+SYNC = re.compile(r"filesystem->sync(_folder)?\(")
+
+# A rule's name, its file, the code that keeps it, and what takes that code's place.
+RULES = [
+    (
+        "a purge keeps a dead cell that hides a live one",
+        "compaction/purge.c",
+        "!hides_something(purge, row->row.kind, &cell)",
+        "true",
+    ),
+    (
+        "a purge waits for older memtables",
+        "compaction/safety.c",
+        "purge_seconds = MIN(purge_seconds, source->arrival_seconds);",
+        "",
+    ),
+    (
+        "an expired file stays while it may hide something",
+        "compaction/safety.c",
+        "other != file && safety_is_neighbour(other, &scope, now_seconds)",
+        "false",
+    ),
+    (
+        "a file is unlinked only after the manifest is durable",
+        "engine/checkpoint.c",
+        "file->retired_generation > engine->durable_generation",
+        "false",
+    ),
+    (
+        "a write waits until its table is durable",
+        "engine/commit.c",
+        " || engine->durable_generation < engine->schema_generation",
+        "",
+    ),
+]
+
+
+@dataclass
+class Mutant:
+    name: str
+    source: str
+
+
+def list_mutants() -> Iterator[Mutant]:
+    for path in SYNCING_FILES:
+        text = Path(path).read_text()
+        calls = list(SYNC.finditer(text))
+        if not calls:
+            sys.exit(f"{path} has no sync any more; update {__file__}")
+        for call in calls:
+            function = re.findall(r"^\w[^(\n]* (\w+)\(", text[: call.start()], re.MULTILINE)[-1]
+            yield Mutant(
+                f"the {'folder' if call[1] else 'file'} sync in {function} ({path})",
+                f"#define SKIP(...) STATUS_OK\n{text[: call.start()]}SKIP({text[call.end() :]}",
+            )
+
+    for name, path, code, replacement in RULES:
+        text = Path(path).read_text()
+        if text.count(code) != 1:
+            sys.exit(f"{path} does not hold {code!r} once; update {__file__}")
+        yield Mutant(f"the rule that {name}", text.replace(code, replacement))
+
+
+def find_catch(mutant: Mutant, compiler: str, parts: str, folder: Path) -> re.Match[str] | None:
+    source, program = folder / "mutant.c", folder / "simulator"
+    source.write_text(mutant.source)
+    subprocess.run(
+        [*shlex.split(compiler), "-w", "-o", program, source, *shlex.split(parts)], check=True
+    )
+    run = subprocess.run(
+        [program, "--crashes", str(MOST_CRASHES)], capture_output=True, text=True, check=False
+    )
+    return re.search(r"Failed after (\d+) crashes.*--seed (\d+)", run.stdout)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("compiler", help="the compiler with its flags")
+    parser.add_argument("parts", help="the simulator's objects and libraries")
+    arguments = parser.parse_args()
+
+    missed_count = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for mutant in list_mutants():
+            catch = find_catch(mutant, arguments.compiler, arguments.parts, Path(folder))
+            verdict = f"caught after {catch[1]} crashes, by seed {catch[2]}" if catch else "MISSED"
+            print(f"without {mutant.name}: {verdict}", flush=True)
+            missed_count += catch is None
+    sys.exit(f"{missed_count} went unnoticed" if missed_count else 0)
+
+
+if __name__ == "__main__":
+    main()
