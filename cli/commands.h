@@ -6,6 +6,7 @@ int serve_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 int flush_main(int argc, char **argv);
 int compact_main(int argc, char **argv);
+int backup_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 
 #endif

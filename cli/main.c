@@ -1,4 +1,5 @@
 #include "base/bytes.h"
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 
@@ -11,7 +12,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"serve", serve_main, "run the database"},
-    {"status", status_main, "show a running server's memory, files and tables"},
+    {"status", status_main, "show a running server's tables, windows and expiry"},
+    {"backup", backup_main, "copy a running server's data into a folder"},
     {"flush", flush_main, "make a running server write its memtables to files"},
     {"compact", compact_main, "make a running server merge and compress its files"},
     {"bench", bench_main, "measure this or any other CQL server"},
@@ -25,7 +27,13 @@ static void print_usage(FILE *stream) {
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
         fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
     }
-    fputs("\n'stationdb COMMAND --help' lists a command's flags.\n", stream);
+    fputs("\nExamples:\n"
+          "  stationdb serve --data /var/lib/stationdb\n"
+          "  stationdb status\n"
+          "  stationdb backup /backups/stationdb\n\n"
+          "'stationdb COMMAND --help' lists a command's flags, and 'stationdb --version' the "
+          "release.\n",
+          stream);
 }
 
 int main(int argc, char **argv) {
@@ -37,6 +45,11 @@ int main(int argc, char **argv) {
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0) {
+        puts("stationdb " STATIONDB_VERSION);
         return EXIT_SUCCESS;
     }
 

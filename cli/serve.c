@@ -1,3 +1,4 @@
+#include "base/container.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -6,14 +7,24 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     DEFAULT_PORT = 9042,
     DEFAULT_MEMORY_BYTES = 256 << 20,
     LEAST_MEMORY_BYTES = 16 << 20,
+    LEAST_DISK_LIMIT_BYTES = 1 << 20,
+    DEFAULT_SLOW_QUERY_MILLISECONDS = 500,
 };
 
 #define MOST_MEMORY_BYTES (INT64_C(1) << 40)
+#define MOST_DISK_LIMIT_BYTES (INT64_C(1) << 50)
+
+/* The other half of a container's memory is for code, stacks, malloc's slack and the page cache. */
+static size_t default_memory_bytes(void) {
+    uint64_t half_bytes = container_memory_limit_bytes("") / 2;
+    return MAX(MIN(half_bytes, DEFAULT_MEMORY_BYTES), LEAST_MEMORY_BYTES);
+}
 
 static struct server_options parse_options(int argc, char **argv) {
     static const char *const backends[] = {
@@ -22,15 +33,27 @@ static struct server_options parse_options(int argc, char **argv) {
     struct server_options options = {.data_path = "data", .listen_host = "127.0.0.1"};
     int64_t port = DEFAULT_PORT;
     int64_t advertised_port = 0;
-    int64_t memory_bytes = DEFAULT_MEMORY_BYTES;
+    int64_t memory_bytes = 0;
+    int64_t disk_limit_bytes = 0;
+    int64_t slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS;
+    int64_t http_port = -1;
     int backend = LOOP_AUTO;
     const struct flag flags[] = {
         {"data", "DIR", "the data folder, made if missing", .text = &options.data_path},
         {"port", "N", "the CQL port, or 0 for any free one", .number = &port,
          .maximum = UINT16_MAX},
         {"listen", "ADDRESS", "where to listen", .text = &options.listen_host},
-        {"memory", "SIZE", "the memory budget", .size = &memory_bytes,
-         .minimum = LEAST_MEMORY_BYTES, .maximum = MOST_MEMORY_BYTES},
+        {"memory", "SIZE", "the memory budget (default 256M, or half a container's limit)",
+         .size = &memory_bytes, .minimum = LEAST_MEMORY_BYTES, .maximum = MOST_MEMORY_BYTES},
+        {"disk-limit", "SIZE", "refuse writes while the table files take this much",
+         .size = &disk_limit_bytes, .minimum = LEAST_DISK_LIMIT_BYTES,
+         .maximum = MOST_DISK_LIMIT_BYTES},
+        {"http-port", "N", "serve /metrics and /health there; 0 is any free port",
+         .number = &http_port, .maximum = UINT16_MAX},
+        {"http-listen", "ADDRESS", "where that listens, if not where CQL does",
+         .text = &options.http_host},
+        {"slow-query-ms", "N", "log what takes this long; 0 logs nothing",
+         .number = &slow_query_milliseconds, .maximum = INT32_MAX},
         {"io", NULL, "how to wait for sockets and the log", .choice = &backend,
          .choices = backends},
         {"advertise-address", "ADDRESS", "what drivers are told to dial, if not what they did",
@@ -46,10 +69,19 @@ static struct server_options parse_options(int argc, char **argv) {
         .flag_count = ARRAY_LENGTH(flags),
     };
     options_parse(&line, argc, argv);
+    if (options.http_host != NULL && http_port < 0) {
+        options_refuse(&line, "--http-listen needs --http-port");
+    }
 
     options.port = (uint16_t)port;
     options.advertised_port = (uint16_t)advertised_port;
-    options.memory_bytes = (size_t)memory_bytes;
+    options.memory_bytes = memory_bytes > 0 ? (size_t)memory_bytes : default_memory_bytes();
+    options.disk_limit_bytes = (uint64_t)disk_limit_bytes;
+    options.slow_query_microseconds = slow_query_milliseconds * 1000;
+    options.http_port = (uint16_t)http_port;
+    if (http_port >= 0 && options.http_host == NULL) {
+        options.http_host = options.listen_host;
+    }
     options.backend = (enum loop_backend)backend;
     return options;
 }

@@ -1,142 +1,139 @@
-/* stationdb status: the server's own tables in system_views, laid out for a person. */
+/* stationdb status: gathers the server's own tables in system_views into one JSON object. */
 #include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/status_text.h"
 #include "row/value.h"
 
-#include <bsd/libutil.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
-    MAX_COLUMNS = 64,
-    FIELD_BYTES = 256,
+    MAX_COLUMNS = 64
 };
 
-struct field {
-    char text[FIELD_BYTES];
-};
-
-struct view {
-    struct response response;
-    struct response_column columns[MAX_COLUMNS];
-    size_t column_count;
-};
-
-static bool is_size(const struct response_column *column) {
-    struct bytes suffix = bytes_of_text("_bytes");
-    struct bytes name = column->name;
-    return name.length > suffix.length &&
-           memcmp(name.data + name.length - suffix.length, suffix.data, suffix.length) == 0;
-}
-
-static struct field format_text(struct bytes text) {
-    struct field field;
-    snprintf(field.text, FIELD_BYTES, "%.*s", (int)text.length, (const char *)text.data);
-    return field;
-}
-
-static struct field format_name(const struct response_column *column) {
-    struct field field = format_text(column->name);
-    for (char *next = field.text; (next = strchr(next, '_')) != NULL;) {
-        *next = ' ';
-    }
-    return field;
-}
-
-static struct field format_value(const struct response_column *column, struct wire_value value) {
-    struct field field = {"-"};
+/* Those tables hold only text, integers and timestamps. */
+static json_t *take_value(struct byte_reader *values, enum wire_type type) {
+    struct wire_value value = wire_take_bytes(values);
     if (value.length < 0) {
-        return field;
+        return json_null();
     }
 
-    int64_t number = value_to_integer(wire_value_bytes(value));
-    bool is_integer = column->type == WIRE_TYPE_INT || column->type == WIRE_TYPE_BIGINT;
-    time_t seconds = number / 1000;
-    struct tm parts;
-    if (column->type == WIRE_TYPE_TEXT) {
-        field = format_text(wire_value_bytes(value));
-    } else if (column->type == WIRE_TYPE_TIMESTAMP && gmtime_r(&seconds, &parts) != NULL) {
-        strftime(field.text, FIELD_BYTES, "%FT%TZ", &parts);
-    } else if (is_integer && is_size(column)) {
-        humanize_number(field.text, sizeof("1000 MB"), number, "B", HN_AUTOSCALE, HN_DECIMAL);
-    } else if (is_integer) {
-        snprintf(field.text, FIELD_BYTES, "%" PRId64, number);
-    }
-    return field;
+    struct bytes bytes = wire_value_bytes(value);
+    return type == WIRE_TYPE_TEXT ? json_stringn((const char *)bytes.data, bytes.length)
+                                  : json_integer(value_to_integer(bytes));
 }
 
-static enum status read_view(struct client *client, const char *query, struct view *view,
+/* Appends an object for each row. */
+static enum status read_rows(struct client *client, const char *query, json_t *rows,
                              struct error *error) {
-    enum status status = client_query(client, query, &view->response, error);
+    struct response response;
+    enum status status = client_query(client, query, &response, error);
     if (status != STATUS_OK) {
         return error_wrap(error, status, "asking for stationdb's status");
     }
 
-    view->column_count = view->response.columns.count;
-    if (view->response.columns.encoded.length == 0 || view->column_count > MAX_COLUMNS) {
-        return error_set(error, STATUS_CORRUPT, "the server's status has an unknown form");
+    bool is_whole = response.columns.encoded.length > 0 && response.columns.count <= MAX_COLUMNS;
+    struct response_column columns[MAX_COLUMNS];
+    if (is_whole) {
+        response_list_columns(&response.columns, columns);
     }
-    response_list_columns(&view->response.columns, view->columns);
-    return STATUS_OK;
-}
 
-static void print_as_list(const struct view *view) {
-    struct byte_reader values = view->response.rest;
-    for (size_t i = 0; i < view->column_count; i++) {
-        const struct response_column *column = &view->columns[i];
-        printf("%-22s%s\n", format_name(column).text,
-               format_value(column, wire_take_bytes(&values)).text);
+    for (size_t index = 0; is_whole && index < response.row_count; index++) {
+        json_t *row = json_object();
+        for (size_t column = 0; is_whole && column < response.columns.count; column++) {
+            struct bytes name = columns[column].name;
+            is_whole = json_object_setn_new(row, (const char *)name.data, name.length,
+                                            take_value(&response.rest, columns[column].type)) == 0;
+        }
+        is_whole &= json_array_append_new(rows, row) == 0 && !response.rest.failed;
     }
+    return is_whole ? STATUS_OK
+                    : error_set(error, STATUS_CORRUPT, "the server's status has an unknown form");
 }
 
-/* Row 0 is the heading. */
-static struct field take_field(const struct view *view, size_t row, size_t column,
-                               struct byte_reader *values) {
-    return row == 0 ? format_name(&view->columns[column])
-                    : format_value(&view->columns[column], wire_take_bytes(values));
+static bool is_of_table(const json_t *window, const json_t *table) {
+    return json_equal(json_object_get(window, "keyspace_name"),
+                      json_object_get(table, "keyspace_name")) &&
+           json_equal(json_object_get(window, "table_name"), json_object_get(table, "table_name"));
 }
 
-static void print_as_table(const struct view *view) {
-    int widths[MAX_COLUMNS] = {0};
-    struct byte_reader values = view->response.rest;
-    for (size_t row = 0; row <= view->response.row_count && !values.failed; row++) {
-        for (size_t i = 0; i < view->column_count; i++) {
-            int width = (int)strlen(take_field(view, row, i, &values).text);
-            widths[i] = width > widths[i] ? width : widths[i];
+/* False when out of memory. */
+static bool give_windows_to_table(json_t *table, const json_t *windows) {
+    json_t *own = json_array();
+    bool has_memory = json_object_set_new(table, "windows", own) == 0;
+    for (size_t index = 0; has_memory && index < json_array_size(windows); index++) {
+        json_t *window = json_array_get(windows, index);
+        if (is_of_table(window, table)) {
+            json_object_del(window, "keyspace_name");
+            json_object_del(window, "table_name");
+            has_memory = json_array_append(own, window) == 0;
         }
     }
-
-    values = view->response.rest;
-    for (size_t row = 0; row <= view->response.row_count && !values.failed; row++) {
-        for (size_t i = 0; i < view->column_count; i++) {
-            int width = view->columns[i].type == WIRE_TYPE_TEXT ? -widths[i] : widths[i];
-            printf("%s%*s", i == 0 ? "" : "  ", width, take_field(view, row, i, &values).text);
-        }
-        putchar('\n');
-    }
+    return has_memory;
 }
 
-static enum status show(struct client *client, struct error *error) {
-    struct view view;
-    enum status status =
-        read_view(client, "SELECT * FROM system_views.stationdb_server", &view, error);
-    if (status != STATUS_OK) {
-        return status;
+/* The caller owns *report_out, even after a failure. */
+static enum status read_report(struct client *client, json_t **report_out, struct error *error) {
+    static const char *const queries[] = {"SELECT * FROM system_views.stationdb_server",
+                                          "SELECT * FROM system_views.stationdb_tables",
+                                          "SELECT * FROM system_views.stationdb_windows"};
+    json_t *views = json_pack("[[][][]]");
+    enum status status = views == NULL ? error_no_memory(error) : STATUS_OK;
+    for (size_t index = 0; status == STATUS_OK && index < ARRAY_LENGTH(queries); index++) {
+        status = read_rows(client, queries[index], json_array_get(views, index), error);
     }
-    print_as_list(&view);
 
-    status = read_view(client, "SELECT * FROM system_views.stationdb_tables", &view, error);
-    if (status == STATUS_OK && view.response.row_count > 0) {
-        putchar('\n');
-        print_as_table(&view);
+    json_t *tables = json_array_get(views, 1);
+    json_t *report = json_incref(json_array_get(json_array_get(views, 0), 0));
+    json_object_del(report, "key");
+    bool is_whole = json_object_set(report, "tables", tables) == 0;
+    for (size_t index = 0; is_whole && index < json_array_size(tables); index++) {
+        is_whole = give_windows_to_table(json_array_get(tables, index), json_array_get(views, 2));
     }
-    return status;
+
+    json_decref(views);
+    *report_out = report;
+    return status == STATUS_OK && !is_whole ? error_no_memory(error) : status;
 }
 
 int status_main(int argc, char **argv) {
-    const char *description = "Shows a running server's memory and log, and each table's files.\n";
-    return remote_command_run((struct remote_command){"stationdb status", description, show}, argc,
-                              argv);
+    struct remote remote = REMOTE_DEFAULT;
+    bool wants_json = false;
+    const struct flag flags[] = {
+        {"json", NULL, "print one JSON object", .is_set = &wants_json},
+        REMOTE_FLAGS(&remote, ""),
+    };
+    const struct command_line line = {
+        .command = "stationdb status",
+        .description =
+            "Shows a running server's memory and disk, and each table's time windows: their\n"
+            "sizes, when they expire, and why any expired data is still on disk.\n",
+        .examples = "  stationdb status\n"
+                    "  stationdb status --json | jq '.tables[] | {table_name, file_bytes}'\n",
+        .flags = flags,
+        .flag_count = ARRAY_LENGTH(flags),
+    };
+    options_parse(&line, argc, argv);
+    remote_open(&line, &remote);
+
+    struct error error;
+    struct client *client = NULL;
+    json_t *report = NULL;
+    enum status status = client_connect(remote.endpoint, &client, &error);
+    if (status == STATUS_OK) {
+        status = read_report(client, &report, &error);
+    }
+    client_close(client);
+    remote_close(&remote);
+
+    if (status != STATUS_OK) {
+        fprintf(stderr, "%s: %s\n", line.command, error.message);
+    } else if (wants_json) {
+        json_dumpf(report, stdout, JSON_INDENT(2));
+        putchar('\n');
+    } else {
+        status_print(report);
+    }
+    json_decref(report);
+    return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,8 +2,10 @@
 
 #include "base/log.h"
 
+#include <bsd/string.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void finish_first_catalog(struct engine_request *request, enum status status,
                                  const struct error *error) {
@@ -71,6 +73,10 @@ bool cql_is_busy(const struct cql *cql) {
     return cql->busy_count > cql->compaction_count;
 }
 
+const struct schema *cql_schema(const struct cql *cql) {
+    return cql->catalog.schema;
+}
+
 void cql_trace(struct cql *cql, const struct cql_session *session, const struct request *request,
                uint8_t id_out[FRAME_TRACING_ID_BYTES]) {
     system_tables_trace(&cql->system, session, request, id_out);
@@ -135,12 +141,29 @@ static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                : run_command(cql, call, statement);
 }
 
+/* Gives an answer that comes later the text of its statement. Returns `outcome`. */
+static enum cql_outcome label(struct cql_call *call, struct bytes text, enum cql_outcome outcome) {
+    if (outcome != CQL_OUTCOME_LATER) {
+        return outcome;
+    }
+
+    size_t length = MIN(text.length, CQL_LATER_TEXT_BYTES - sizeof("..."));
+    while (length < text.length && (text.data[length] & 0xC0) == 0x80) {
+        length--; /* To the start of a UTF-8 character. */
+    }
+    memcpy(call->later->text, text.data, length);
+    strlcpy(call->later->text + length, length < text.length ? "..." : "", sizeof("..."));
+    return outcome;
+}
+
 static enum cql_outcome answer_execute(struct cql *cql, struct cql_call *call,
                                        struct execution *execution) {
     const struct prepared *prepared =
         prepared_cache_find(&cql->prepared, call->request->id, call->error);
-    return prepared == NULL ? CQL_OUTCOME_FAILED
-                            : run_statement(cql, call, execution, prepared->statement, prepared);
+    return prepared == NULL
+               ? CQL_OUTCOME_FAILED
+               : label(call, prepared->text,
+                       run_statement(cql, call, execution, prepared->statement, prepared));
 }
 
 static enum cql_outcome answer_query(struct cql *cql, struct cql_call *call,
@@ -150,7 +173,7 @@ static enum cql_outcome answer_query(struct cql *cql, struct cql_call *call,
                                    ? CQL_OUTCOME_FAILED
                                    : run_statement(cql, call, execution, statement, NULL);
     statement_release(statement);
-    return outcome;
+    return label(call, call->request->text, outcome);
 }
 
 static enum cql_outcome answer_prepare(struct cql *cql, struct cql_call *call) {
@@ -236,7 +259,7 @@ static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
     for (size_t index = 0; index < batch.count; index++) {
         statement_release(batch.entries[index].statement);
     }
-    return outcome;
+    return label(call, bytes_of_text("a batch"), outcome);
 }
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {

@@ -12,6 +12,7 @@
 #include "protocol/result.h"
 
 struct cql;
+struct schema;
 
 /* The pointers must outlive the cql. */
 struct cql_options {
@@ -30,7 +31,8 @@ struct cql_options {
 };
 
 enum {
-    CQL_KEYSPACE_NAME_BYTES = 256
+    CQL_KEYSPACE_NAME_BYTES = 256,
+    CQL_LATER_TEXT_BYTES = 256,
 };
 
 struct cql_address {
@@ -73,7 +75,9 @@ struct cql_later {
     void (*done)(struct cql_later *later);
     void *context;
     uint64_t tags[4];
+    int64_t start_microseconds;
 
+    char text[CQL_LATER_TEXT_BYTES]; /* How the statement starts, for the log. */
     bool failed;
     struct cql_error error;   /* If it failed. */
     struct buffer body;       /* If not: the body of a RESULT. */
@@ -107,6 +111,9 @@ void cql_close(struct cql *cql);
  * STATIONDB COMPACT does not count, because engine_stop is what cuts it short.
  */
 bool cql_is_busy(const struct cql *cql);
+
+/* The present schema, borrowed for this turn. */
+const struct schema *cql_schema(const struct cql *cql);
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);
 

@@ -1,5 +1,6 @@
 /* Runs the statements that have no plan: USE, DESCRIBE, those that change the schema, maintenance.
  */
+#include "cql_subset/backup_statement.h"
 #include "cql_subset/cql_state.h"
 #include "cql_subset/ddl.h"
 #include "cql_subset/deferred.h"
@@ -79,6 +80,9 @@ static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
 enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct statement *statement) {
     if (statement->kind == STATEMENT_USE) {
         return use_keyspace(cql, call, statement->syntax->keyspace);
+    }
+    if (statement->kind == STATEMENT_BACKUP) {
+        return backup_statement_run(cql, call, statement->syntax->backup);
     }
     if (statement->kind == STATEMENT_DESCRIBE) {
         return describe_execute(statement->syntax->describe, cql->catalog.schema,

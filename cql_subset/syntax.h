@@ -174,6 +174,7 @@ enum statement_kind {
     STATEMENT_DESCRIBE,
     STATEMENT_FLUSH,
     STATEMENT_COMPACT,
+    STATEMENT_BACKUP,
 };
 
 struct statement_syntax {
@@ -190,6 +191,7 @@ struct statement_syntax {
     const char *keyspace; /* USE. */
     const struct ddl *ddl;
     const struct describe *describe;
+    const struct backup_syntax *backup;
 };
 
 /* The tree borrows nothing of the text. */

@@ -1,4 +1,5 @@
 /* The grammar of whole statements. Those about the schema have their own. */
+#include "cql_subset/backup_statement.h"
 #include "cql_subset/ddl.h"
 #include "cql_subset/describe.h"
 #include "cql_subset/syntax_clause.h"
@@ -299,6 +300,10 @@ static enum statement_kind parse_statement(struct grammar *grammar,
         return STATEMENT_USE;
     }
     if (parser_accept(parser, "stationdb")) {
+        if (parser_accept(parser, "backup")) {
+            syntax->backup = backup_statement_parse(parser);
+            return STATEMENT_BACKUP;
+        }
         return parse_maintenance(parser);
     }
     if (describe_is_next(parser)) {

@@ -94,12 +94,20 @@ static const struct definition {
     {"system_views", KEYSPACE_VIRTUAL,
      "stationdb_server (key text PRIMARY KEY, log_bytes bigint, log_sync_count bigint,"
      "memtable_bytes bigint, cache_bytes bigint, io_backend text, memory_budget_bytes bigint,"
-     "uptime_seconds bigint) WITH comment = 'what the server holds and has done';"
+     "uptime_seconds bigint, version text, clock timestamp, file_bytes bigint,"
+     "disk_limit_bytes bigint, backup_count bigint, trouble text)"
+     " WITH comment = 'what the server holds and has done';"
 
      "stationdb_tables (keyspace_name text, table_name text, memtable_bytes bigint,"
      "file_count bigint, file_bytes bigint, window_count bigint, next_expiry timestamp,"
-     "flushed_bytes bigint, compacted_bytes bigint, PRIMARY KEY (keyspace_name, table_name))"
-     " WITH comment = 'what each table holds in memory and on disk';"},
+     "window_seconds bigint, flushed_bytes bigint, compacted_bytes bigint,"
+     "PRIMARY KEY (keyspace_name, table_name))"
+     " WITH comment = 'what each table holds in memory and on disk';"
+
+     "stationdb_windows (keyspace_name text, table_name text, window_start timestamp,"
+     "memtable_bytes bigint, file_count bigint, file_bytes bigint, expiry timestamp,"
+     "lingering text, PRIMARY KEY (keyspace_name, table_name, window_start))"
+     " WITH comment = 'what each time window holds, and why dead data is still in it';"},
 
     {"system_virtual_schema", KEYSPACE_VIRTUAL,
      "keyspaces (keyspace_name text PRIMARY KEY) WITH comment = 'virtual keyspace definitions';"

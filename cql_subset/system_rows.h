@@ -58,5 +58,8 @@ static inline struct bytes system_address(const struct cql_address *address) {
 /* What fills the tables that are not in system_tables.c. */
 void system_schema_fill(struct system_rows *rows);
 void system_traces_fill(struct system_rows *rows);
+void system_usage_fill_server(struct system_rows *rows);
+void system_usage_fill_tables(struct system_rows *rows);
+void system_usage_fill_windows(struct system_rows *rows);
 
 #endif

@@ -48,53 +48,6 @@ static void add_local(struct system_rows *rows) {
     system_rows_end(rows);
 }
 
-static void add_server_usage(struct system_rows *rows) {
-    const struct system_tables *system = rows->system;
-    struct engine_usage usage = engine_usage(system->catalog->engine);
-    int64_t uptime_microseconds =
-        system->clock->steady_microseconds(system->clock) - system->start_steady_microseconds;
-
-    system_rows_set_text(rows, "key", "local");
-    system_rows_set_number(rows, "log_bytes", (int64_t)usage.log_bytes);
-    system_rows_set_number(rows, "log_sync_count", (int64_t)usage.log_sync_count);
-    system_rows_set_number(rows, "memtable_bytes", (int64_t)usage.memtable_bytes);
-    system_rows_set_number(rows, "cache_bytes", (int64_t)usage.cache_bytes);
-    system_rows_set_number(rows, "memory_budget_bytes", (int64_t)system->budget->limit_bytes);
-    system_rows_set_number(rows, "uptime_seconds", uptime_microseconds / MICROSECONDS_PER_SECOND);
-    if (system->io_backend != NULL) {
-        system_rows_set_text(rows, "io_backend", system->io_backend);
-    }
-    system_rows_end(rows);
-}
-
-static void add_table_usage(struct system_rows *rows, const struct table *table) {
-    struct table_usage usage =
-        engine_table_usage(rows->system->catalog->engine, table->settings.storage_id);
-
-    system_rows_set_text(rows, "keyspace_name", table->keyspace);
-    system_rows_set_text(rows, "table_name", table->name);
-    system_rows_set_number(rows, "memtable_bytes", (int64_t)usage.memtable_bytes);
-    system_rows_set_number(rows, "file_count", (int64_t)usage.file_count);
-    system_rows_set_number(rows, "file_bytes", (int64_t)usage.file_bytes);
-    system_rows_set_number(rows, "window_count", (int64_t)usage.window_count);
-    system_rows_set_number(rows, "flushed_bytes", (int64_t)usage.flushed_bytes);
-    system_rows_set_number(rows, "compacted_bytes", (int64_t)usage.compacted_bytes);
-    if (usage.next_expiry_seconds != EXPIRY_NEVER) {
-        system_rows_set_number(rows, "next_expiry", usage.next_expiry_seconds * 1000);
-    }
-    system_rows_end(rows);
-}
-
-static void add_usage_of_tables(struct system_rows *rows) {
-    const struct schema *schema = rows->system->catalog->schema;
-    for (size_t index = 0; index < schema->keyspace_count; index++) {
-        const struct keyspace *keyspace = schema->keyspaces[index];
-        if (keyspace->kind == KEYSPACE_USER && system_rows_want_partition(rows, keyspace->name)) {
-            system_rows_for_each_table(rows, keyspace, add_table_usage);
-        }
-    }
-}
-
 /* A NULL table stands for all of the keyspace's. The tables that are left out have no rows. */
 static const struct {
     const char *keyspace;
@@ -104,8 +57,9 @@ static const struct {
     {"system", "local", add_local},
     {"system_schema", NULL, system_schema_fill},
     {"system_traces", NULL, system_traces_fill},
-    {"system_views", "stationdb_server", add_server_usage},
-    {"system_views", "stationdb_tables", add_usage_of_tables},
+    {"system_views", "stationdb_server", system_usage_fill_server},
+    {"system_views", "stationdb_tables", system_usage_fill_tables},
+    {"system_views", "stationdb_windows", system_usage_fill_windows},
     {"system_virtual_schema", NULL, system_schema_fill},
 };
 

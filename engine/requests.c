@@ -115,6 +115,8 @@ static void advance_stop(struct engine *engine, struct engine_request *request) 
 }
 
 void requests_advance(struct engine *engine) {
+    backups_advance(engine);
+
     /* A callback may add a request, so each answer starts the walk again. */
     for (struct engine_request **link = &engine->requests; *link != NULL;) {
         struct engine_request *request = *link;

@@ -89,6 +89,10 @@ void reserve_note_full_disk(struct engine *engine, const struct error *error) {
 }
 
 void reserve_tick(struct engine *engine) {
+    if (disk_limit_enforce(engine)) {
+        return;
+    }
+
     struct reserve_state *reserve = &engine->reserve;
     bool is_full = engine->full_disk.status != STATUS_OK;
     if (!reserve->is_running && (is_full || (!reserve->is_held && engine->commit.sync_count > 0))) {

@@ -69,6 +69,7 @@ struct clock_guard {
     int64_t doubted_until_seconds; /* By the steady clock; 0 when there is no doubt. */
 };
 
+struct backup;
 struct merge_job;
 
 struct engine {
@@ -109,6 +110,9 @@ struct engine {
     size_t next_compacted_table;
 
     struct engine_request *requests;
+    struct backup *backups;
+    size_t backup_count;
+    uint64_t last_backup_id;
     struct job wake;
     bool is_waking;
     struct job trim;
@@ -174,6 +178,11 @@ void requests_advance(struct engine *engine);
 /* The request's callback may close the engine. */
 void requests_end_stop_if_done(struct engine *engine);
 
+/* backup.c */
+
+/* Captures and answers those that have become ready, and ends those that were abandoned. */
+void backups_advance(struct engine *engine);
+
 /* commit.c */
 
 void commit_on_synced(void *context, struct wal_group group, enum status status, bool is_fatal,
@@ -222,6 +231,13 @@ void checkpoint_start_if_due(struct engine *engine);
 /* Refuses writes, and gives back the space that was set aside so that expiry can go on. */
 void reserve_note_full_disk(struct engine *engine, const struct error *error);
 void reserve_tick(struct engine *engine);
+
+/* disk_limit.c */
+
+uint64_t engine_file_bytes(const struct engine *engine);
+
+/* Refuses writes if the limit is reached, and returns whether it is. Flushes early as it nears. */
+bool disk_limit_enforce(struct engine *engine);
 
 /* clock_guard.c */
 

@@ -36,10 +36,25 @@ struct table_usage engine_table_usage(const struct engine *engine, uint64_t stor
     return usage;
 }
 
+static const char *describe_trouble(const struct engine *engine) {
+    const struct trouble *troubles[] = {&engine->failure, &engine->full_disk,
+                                        &engine->flush_failure};
+    for (size_t index = 0; index < ARRAY_LENGTH(troubles); index++) {
+        if (troubles[index]->status != STATUS_OK) {
+            return troubles[index]->error.message;
+        }
+    }
+    return NULL;
+}
+
 struct engine_usage engine_usage(const struct engine *engine) {
     return (struct engine_usage){.log_bytes = wal_size_bytes(engine->wal),
                                  .log_sync_count = engine->commit.sync_count,
                                  .memtable_bytes =
                                      budget_used_bytes(engine->options.budget, BUDGET_MEMTABLES),
-                                 .cache_bytes = cache_size_bytes(engine->cache)};
+                                 .cache_bytes = cache_size_bytes(engine->cache),
+                                 .file_bytes = engine_file_bytes(engine),
+                                 .disk_limit_bytes = engine->options.disk_limit_bytes,
+                                 .backup_count = engine->backup_count,
+                                 .trouble = describe_trouble(engine)};
 }

@@ -8,7 +8,8 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, Self
 
@@ -150,6 +151,18 @@ class Stationdb(Server):
 
     def compact(self) -> None:
         self.run("STATIONDB COMPACT")
+
+    @property
+    def http_port(self) -> int:
+        """The one that `--http-port` took at the latest start."""
+        return int(re.findall(r"http://\S+:(\d+)/metrics", self.log.read_text())[-1])
+
+    def get(self, path: str) -> tuple[int, str]:
+        """The HTTP status and text of a page."""
+        with closing(HTTPConnection(self.host, self.http_port, PATIENCE_SECONDS)) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
 
     def table_usage(self) -> dict[str, dict[str, Any]]:
         """The server's own account of each "keyspace.table"."""

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "protocol/segment.h"
 #include "server/dispatch.h"
+#include "server/http.h"
 #include "server/input.h"
 #include "server/listener.h"
 #include "server/memory.h"
@@ -24,6 +25,8 @@ static void on_tick(void *context) {
     }
     listener_tick(server);
     memory_tick(server);
+    monitor_tick(&server->monitor);
+    http_tick(server->http);
     statement_free_scratch(server, KEPT_SCRATCH_BYTES);
 }
 
@@ -35,6 +38,7 @@ static void on_stop_signal(void *context) {
 /* Takes each waiting connection once, so that a busy one cannot keep finished jobs waiting. */
 static void serve_connections(struct server *server) {
     output_flush(server);
+    server->monitor.batch_microseconds = monitor_now(&server->monitor);
     input_admit_writes(server);
 
     size_t waiting_count = server->queue_lengths[QUEUE_INPUT];
@@ -44,6 +48,7 @@ static void serve_connections(struct server *server) {
         engine_commit(server->engine);
         output_flush(server);
         memory_wake(server);
+        server->monitor.batch_microseconds = monitor_now(&server->monitor);
     } while (served_count < waiting_count && server->queue_lengths[QUEUE_INPUT] > 0);
 }
 
@@ -73,6 +78,8 @@ static void on_engine_stopped(struct engine_request *request, enum status status
 
 /* Requests that have not begun are dropped: their clients see the connection close. */
 static void finish_requests(struct server *server) {
+    http_close(server->http);
+    server->http = NULL;
     listener_close(server);
     FOR_EACH_CONNECTION(connection, server) {
         connection->parked.length = 0;
@@ -114,12 +121,14 @@ enum status server_run(struct server *server, struct error *error) {
 
 /* Opening and closing */
 
-static enum status open_database(struct server *server, struct error *error) {
+static enum status open_database(struct server *server, const struct server_options *options,
+                                 struct error *error) {
     struct engine_options engine_options = {
         .filesystem = server->filesystem,
         .clock = server->clock,
         .jobs = loop_jobs(server->loop),
         .budget = &server->budget,
+        .disk_limit_bytes = options->disk_limit_bytes,
         .on_commit = statement_on_commit,
         .context = server,
     };
@@ -157,7 +166,13 @@ static enum status open_parts(struct server *server, const struct server_options
     if (status == STATUS_OK) {
         status = listener_open(server, options, error);
     }
-    return status == STATUS_OK ? open_database(server, error) : status;
+    if (status == STATUS_OK) {
+        status = open_database(server, options, error);
+    }
+    if (status == STATUS_OK && options->http_host != NULL) {
+        status = http_open(server, options->http_host, options->http_port, &server->http, error);
+    }
+    return status;
 }
 
 enum status server_open(const struct server_options *options, struct server **server_out,
@@ -168,6 +183,9 @@ enum status server_open(const struct server_options *options, struct server **se
     }
 
     server->clock = clock_system();
+    server->monitor = (struct monitor){.clock = clock_system(),
+                                       .slow_microseconds = options->slow_query_microseconds,
+                                       .keeps_durations = options->http_host != NULL};
     server->budget.limit_bytes = options->memory_bytes;
     server->memory.share_bytes = budget_share_bytes(&server->budget, BUDGET_CONNECTIONS);
     server->listener.watch.descriptor = -1;

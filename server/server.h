@@ -19,6 +19,11 @@ struct server_options {
     /* What clients are told to dial. NULL and 0 stand for what each of them did dial. */
     const char *advertised_host;
     uint16_t advertised_port;
+
+    uint64_t disk_limit_bytes;       /* 0 for none. */
+    int64_t slow_query_microseconds; /* 0 logs none. */
+    const char *http_host;           /* NULL for no HTTP port. */
+    uint16_t http_port;
 };
 
 /*

@@ -11,6 +11,7 @@
 
 #include "cql_subset/cql.h"
 #include "protocol/compression.h"
+#include "server/monitor.h"
 #include "server/server.h"
 
 #include <sys/queue.h>
@@ -108,6 +109,8 @@ struct server {
     struct cql *cql;
 
     struct listener listener;
+    struct http *http; /* NULL without an HTTP port. */
+    struct monitor monitor;
     struct connection_memory memory;
     struct connection_queue queues[QUEUE_COUNT];
     size_t queue_lengths[QUEUE_COUNT];

@@ -30,6 +30,7 @@ struct held_write {
     struct connection *connection;
     uint64_t ticket;
     struct write_extras *extras; /* Owned, or NULL. */
+    uint32_t start_microseconds; /* The low bits, which wrap after an hour. */
     int16_t stream;
 };
 
@@ -47,6 +48,7 @@ static void end_result(struct connection *connection, size_t start,
 
 static void answer_error(struct connection *connection, int16_t stream,
                          const struct cql_error *error, const struct warnings *warnings) {
+    monitor_note_error(&connection->server->monitor, error);
     size_t start = output_error(connection, connection->version, stream, error);
     frame_add_warnings(connection->replies, start, warnings);
 }
@@ -55,6 +57,7 @@ static void answer_error(struct connection *connection, int16_t stream,
 
 static void answer_later(struct cql_later *later) {
     struct connection *connection = later->context;
+    monitor_note_later(&connection->server->monitor, later, &connection->session.client);
     connection->later_count--;
     connection_enqueue(connection, QUEUE_OUTPUT);
     if (connection->phase == PHASE_CLOSED) {
@@ -79,6 +82,7 @@ static void await_later(struct connection *connection, struct cql_later *later,
                         const struct reply_address *address) {
     later->done = answer_later;
     later->context = connection;
+    later->start_microseconds = connection->server->monitor.batch_microseconds;
     memcpy(later->tags, address, sizeof(*address));
     connection->later_count++;
 }
@@ -102,8 +106,9 @@ static void hold_write(struct connection *connection, uint64_t ticket,
     struct server *server = connection->server;
     bool has_extras = address->is_traced || server->warnings.count > 0;
     struct held_write *writes = BUFFER_ITEMS(&server->held_writes, struct held_write);
-    writes[BUFFER_COUNT(&server->held_writes, struct held_write)] = (struct held_write){
-        connection, ticket, has_extras ? take_extras(server, address) : NULL, address->stream};
+    writes[BUFFER_COUNT(&server->held_writes, struct held_write)] =
+        (struct held_write){connection, ticket, has_extras ? take_extras(server, address) : NULL,
+                            (uint32_t)server->monitor.batch_microseconds, address->stream};
     server->held_writes.length += sizeof(struct held_write);
     connection->held_write_count++;
 }
@@ -112,6 +117,7 @@ static void hold_write(struct connection *connection, uint64_t ticket,
 static void acknowledge(const struct held_write *write, const struct cql_error *failure) {
     struct connection *connection = write->connection;
     if (failure != NULL) {
+        monitor_note_error(&connection->server->monitor, failure);
         output_error(connection, connection->version, write->stream, failure);
         return;
     }
@@ -128,6 +134,15 @@ static void acknowledge(const struct held_write *write, const struct cql_error *
     store_u32(frame + FRAME_HEADER_BYTES, RESULT_VOID);
     if (write->extras != NULL) {
         end_result(connection, start, &write->extras->address, &write->extras->warnings);
+    }
+}
+
+/* The first write has waited longest. */
+static void time_writes(struct monitor *monitor, const struct held_write *writes, size_t count) {
+    uint32_t now_microseconds = (uint32_t)monitor_now(monitor);
+    monitor_note_commit(monitor, count, now_microseconds - writes->start_microseconds);
+    for (size_t index = 0; monitor->keeps_durations && index < count; index++) {
+        durations_add(&monitor->writes, now_microseconds - writes[index].start_microseconds);
     }
 }
 
@@ -156,6 +171,7 @@ void statement_on_commit(void *context, uint64_t ticket, enum status status,
     }
 
     if (done_count > 0) {
+        time_writes(&server->monitor, writes, done_count);
         server->held_writes.length -= done_count * sizeof(*writes);
         memmove(writes, writes + done_count, server->held_writes.length);
     }
@@ -217,6 +233,10 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
 
     if (outcome == CQL_OUTCOME_ANSWERED) {
         end_result(connection, start, &address, &server->warnings);
+        struct monitor *monitor = &server->monitor;
+        if (monitor->keeps_durations) {
+            durations_add(&monitor->queries, monitor_now(monitor) - monitor->batch_microseconds);
+        }
         return true;
     }
 

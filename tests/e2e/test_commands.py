@@ -1,6 +1,5 @@
 """The subcommands other than serve and bench, and what they all say about mistakes."""
 
-import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +8,7 @@ import pytest
 TABLE = "bowls.device_events"
 
 
-def test_flush_compact_and_status(stationdb, example_server):
+def test_flush_and_compact(stationdb, example_server):
     server = example_server
     for number in (1, 2):
         server.run(f"INSERT INTO {TABLE} (device_id, event_ts) VALUES ('bowl', {number})")
@@ -20,13 +19,6 @@ def test_flush_compact_and_status(stationdb, example_server):
     assert server.table_usage()[TABLE]["file_count"] == 1
     with server.connect() as connection:
         assert connection.rows(f"SELECT event_ts FROM {TABLE}") == [(1,), (2,)]
-
-    summary, tables = stationdb("status", "--port", server.port).stdout.split("\n\n")
-    assert re.search(r"^io backend +(io_uring|epoll)$", summary, re.MULTILINE)
-    heading, *rows = (re.split(r"  +", line) for line in tables.splitlines())
-    shown = {row[1]: dict(zip(heading, row, strict=True)) for row in rows}
-    assert shown["device_events"]["file count"] == "1"
-    assert shown["commands"]["file bytes"] == "0 B"
 
 
 @pytest.mark.parametrize("command", [[], ["serve"], ["flush"], ["compact"], ["status"], ["bench"]])
