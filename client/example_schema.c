@@ -28,6 +28,12 @@ static const char *find_statement(const char *name, const char **name_end_out) {
     }
 }
 
+struct bytes example_schema_definition(const char *name) {
+    const char *name_end = NULL;
+    find_statement(name, &name_end);
+    return (struct bytes){(const uint8_t *)name_end, strcspn(name_end, ";")};
+}
+
 enum status example_schema_create(struct client *client, const char *name, const char *suffix,
                                   struct error *error) {
     const char *name_end = NULL;

@@ -11,4 +11,7 @@
 enum status example_schema_create(struct client *client, const char *name, const char *suffix,
                                   struct error *error);
 
+/* What follows the name in the statement that creates "keyspace.table". */
+struct bytes example_schema_definition(const char *name);
+
 #endif

@@ -1,0 +1,77 @@
+/*
+ * A client of one CQL server or of a cluster. One thread uses it at a time.
+ *
+ * It sends each request to the node that owns its token. When a node fails or times out, it sends
+ * the request to the next one, after a pause that doubles each time. Every request carries a write
+ * time from its first attempt, so a repeat changes nothing.
+ *
+ * Requests are pipelined. When one has failed for good, the next call ends all others that are
+ * open and returns that failure; after it, no callback runs and the cluster is usable again.
+ */
+#ifndef CLIENT_CLUSTER_H
+#define CLIENT_CLUSTER_H
+
+#include "client/client.h"
+
+struct cluster;
+struct client_statement;
+
+struct cluster_options {
+    struct endpoint endpoint; /* Its host may be a list: "a,b:9043". */
+    enum consistency consistency;
+    int64_t retry_count;
+    int64_t timeout_seconds; /* A node that owes replies and is silent for this long is down. */
+};
+
+#define CLUSTER_OPTIONS_DEFAULT                                                                    \
+    ((struct cluster_options){ENDPOINT_DEFAULT, CONSISTENCY_LOCAL_QUORUM, 10, 15})
+
+struct cluster_request {
+    struct client_statement *statement; /* Or NULL, to send `text` unprepared. */
+    const char *text;
+    const struct wire_value *values;
+    size_t value_count;
+
+    int32_t page_size;         /* 0 turns paging off. */
+    struct bytes paging_state; /* Empty on the first page. */
+    int64_t token;             /* Routes a request whose values hold no partition key. */
+    int64_t least_timestamp;   /* Raises the write time, if the clock is behind it. */
+    bool is_unrepeatable; /* A counter's or a list's: repeated only if it surely did not run. */
+
+    /* Optional. Gets the result, which ends with the call. It must not use the cluster. */
+    void (*on_result)(void *context, struct response *response);
+    void *context;
+};
+
+/* Connects and finds the nodes. The caller owns *cluster_out; the options' texts outlive it. */
+enum status cluster_open(const struct cluster_options *options, struct cluster **cluster_out,
+                         struct error *error);
+
+/* Accepts NULL. Open requests are dropped. */
+void cluster_close(struct cluster *cluster);
+
+/* The data center of the first node that answered, and its number of nodes. */
+const char *cluster_data_center(const struct cluster *cluster);
+size_t cluster_node_count(const struct cluster *cluster);
+
+bool cluster_has_murmur3_tokens(const struct cluster *cluster);
+
+/* Copies the request and queues it. Waits only while too much is open. */
+enum status cluster_submit(struct cluster *cluster, const struct cluster_request *request,
+                           struct error *error);
+
+/* Waits for all open requests. A server's refusal is STATUS_INVALID. */
+enum status cluster_drain(struct cluster *cluster, struct error *error);
+
+/* Submits, and drains. The response is valid until the next cluster_call. */
+enum status cluster_call(struct cluster *cluster, struct cluster_request request,
+                         struct response *response, struct error *error);
+
+/* Drains too. *statement_out lives as long as the cluster. */
+enum status cluster_prepare(struct cluster *cluster, const char *text,
+                            struct client_statement **statement_out, struct error *error);
+
+/* Runs a repeatable schema change, and waits until every node has it. */
+enum status cluster_define(struct cluster *cluster, const char *text, struct error *error);
+
+#endif
