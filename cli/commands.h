@@ -8,5 +8,6 @@ int flush_main(int argc, char **argv);
 int compact_main(int argc, char **argv);
 int backup_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+int ocpp_main(int argc, char **argv);
 
 #endif

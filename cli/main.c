@@ -17,6 +17,7 @@ static const struct {
     {"flush", flush_main, "make a running server write its memtables to files"},
     {"compact", compact_main, "make a running server merge and compress its files"},
     {"bench", bench_main, "measure this or any other CQL server"},
+    {"ocpp", ocpp_main, "import, search and serve a history of OCPP commands"},
 };
 
 static void print_usage(FILE *stream) {

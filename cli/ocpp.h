@@ -1,0 +1,27 @@
+/* What the subcommands of `stationdb ocpp` share. */
+#ifndef CLI_OCPP_H
+#define CLI_OCPP_H
+
+#include "cli/cluster_flags.h"
+#include "history/store.h"
+
+/* Where the history is kept. It must not move after ocpp_parse. */
+struct ocpp_flags {
+    struct cluster_flags cluster;
+    struct request_flags requests;
+    struct store_options store;
+};
+
+/* Parses the command's own flags and the shared ones, which fill `shared`. */
+void ocpp_parse(struct command_line line, struct ocpp_flags *shared, int argc, char **argv);
+
+/* Reports a failure, and returns the exit status. Every store must be closed. */
+int ocpp_finish(const struct command_line *line, struct ocpp_flags *shared, enum status status,
+                const struct error *error);
+
+int ocpp_import_main(int argc, char **argv);
+int ocpp_history_main(int argc, char **argv);
+int ocpp_lookup_main(int argc, char **argv);
+int ocpp_serve_main(int argc, char **argv);
+
+#endif

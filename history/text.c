@@ -1,0 +1,64 @@
+#include "history/text.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unictype.h>
+#include <unistr.h>
+
+enum {
+    EXCERPT_BYTES = 100,
+    LONGEST_ESCAPE_BYTES = 12,
+};
+
+struct bytes text_skip_spaces(struct bytes text) {
+    while (text.length > 0 && text_is_space(text.data[0])) {
+        text = text_after(text, 1);
+    }
+    return text;
+}
+
+struct bytes text_trim(struct bytes text) {
+    text = text_skip_spaces(text);
+    while (text.length > 0 && text_is_space(text.data[text.length - 1])) {
+        text.length--;
+    }
+    return text;
+}
+
+bool text_is_name(struct bytes text, const char *name) {
+    text = text_trim(text);
+    return text.length > 0 && text.length == strlen(name) &&
+           strncasecmp((const char *)text.data, name, text.length) == 0;
+}
+
+/* Moves one character from the text to `target`, and returns its length there. */
+static size_t take_printable(struct bytes *text, char *target) {
+    ucs4_t character = 0;
+    *text = text_after(*text, (size_t)u8_mbtouc(&character, text->data, text->length));
+
+    if (!uc_is_print(character) || uc_is_property_bidi_control(character)) {
+        if (character <= UINT16_MAX) {
+            return (size_t)snprintf(target, LONGEST_ESCAPE_BYTES, "\\u%04x", character);
+        }
+    }
+    return (size_t)u8_uctomb((uint8_t *)target, character, LONGEST_ESCAPE_BYTES);
+}
+
+void text_append_printable(struct buffer *out, struct bytes text) {
+    while (text.length > 0) {
+        char piece[LONGEST_ESCAPE_BYTES];
+        size_t length = take_printable(&text, piece);
+        buffer_append(out, piece, length);
+    }
+}
+
+struct excerpt text_excerpt(struct bytes text) {
+    struct excerpt excerpt;
+    size_t length = 0;
+    while (text.length > 0 && length < EXCERPT_BYTES) {
+        length += take_printable(&text, excerpt.text + length);
+    }
+    snprintf(excerpt.text + length, sizeof(excerpt.text) - length, "%s",
+             text.length > 0 ? "..." : "");
+    return excerpt;
+}

@@ -1,0 +1,24 @@
+/*
+ * Who may use the API. With a token, whoever shows it. Without one the server is on loopback, where
+ * the danger is another site's page in the user's browser: it could post a form here, or point its
+ * own name at 127.0.0.1 and read the answers.
+ */
+#ifndef HISTORY_WEB_GUARD_H
+#define HISTORY_WEB_GUARD_H
+
+#include "io/socket.h"
+
+/* Each is NULL if the request lacks it. */
+struct guarded_headers {
+    const char *authorization;
+    const char *host;
+    const char *origin;
+};
+
+bool web_guard_is_loopback(const union socket_address *address);
+
+/* 0, or the HTTP status of a refusal, with its reason. `token` may be NULL. */
+unsigned web_guard_check(const char *token, struct guarded_headers headers,
+                         const char **reason_out);
+
+#endif
