@@ -56,8 +56,8 @@ struct workers {
     struct lane lanes[JOB_LANE_COUNT];
 };
 
-static const char *const lane_names[JOB_LANE_COUNT] = {"log",   "metadata",   "read",
-                                                       "flush", "compaction", "cleanup"};
+static const char *const lane_names[JOB_LANE_COUNT] = {"log",        "metadata", "read", "flush",
+                                                       "compaction", "cleanup",  "login"};
 
 static void queue_append(struct job_queue *queue, struct job_queue more) {
     *(queue->first == NULL ? &queue->first : &queue->last->next) = more.first;
