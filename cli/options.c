@@ -77,7 +77,7 @@ struct variable_name options_variable(const char *flag_name) {
 
 static void print_default(const struct flag *flag) {
     const int64_t *number = flag->number != NULL ? flag->number : flag->size;
-    if (number != NULL && *number != 0) {
+    if (number != NULL && *number > 0) {
         printf(" (default %s)", format_number(flag, *number).text);
     } else if (flag->text != NULL && *flag->text != NULL) {
         printf(" (default %s)", *flag->text);

@@ -205,6 +205,7 @@ enum status engine_open(const struct engine_options *options, struct engine **en
     }
 
     engine->is_running = true;
+    disk_limit_enforce(engine);
     wal_release(engine->wal, engine->durable_replay_position);
     if (engine->sequence > 0) {
         engine_wake(engine);
