@@ -1,7 +1,6 @@
 #include "cql_subset/batch.h"
 
 #include "cql_subset/replicas.h"
-#include "row/value_time.h"
 
 /* Cassandra's defaults. Those on size hold only for a batch that spans partitions. */
 enum {
@@ -120,9 +119,7 @@ bool batch_check_consistency(const struct batch *batch, const struct query_param
 }
 
 static int64_t take_server_timestamp(const struct execution *execution) {
-    return ticker_take(execution->ticker, execution->wall_microseconds,
-                       TIMEUUID_TICKS_PER_MICROSECOND) /
-           TIMEUUID_TICKS_PER_MICROSECOND;
+    return ticker_take_timestamp(execution->ticker, execution->wall_microseconds);
 }
 
 int64_t batch_default_timestamp(const struct execution *execution) {

@@ -15,6 +15,7 @@ struct cql {
     struct prepared_cache prepared;
     struct transactions transactions;
     struct ticker ticker;
+    struct controls *controls;   /* NULL unless tests may steer this server. */
     struct workspace *workspace; /* The loop thread's. */
     struct engine_request first_catalog;
     size_t busy_count;

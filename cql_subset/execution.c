@@ -62,15 +62,28 @@ void ticker_start(struct ticker *ticker) {
     arc4random_buf(&ticker->timeuuid_tail, sizeof(ticker->timeuuid_tail));
     ticker->timeuuid_tail = ticker->timeuuid_tail >> 2 | UINT64_C(1) << 63 | UINT64_C(1) << 40;
     atomic_init(&ticker->next_tick, 0);
+    atomic_init(&ticker->next_timestamp, 0);
+    ticker->timestamp_clock = NULL;
+}
+
+static int64_t take_run(_Atomic int64_t *counter, int64_t earliest, int64_t count) {
+    int64_t next = atomic_load(counter);
+    int64_t first;
+    do {
+        first = MAX(next, earliest);
+    } while (!atomic_compare_exchange_weak(counter, &next, first + count));
+    return first;
 }
 
 int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count) {
-    int64_t next = atomic_load(&ticker->next_tick);
-    int64_t first;
-    do {
-        first = MAX(next, wall_microseconds * TIMEUUID_TICKS_PER_MICROSECOND);
-    } while (!atomic_compare_exchange_weak(&ticker->next_tick, &next, first + (int64_t)count));
-    return first;
+    return take_run(&ticker->next_tick, wall_microseconds * TIMEUUID_TICKS_PER_MICROSECOND,
+                    (int64_t)count);
+}
+
+int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds) {
+    struct clock *clock = ticker->timestamp_clock;
+    return take_run(&ticker->next_timestamp,
+                    clock != NULL ? clock->wall_microseconds(clock) : wall_microseconds, 1);
 }
 
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {

@@ -42,12 +42,19 @@ void workspace_reset(struct workspace *workspace);
 struct ticker {
     _Atomic int64_t next_tick;
     uint64_t timeuuid_tail;
+
+    _Atomic int64_t next_timestamp;
+    /* Set it if the wall clock can be moved: write timestamps must keep step with clients' own. */
+    struct clock *timestamp_clock;
 };
 
 void ticker_start(struct ticker *ticker);
 
 /* The first of `count` ticks in a row, at or after the given time. */
 int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count);
+
+/* A write timestamp of the server's, in microseconds. */
+int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds);
 
 struct execution {
     struct workspace *workspace;

@@ -6,6 +6,7 @@
 #include "cql_subset/cql.h"
 #include "engine/snapshot.h"
 
+struct statement_log;
 struct traces;
 
 /* Set the first four, which must outlive it, and leave the rest zero. */
@@ -18,6 +19,7 @@ struct system_tables {
     int64_t start_wall_seconds;
     int64_t start_steady_microseconds;
     struct traces *traces;
+    const struct statement_log *statement_log; /* Set by the test controls, if they are on. */
 };
 
 void system_tables_start(struct system_tables *system);

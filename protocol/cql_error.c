@@ -7,11 +7,18 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+const char *write_type_name(enum write_type type) {
+    static const char *const names[WRITE_TYPE_COUNT] = {"SIMPLE",  "BATCH", "UNLOGGED_BATCH",
+                                                        "COUNTER", "CAS",   "BATCH_LOG"};
+    return names[type];
+}
+
 void cql_error_set_code(struct cql_error *error, enum cql_code code) {
     error->code = code;
     error->consistency = CONSISTENCY_ONE;
     error->required_count = 1;
     error->answered_count = 0;
+    error->is_data_present = false;
     error->write_type = WRITE_TYPE_SIMPLE;
     error->keyspace[0] = '\0';
     error->name[0] = '\0';
@@ -121,8 +128,6 @@ static void append_replicas(struct buffer *out, uint8_t version, enum cql_code c
 }
 
 void cql_error_append(struct buffer *out, uint8_t version, const struct cql_error *error) {
-    static const char *const write_types[] = {"SIMPLE", "BATCH", "UNLOGGED_BATCH", "COUNTER",
-                                              "CAS"};
     enum cql_code code = code_in_version(error->code, version);
     buffer_append_u32(out, code);
     wire_append_message(out, error->error.message);
@@ -136,12 +141,12 @@ void cql_error_append(struct buffer *out, uint8_t version, const struct cql_erro
     case CQL_READ_TIMEOUT:
     case CQL_READ_FAILURE:
         append_replicas(out, version, code, error);
-        buffer_append_u8(out, false); /* No data is present. */
+        buffer_append_u8(out, error->is_data_present);
         break;
     case CQL_WRITE_TIMEOUT:
     case CQL_WRITE_FAILURE:
         append_replicas(out, version, code, error);
-        wire_append_text(out, write_types[error->write_type]);
+        wire_append_text(out, write_type_name(error->write_type));
         if (version >= PROTOCOL_V5 && code == CQL_WRITE_TIMEOUT &&
             error->write_type == WRITE_TYPE_CAS) {
             buffer_append_u16(out, 0); /* Contentions. */

@@ -32,7 +32,12 @@ enum write_type {
     WRITE_TYPE_UNLOGGED_BATCH,
     WRITE_TYPE_COUNTER,
     WRITE_TYPE_CAS,
+    WRITE_TYPE_BATCH_LOG,
+    WRITE_TYPE_COUNT,
 };
+
+/* As the protocol spells it, such as "UNLOGGED_BATCH". */
+const char *write_type_name(enum write_type type);
 
 enum {
     CQL_ERROR_NAME_BYTES = 256
@@ -48,6 +53,7 @@ struct cql_error {
     enum consistency consistency;        /* Unavailable, timeouts, read and write failures. */
     int32_t required_count;              /* The same: replicas needed. */
     int32_t answered_count;              /* The same: replicas alive, or that answered. */
+    bool is_data_present;                /* Read timeout and failure. */
     enum write_type write_type;          /* Write timeout and failure. */
     char keyspace[CQL_ERROR_NAME_BYTES]; /* AlreadyExists, function failure. */
     char name[CQL_ERROR_NAME_BYTES];     /* The table (empty for a keyspace), or the function. */
