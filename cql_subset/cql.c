@@ -77,9 +77,19 @@ const struct schema *cql_schema(const struct cql *cql) {
     return cql->catalog.schema;
 }
 
-void cql_trace(struct cql *cql, const struct cql_session *session, const struct request *request,
+void cql_trace(struct cql *cql, const struct cql_call *call,
                uint8_t id_out[FRAME_TRACING_ID_BYTES]) {
-    system_tables_trace(&cql->system, session, request, id_out);
+    const struct request *request = call->request;
+    struct bytes text = {0};
+    if (request->opcode == OPCODE_EXECUTE) {
+        struct cql_error ignored;
+        const struct prepared *prepared =
+            prepared_cache_find(&cql->prepared, request->id, &ignored);
+        text = prepared != NULL ? prepared->text : text;
+    } else if (request->opcode != OPCODE_BATCH) {
+        text = request->text;
+    }
+    system_tables_trace(&cql->system, call, text, id_out);
 }
 
 /* The request's own, which is put in `storage`, or else the connection's. */

@@ -125,7 +125,7 @@ void cql_describe_write_failure(struct cql_error *target, enum status status,
                                 const struct error *error);
 
 /* Records a request that asked for tracing, for system_traces, and gives the id for its answer. */
-void cql_trace(struct cql *cql, const struct cql_session *session, const struct request *request,
+void cql_trace(struct cql *cql, const struct cql_call *call,
                uint8_t id_out[FRAME_TRACING_ID_BYTES]);
 
 #endif

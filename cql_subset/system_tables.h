@@ -39,8 +39,11 @@ enum status system_tables_snapshot(const struct system_tables *system, const str
                                    const struct cql_session *session, struct system_scope scope,
                                    struct snapshot *snapshot, struct error *error);
 
-/* Records a request in system_traces, which keeps the latest few, and gives its id. */
-void system_tables_trace(struct system_tables *system, const struct cql_session *session,
-                         const struct request *request, uint8_t id_out[UUID_BYTES]);
+/*
+ * Records a call that has just run in system_traces, which keeps the latest few, and gives its id.
+ * `text` is its statement, or empty for a batch.
+ */
+void system_tables_trace(struct system_tables *system, const struct cql_call *call,
+                         struct bytes text, uint8_t id_out[UUID_BYTES]);
 
 #endif

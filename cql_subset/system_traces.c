@@ -1,4 +1,7 @@
-/* The rows of system_traces. A trace says that a request came; it does not time its steps. */
+/*
+ * The rows of system_traces. A trace has one step, which ends when the loop thread has answered the
+ * request or handed it on. The wait for the disk or for a reader thread comes after it.
+ */
 #include "cql_subset/system_rows.h"
 
 #include <stdlib.h>
@@ -12,6 +15,7 @@ enum {
 struct trace {
     uint8_t id[UUID_BYTES];
     int64_t started_milliseconds;
+    int64_t duration_microseconds;
     struct cql_address client;
     struct cql_address server;
     enum opcode opcode;
@@ -34,8 +38,8 @@ static void copy_text(struct trace *trace, struct bytes text) {
     bytes_copy_to((uint8_t *)trace->text, (struct bytes){text.data, length});
 }
 
-void system_tables_trace(struct system_tables *system, const struct cql_session *session,
-                         const struct request *request, uint8_t id_out[UUID_BYTES]) {
+void system_tables_trace(struct system_tables *system, const struct cql_call *call,
+                         struct bytes text, uint8_t id_out[UUID_BYTES]) {
     int64_t now_microseconds = system->clock->wall_microseconds(system->clock);
     catalog_time_uuid(id_out, now_microseconds);
     if (system->traces == NULL) {
@@ -45,18 +49,19 @@ void system_tables_trace(struct system_tables *system, const struct cql_session 
         return; /* The client finds no trace, as it would for one that has left the ring. */
     }
 
+    /* cqlsh takes a duration of zero for a trace that is still open. */
+    int64_t duration_microseconds = MAX(now_microseconds - call->wall_microseconds, 1);
     struct trace *trace = &system->traces->ring[system->traces->count++ % KEPT_TRACE_COUNT];
-    *trace = (struct trace){.started_milliseconds = now_microseconds / 1000,
-                            .client = session->client,
-                            .server = session->server,
-                            .opcode = request->opcode};
+    *trace = (struct trace){.started_milliseconds = call->wall_microseconds / 1000,
+                            .duration_microseconds = MIN(duration_microseconds, INT32_MAX),
+                            .client = call->session->client,
+                            .server = call->session->server,
+                            .opcode = call->request->opcode};
     memcpy(trace->id, id_out, UUID_BYTES);
-    if (request->opcode != OPCODE_PREPARE) {
-        trace->consistency = request->parameters.consistency;
+    if (trace->opcode != OPCODE_PREPARE) {
+        trace->consistency = call->request->parameters.consistency;
     }
-    if (request->opcode == OPCODE_QUERY || request->opcode == OPCODE_PREPARE) {
-        copy_text(trace, request->text);
-    }
+    copy_text(trace, text);
 }
 
 static const char *request_name(enum opcode opcode) {
@@ -85,16 +90,14 @@ static void set_session(struct system_rows *rows, const struct trace *trace) {
     system_rows_set_number(rows, "coordinator_port", trace->server.port);
     system_rows_set_text(rows, "request", request_name(trace->opcode));
     system_rows_set_number(rows, "started_at", trace->started_milliseconds);
-
-    /* Drivers poll until this is not null. */
-    system_rows_set_number(rows, "duration", 0);
+    system_rows_set_number(rows, "duration", trace->duration_microseconds);
 }
 
 static void set_event(struct system_rows *rows, const struct trace *trace) {
     system_rows_set_uuid(rows, "event_id", trace->id);
-    system_rows_set_text(rows, "activity", "Received; stationdb does not time the steps");
+    system_rows_set_text(rows, "activity", "Answered or handed on; later waits are not timed");
     system_rows_set(rows, "source", system_address(&trace->server));
-    system_rows_set_number(rows, "source_elapsed", 0);
+    system_rows_set_number(rows, "source_elapsed", trace->duration_microseconds);
     system_rows_set_number(rows, "source_port", trace->server.port);
     system_rows_set_text(rows, "thread", "loop");
 }

@@ -228,7 +228,7 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
     if ((header.flags & FRAME_TRACING) && outcome != CQL_OUTCOME_FAILED &&
         outcome != CQL_OUTCOME_NO_ROOM) {
         address.is_traced = true;
-        cql_trace(server->cql, &connection->session, &request, address.tracing_id);
+        cql_trace(server->cql, &call, address.tracing_id);
     }
 
     if (outcome == CQL_OUTCOME_ANSWERED) {
