@@ -1,0 +1,132 @@
+"""What gets installed, tried from outside the checkout. Nothing here changes this system."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.server import PROJECT, Stationdb, example_statements
+
+BUILD_AS_GIVEN = os.environ.get("BUILD", "build")
+BUILD = PROJECT / BUILD_AS_GIVEN
+UNIT = "lib/systemd/system/stationdb.service"
+
+
+def run(*command, **options):
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished
+
+
+def files_below(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def serve_and_back_up(binary, folder):
+    with Stationdb(binary, folder / "server") as server:
+        run(binary, "bench", "sensor", "--count", "1000", "--verify", "--port", str(server.port))
+        run(binary, "backup", "copy/data", "--port", str(server.port), cwd=folder)
+    with Stationdb(binary, folder / "copy") as copy, copy.connect() as connection:
+        assert connection.rows("SELECT count(*) FROM bowls.devicedatatable") == [(1000,)]
+
+
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def root(tmp_path):
+    folder = tmp_path / "root"
+    (folder / "var/lib/dpkg").mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def dpkg(root):
+    """Runs dpkg on `root`, where the package is installed."""
+
+    def run_dpkg(*arguments):
+        forces = "--force-depends,not-root,script-chrootless,bad-path"
+        return run("dpkg", f"--root={root}", f"--log={root}/log", forces, *arguments)
+
+    [package] = BUILD.glob("stationdb_*.deb")
+    run_dpkg("--install", package)
+    return run_dpkg
+
+
+def test_make_install_and_uninstall(tmp_path):
+    stage = tmp_path / "a stage"
+    settings = ["-C", PROJECT, f"BUILD={BUILD_AS_GIVEN}", "PREFIX=/opt/s", f"DESTDIR={stage}"]
+    run("make", "install", *settings)
+    installed = files_below(stage)
+    assert {"opt/s/bin/stationdb", "opt/s/share/man/man1/stationdb.1"} < installed
+    assert all(path.startswith("opt/s/") for path in installed)
+    serve_and_back_up(stage / "opt/s/bin/stationdb", tmp_path)
+
+    run("make", "uninstall", *settings)
+    assert files_below(stage) == set()
+
+
+def test_the_package_runs_and_keeps_the_data(dpkg, root, tmp_path):
+    serve_and_back_up(root / "usr/bin/stationdb", tmp_path)
+    enabled = root / "etc/systemd/system/multi-user.target.wants/stationdb.service"
+    assert enabled.is_symlink()
+
+    data = (tmp_path / "server/data").rename(root / "var/lib/stationdb")
+    before = files_below(data)
+    assert "is kept" in dpkg("--purge", "stationdb").stdout
+    assert files_below(data) == before
+    assert not (root / "usr/bin/stationdb").exists()
+    assert not enabled.is_symlink()
+
+
+@pytest.mark.usefixtures("dpkg")
+def test_the_unit_is_valid_and_confined(root, tmp_path):
+    unit = tmp_path / "stationdb.service"
+    unit.write_text((root / UNIT).read_text().replace("=/usr/bin/", f"={root}/usr/bin/"))
+    environment = os.environ | {"MANPATH": str(root / "usr/share/man")}
+    assert "stationdb" not in run("systemd-analyze", "verify", unit, env=environment).stderr
+    run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+
+
+def test_every_variable_in_the_settings_is_a_flag():
+    flags = re.findall(r"--([a-z-]+)", run(BUILD / "stationdb", "serve", "--help").stdout)
+    for path in ["packaging/stationdb.default", "packaging/stationdb.service", "Dockerfile"]:
+        for name in re.findall(r"STATIONDB_(\w+)", (PROJECT / path).read_text()):
+            assert name.lower().replace("_", "-") in flags
+
+
+def test_the_man_page_has_every_word_of_the_help():
+    environment = os.environ | {"MANWIDTH": "2000", "LC_ALL": "C"}
+    page = run("man", "--warnings", "--local-file", BUILD / "stationdb.1", env=environment)
+    assert page.stderr == ""
+
+    overview = run(BUILD / "stationdb", "--help").stdout
+    commands = re.findall(r"^  (\w+)  ", overview, re.MULTILINE)
+    assert "backup" in commands
+    for command in commands:
+        text = run(BUILD / "stationdb", command, "--help").stdout.removeprefix("Usage:")
+        text = re.sub(r"^(\w+):$", r"\1", text, flags=re.MULTILINE)
+        assert " ".join(text.split()) in " ".join(page.stdout.split())
+
+
+def test_promtool_accepts_the_metrics(tmp_path):
+    with Stationdb(BUILD / "stationdb", tmp_path, "--http-port", "0") as server:
+        for statements in [], example_statements():
+            server.run(*statements)
+            run(BUILD / "promtool", "check", "metrics", input=server.get("/metrics")[1])
+
+
+@pytest.mark.parametrize(
+    ("column", "answer"), [("release_version", "5.0"), ("bootstrapped", "COMPLETED")]
+)
+def test_the_queries_that_testcontainers_waits_for(tmp_path, column, answer):
+    cqlsh = [Path(sys.executable).with_name("cqlsh"), "-u", "cassandra", "-p", "cassandra"]
+    with Stationdb(BUILD / "stationdb", tmp_path) as server:
+        environment = os.environ | {"HOME": str(tmp_path), "CQLSH_PORT": str(server.port)}
+        query = f"SELECT {column} FROM system.local"
+        assert answer in run(*cqlsh, "-e", query, env=environment).stdout
