@@ -16,6 +16,7 @@ static const struct {
     {"backup", backup_main, "copy a running server's data into a folder"},
     {"flush", flush_main, "make a running server write its memtables to files"},
     {"compact", compact_main, "make a running server merge and compress its files"},
+    {"user", user_main, "add, remove and list those who may log in"},
     {"bench", bench_main, "measure this or any other CQL server"},
     {"ocpp", ocpp_main, "import, search and serve a history of OCPP commands"},
 };

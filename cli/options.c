@@ -81,7 +81,7 @@ static void print_default(const struct flag *flag) {
         printf(" (default %s)", format_number(flag, *number).text);
     } else if (flag->text != NULL && *flag->text != NULL) {
         printf(" (default %s)", *flag->text);
-    } else if (flag->choice != NULL) {
+    } else if (flag->choice != NULL && *flag->choice >= 0) {
         printf(" (default %s)", flag->choices[*flag->choice]);
     }
 }

@@ -32,7 +32,7 @@ struct flag {
     struct flag_texts *texts;
     int64_t *number; /* A whole number from `minimum` to `maximum`. */
     int64_t *size;   /* The same, and may end in K, M, G or T: powers of 1024. */
-    int *choice;     /* An index into `choices`, which ends with NULL. */
+    int *choice;     /* An index into `choices`, which ends with NULL. Negative for none. */
 
     int64_t minimum;
     int64_t maximum;

@@ -1,9 +1,11 @@
 #include "cli/password.h"
 
+#include <bsd/readpassphrase.h>
 #include <bsd/string.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -51,6 +53,25 @@ enum status password_read_file(const char *path, struct password *password, stru
     }
     return problem == NULL ? STATUS_OK
                            : error_set(error, STATUS_INVALID, "the password file %s", problem);
+}
+
+enum status password_ask_twice(struct password *password, struct error *error) {
+    char first[2 * PASSWORD_MAX_BYTES] = "";
+    char second[sizeof(first)] = "";
+    bool has_asked = isatty(STDIN_FILENO) &&
+                     readpassphrase("Password: ", first, sizeof(first), 0) != NULL &&
+                     readpassphrase("Once more: ", second, sizeof(second), 0) != NULL;
+    const char *problem = strcmp(first, second) != 0 ? "was not the same both times"
+                                                     : take_line(first, strlen(first), password);
+    explicit_bzero(first, sizeof(first));
+    explicit_bzero(second, sizeof(second));
+
+    if (!has_asked) {
+        return error_set(error, STATUS_INVALID,
+                         "there is no terminal to ask for the password; see --help for other ways");
+    }
+    return problem == NULL ? STATUS_OK
+                           : error_set(error, STATUS_INVALID, "the password %s", problem);
 }
 
 void password_wipe(struct password *password) {

@@ -16,6 +16,9 @@ struct password {
 /* The file's only line, without its line end or a byte order mark. "-" is standard input. */
 enum status password_read_file(const char *path, struct password *password, struct error *error);
 
+/* Asks at the terminal, without echo, and then asks for the same again. */
+enum status password_ask_twice(struct password *password, struct error *error);
+
 void password_wipe(struct password *password);
 
 #endif

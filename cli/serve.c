@@ -38,6 +38,9 @@ static struct server_options parse_options(int argc, char **argv) {
     int64_t slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS;
     int64_t http_port = -1;
     int backend = LOOP_AUTO;
+    struct access_options *access = &options.access;
+    access->connection_limit = DEFAULT_CONNECTION_LIMIT;
+    access->handshake_seconds = DEFAULT_HANDSHAKE_SECONDS;
     const struct flag flags[] = {
         {"data", "DIR", "the data folder, made if missing", .text = &options.data_path},
         {"port", "N", "the CQL port, or 0 for any free one", .number = &port,
@@ -60,6 +63,19 @@ static struct server_options parse_options(int argc, char **argv) {
          .text = &options.advertised_host},
         {"advertise-port", "N", "the same for the port", .number = &advertised_port, .minimum = 1,
          .maximum = UINT16_MAX},
+        {"users", "FILE", "ask for a login, from this file of 'stationdb user'",
+         .text = &access->users_path},
+        {"allow-anonymous", NULL, "listen beyond loopback without --users",
+         .is_set = &access->allows_anonymous},
+        {"tls-cert", "FILE", "speak only TLS, with this certificate chain",
+         .text = &access->tls.certificate},
+        {"tls-key", "FILE", "its key, if not in the same file", .text = &access->tls.key},
+        {"tls-client-ca", "FILE", "demand client certificates signed by these authorities",
+         .text = &access->tls.authorities},
+        {"max-connections", "N", "close any further ones at once",
+         .number = &access->connection_limit, .minimum = 1, .maximum = 10000000},
+        {"handshake-timeout", "SECONDS", "the time a client has for TLS, STARTUP and login",
+         .number = &access->handshake_seconds, .minimum = 1, .maximum = 86400},
     };
     const struct command_line line = {
         .command = "stationdb serve",
@@ -71,6 +87,10 @@ static struct server_options parse_options(int argc, char **argv) {
     options_parse(&line, argc, argv);
     if (options.http_host != NULL && http_port < 0) {
         options_refuse(&line, "--http-listen needs --http-port");
+    }
+    if (access->tls.certificate == NULL &&
+        (access->tls.key != NULL || access->tls.authorities != NULL)) {
+        options_refuse(&line, "--tls-key and --tls-client-ca need --tls-cert");
     }
 
     options.port = (uint16_t)port;

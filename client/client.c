@@ -114,7 +114,7 @@ static enum status start_tls(struct client *client, struct endpoint endpoint, st
     for (long result = 0; status == STATUS_OK && (result = tls_shake_hands(client->tls)) != 1;) {
         status = result == -EAGAIN ? await_socket(client, tls_waits_to_send(client->tls),
                                                   HANDSHAKE_SECONDS * 1000, error)
-                                   : check_result(client, result, "with", error);
+                                   : check_result(client, result, "shaking hands with", error);
     }
     return status == STATUS_OK ? status : error_wrap(error, status, "starting TLS");
 }

@@ -8,6 +8,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+/* A silent peer is probed after a minute, and given up a minute later. */
+enum {
+    KEEP_ALIVE_IDLE_SECONDS = 60,
+    KEEP_ALIVE_INTERVAL_SECONDS = 10,
+    KEEP_ALIVE_PROBE_COUNT = 6,
+};
+
 enum status socket_resolve(const char *host, uint16_t port, union socket_address *address_out,
                            struct error *error) {
     struct addrinfo *found = NULL;
@@ -43,6 +50,12 @@ uint16_t socket_address_port(const union socket_address *address) {
     return ntohs(address->v4.sin_port);
 }
 
+bool socket_address_is_loopback(const union socket_address *address) {
+    struct bytes host = socket_address_host(address);
+    return host.length == sizeof(struct in_addr) ? host.data[0] == IN_LOOPBACKNET
+                                                 : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
 void socket_address_format(const union socket_address *address,
                            char text_out[SOCKET_ADDRESS_TEXT_BYTES]) {
     struct bytes host = socket_address_host(address);
@@ -53,17 +66,19 @@ void socket_address_format(const union socket_address *address,
                    socket_address_port(address));
 }
 
-static int switch_on(int descriptor, int level, int option) {
-    int on = 1;
-    return setsockopt(descriptor, level, option, &on, sizeof(on));
+static bool set_option(int descriptor, int level, int option, int value) {
+    return setsockopt(descriptor, level, option, &value, sizeof(value)) == 0;
 }
 
 /* Accepted sockets inherit the options. Keep-alive finds the peers that vanish. */
 static bool start_listening(int descriptor, union socket_address *address) {
     socklen_t length = sizeof(*address);
-    return descriptor >= 0 && switch_on(descriptor, SOL_SOCKET, SO_REUSEADDR) == 0 &&
-           switch_on(descriptor, SOL_SOCKET, SO_KEEPALIVE) == 0 &&
-           switch_on(descriptor, IPPROTO_TCP, TCP_NODELAY) == 0 &&
+    return descriptor >= 0 && set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1) &&
+           set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEP_ALIVE_IDLE_SECONDS) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, KEEP_ALIVE_INTERVAL_SECONDS) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_KEEPCNT, KEEP_ALIVE_PROBE_COUNT) &&
+           set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1) &&
            bind(descriptor, &address->any, length) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
            getsockname(descriptor, &address->any, &length) == 0;
 }

@@ -25,6 +25,8 @@ enum status socket_resolve(const char *host, uint16_t port, union socket_address
 struct bytes socket_address_host(const union socket_address *address);
 uint16_t socket_address_port(const union socket_address *address);
 
+bool socket_address_is_loopback(const union socket_address *address);
+
 /* As in 127.0.0.1:9042 or [::1]:9042. */
 void socket_address_format(const union socket_address *address,
                            char text_out[SOCKET_ADDRESS_TEXT_BYTES]);

@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+enum {
+    /* Records that hold no data cannot keep a call going for good. Polling shows what is left. */
+    SOCKET_READS_PER_CALL = 16
+};
+
 struct tls_context {
     SSL_CTX *settings;
     BIO_METHOD *socket_method;
@@ -16,6 +21,7 @@ struct tls {
     SSL *session;
     int descriptor;
     int socket_errno;
+    int reads_left;
     bool has_more;
     bool waits_to_send;
 
@@ -48,7 +54,11 @@ static int end_socket_call(BIO *bio, ssize_t result, int retry_flag) {
 }
 
 static int read_socket(BIO *bio, char *target, int length) {
-    const struct tls *tls = BIO_get_data(bio);
+    struct tls *tls = BIO_get_data(bio);
+    if (tls->reads_left-- <= 0) {
+        errno = EAGAIN;
+        return end_socket_call(bio, -1, BIO_FLAGS_READ);
+    }
     return end_socket_call(bio, recv(tls->descriptor, target, (size_t)length, MSG_DONTWAIT),
                            BIO_FLAGS_READ);
 }
@@ -228,6 +238,16 @@ void tls_close(struct tls *tls) {
     free(tls);
 }
 
+static const char *name_failure(const struct tls *tls) {
+    long verdict = SSL_get_verify_result(tls->session);
+    if (verdict != X509_V_OK) {
+        return X509_verify_cert_error_string(verdict);
+    }
+    return ERR_GET_REASON(ERR_peek_error()) == SSL_R_WRONG_VERSION_NUMBER
+               ? "the other end does not speak TLS"
+               : take_reason();
+}
+
 /* Frames carry their lengths, so a peer that just closes its socket has ended like any other. */
 static long explain(struct tls *tls, int result) {
     int kind = SSL_get_error(tls->session, result);
@@ -238,9 +258,7 @@ static long explain(struct tls *tls, int result) {
     tls->has_ended = true;
     tls->end_result = kind == SSL_ERROR_SSL ? -EPROTO : -tls->socket_errno;
     if (kind == SSL_ERROR_SSL) {
-        long verdict = SSL_get_verify_result(tls->session);
-        tls->failure =
-            verdict != X509_V_OK ? X509_verify_cert_error_string(verdict) : take_reason();
+        tls->failure = name_failure(tls);
     }
     ERR_clear_error();
     return tls->end_result;
@@ -254,6 +272,7 @@ static long explain_receive(struct tls *tls, int result) {
 
 long tls_shake_hands(struct tls *tls) {
     ERR_clear_error();
+    tls->reads_left = SOCKET_READS_PER_CALL;
     int result = SSL_do_handshake(tls->session);
     tls->waits_to_send = false;
     return result == 1 ? 1 : explain_receive(tls, result);
@@ -262,6 +281,7 @@ long tls_shake_hands(struct tls *tls) {
 long tls_receive(struct tls *tls, uint8_t *target, size_t length) {
     ERR_clear_error();
     tls->waits_to_send = false;
+    tls->reads_left = SOCKET_READS_PER_CALL;
     size_t done = 0;
     long stop = tls->has_ended ? tls->end_result : 1;
     while (stop > 0 && done < length) {

@@ -1,5 +1,7 @@
 #include "server/connection.h"
 
+#include "server/listener.h"
+#include "server/login.h"
 #include "server/memory.h"
 
 #include <stdlib.h>
@@ -23,7 +25,7 @@ struct connection *connection_take_next(struct server *server, enum queue queue)
 
 static void on_ready(struct watch *watch, unsigned events) {
     struct connection *connection = CONTAINER_OF(watch, struct connection, watch);
-    if (events & WATCH_READ) {
+    if ((events & WATCH_READ) || (connection->tls != NULL && tls_waits_to_send(connection->tls))) {
         connection->is_readable = true;
         connection_enqueue(connection, QUEUE_INPUT);
     }
@@ -35,7 +37,11 @@ static void on_ready(struct watch *watch, unsigned events) {
 
 void connection_open(struct server *server, int descriptor, const struct cql_session *session) {
     struct connection *connection = malloc(sizeof(*connection));
-    if (connection == NULL) {
+    struct tls_context *context = server->listener.tls;
+    struct tls *tls = context != NULL ? tls_open(context, descriptor, NULL) : NULL;
+    if (connection == NULL || (context != NULL && tls == NULL)) {
+        tls_close(tls);
+        free(connection);
         close(descriptor);
         return;
     }
@@ -43,12 +49,30 @@ void connection_open(struct server *server, int descriptor, const struct cql_ses
     *connection = (struct connection){
         .server = server,
         .watch = {descriptor, on_ready, 0},
+        .tls = tls,
         .replies = &connection->output,
         .later_reply_bytes = FIRST_LATER_REPLY_BYTES,
         .session = *session,
     };
     connection_enqueue(connection, QUEUE_ALL);
     connection_enqueue(connection, QUEUE_OUTPUT);
+}
+
+void connection_transfer(struct server *server, struct connection *const *connections,
+                         enum transfer_direction direction, struct transfer *transfers,
+                         size_t count) {
+    if (server->listener.tls == NULL) {
+        loop_transfer(server->loop, direction, transfers, count);
+        return;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        struct transfer *each = &transfers[i];
+        struct tls *tls = connections[i]->tls;
+        each->result = direction == TRANSFER_SEND
+                           ? tls_send(tls, (struct bytes){each->data, each->length})
+                           : tls_receive(tls, each->data, each->length);
+    }
 }
 
 void connection_end(struct connection *connection, enum phase phase) {
@@ -71,7 +95,15 @@ static void close_socket(struct connection *connection) {
 
     connection->phase = PHASE_CLOSED;
     loop_watch(connection->server->loop, &connection->watch, 0);
+    if (connection->tls != NULL && tls_failure(connection->tls) != NULL) {
+        listener_complain(connection->server, "closing a connection whose TLS failed",
+                          tls_failure(connection->tls));
+    }
+    tls_close(connection->tls);
+    connection->tls = NULL;
     close(connection->watch.descriptor);
+
+    login_abandon(connection);
     for (enum queue queue = QUEUE_ALL + 1; queue < QUEUE_COUNT; queue++) {
         connection_dequeue(connection, queue);
     }
@@ -100,9 +132,15 @@ static bool keep_watching(struct connection *connection) {
     }
 
     bool takes_input = connection->phase == PHASE_OPEN && connection->stall == STALL_NONE;
-    return loop_watch(connection->server->loop, &connection->watch,
-                      (takes_input ? WATCH_READ : 0) |
-                          (connection->is_send_blocked ? WATCH_WRITE : 0));
+    unsigned events =
+        (takes_input ? WATCH_READ : 0) | (connection->is_send_blocked ? WATCH_WRITE : 0);
+    if (connection->tls != NULL && takes_input) {
+        events |= tls_waits_to_send(connection->tls) ? WATCH_WRITE : 0;
+        if (tls_has_more(connection->tls)) {
+            on_ready(&connection->watch, WATCH_READ);
+        }
+    }
+    return loop_watch(connection->server->loop, &connection->watch, events);
 }
 
 void connection_settle(struct connection *connection) {

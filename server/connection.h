@@ -23,6 +23,11 @@ static inline size_t connection_unsent_bytes(const struct connection *connection
     return connection->output.length - connection->sent_bytes + connection->unsealed.length;
 }
 
+/* As loop_transfer, with one transfer for each connection, and through TLS if that is on. */
+void connection_transfer(struct server *server, struct connection *const *connections,
+                         enum transfer_direction direction, struct transfer *transfers,
+                         size_t count);
+
 /* Does nothing if it is in the queue already. */
 static inline void connection_enqueue(struct connection *connection, enum queue queue) {
     if (!(connection->queues & 1U << queue)) {

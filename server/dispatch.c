@@ -2,6 +2,7 @@
 
 #include "protocol/handshake.h"
 #include "server/connection.h"
+#include "server/login.h"
 #include "server/output.h"
 
 enum {
@@ -43,6 +44,18 @@ static bool check_started(const struct connection *connection, struct frame_head
                   opcode_name(header.opcode));
 }
 
+static bool check_logged_in(const struct connection *connection, struct frame_header header,
+                            struct cql_error *error) {
+    return connection->statement_version == connection->version ||
+           header.opcode == OPCODE_AUTH_RESPONSE || header.opcode == OPCODE_OPTIONS ||
+           refuse(error, "Unexpected message %s, expecting SASL_RESPONSE: log in first",
+                  opcode_name(header.opcode) != NULL ? opcode_name(header.opcode) : "type");
+}
+
+static size_t body_limit_bytes(struct frame_header header) {
+    return (STATEMENT_OPCODES >> header.opcode & 1) ? FRAME_MAX_BODY_BYTES : CONTROL_MAX_BODY_BYTES;
+}
+
 static bool check_request(const struct connection *connection, struct frame_header header,
                           struct cql_error *error) {
     if (connection->version != 0 && header.version != connection->version) {
@@ -55,9 +68,7 @@ static bool check_request(const struct connection *connection, struct frame_head
         return refuse(error, "Unknown opcode %u", header.opcode);
     }
 
-    bool is_statement = STATEMENT_OPCODES >> header.opcode & 1;
-    return check_length(header.body_bytes,
-                        is_statement ? FRAME_MAX_BODY_BYTES : CONTROL_MAX_BODY_BYTES, error);
+    return check_length(header.body_bytes, body_limit_bytes(header), error);
 }
 
 bool dispatch_check_header(struct connection *connection, struct frame_header header) {
@@ -72,7 +83,8 @@ bool dispatch_check_header(struct connection *connection, struct frame_header he
     }
 
     struct cql_error *error = &connection->server->error;
-    if (!check_framing(header, error) || !check_started(connection, header, error)) {
+    if (!check_framing(header, error) || !check_started(connection, header, error) ||
+        !check_logged_in(connection, header, error)) {
         connection_end(connection, PHASE_DRAINING);
     } else if (check_request(connection, header, error)) {
         return true;
@@ -117,7 +129,7 @@ bool dispatch_expand_body(struct connection *connection, struct frame_header hea
     if (!compression_original_bytes(connection->compression, *body, &length)) {
         return refuse(&server->error, "The compressed body does not start with its length");
     }
-    if (!check_length(length, FRAME_MAX_BODY_BYTES, &server->error)) {
+    if (!check_length(length, body_limit_bytes(header), &server->error)) {
         return false;
     }
 
@@ -147,7 +159,14 @@ static bool start_up(struct connection *connection, struct frame_header header, 
     }
 
     connection->version = header.version;
-    answer_ready(connection, header.stream);
+    if (connection->server->logins == NULL) {
+        connection->statement_version = header.version;
+        answer_ready(connection, header.stream);
+    } else {
+        size_t start = output_begin(connection, header.stream, OPCODE_AUTHENTICATE);
+        handshake_append_authenticate(connection->replies);
+        frame_end(connection->replies, start);
+    }
 
     connection->is_segmented = header.version >= PROTOCOL_V5;
     if (connection->is_segmented || connection->compression != COMPRESSION_NONE) {
@@ -169,6 +188,17 @@ static bool register_events(struct connection *connection, struct frame_header h
     return true;
 }
 
+static bool log_in(struct connection *connection, struct frame_header header, struct bytes body) {
+    if (connection->statement_version != 0 || connection->attempt != NULL) {
+        return refuse(&connection->server->error, "Unsupported message %s: %s",
+                      opcode_name(header.opcode),
+                      connection->server->logins == NULL ? "this server asked for no login"
+                                                         : "this connection has logged in");
+    }
+    return dispatch_expand_body(connection, header, &body) &&
+           login_attempt(connection, header.stream, body);
+}
+
 static bool answer_control(struct connection *connection, struct frame_header header,
                            struct bytes body) {
     struct buffer *out = connection->replies;
@@ -185,9 +215,7 @@ static bool answer_control(struct connection *connection, struct frame_header he
     case OPCODE_REGISTER:
         return register_events(connection, header, body);
     default:
-        return refuse(&connection->server->error,
-                      "Unsupported message %s: this server asked for no login",
-                      opcode_name(header.opcode));
+        return log_in(connection, header, body);
     }
 }
 

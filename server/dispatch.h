@@ -12,7 +12,7 @@ enum {
 /* Whether the header is that of a statement, with nothing wrong. */
 static inline bool dispatch_is_statement(const struct connection *connection,
                                          struct frame_header header) {
-    return header.version == connection->version && header.version != 0 &&
+    return header.version == connection->statement_version && header.version != 0 &&
            header.opcode <= OPCODE_BATCH && (STATEMENT_OPCODES >> header.opcode & 1) &&
            header.body_bytes <= FRAME_MAX_BODY_BYTES;
 }

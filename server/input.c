@@ -280,7 +280,8 @@ static size_t read_bytes_for_each(const struct server *server) {
 }
 
 static void receive(struct server *server, struct receive_batch *batch) {
-    loop_transfer(server->loop, TRANSFER_RECEIVE, batch->transfers, batch->count);
+    connection_transfer(server, batch->connections, TRANSFER_RECEIVE, batch->transfers,
+                        batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         struct connection *connection = batch->connections[i];
         long result = batch->transfers[i].result;

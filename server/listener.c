@@ -28,10 +28,10 @@ static struct cql_address address_to_advertise(const struct listener *listener,
     return address;
 }
 
-static void complain(struct listener *listener, const char *reason) {
-    if (!listener->has_complained) {
-        listener->has_complained = true;
-        log_warning("cannot take new connections: %s; close some or raise `ulimit -n`", reason);
+void listener_complain(struct server *server, const char *what, const char *reason) {
+    if (!server->listener.has_complained) {
+        server->listener.has_complained = true;
+        log_warning("%s: %s", what, reason);
     }
 }
 
@@ -45,7 +45,7 @@ static void on_ready(struct watch *watch, unsigned events) {
         int result = socket_accept(listener->socket, &local, &peer);
         if (result == -EMFILE || result == -ENFILE || result == -ENOBUFS || result == -ENOMEM) {
             /* The connection stays queued, so watching on would spin. */
-            complain(listener, strerror(-result));
+            listener_complain(server, "cannot take new connections", strerror(-result));
             loop_watch(server->loop, watch, 0);
         }
         if (result < 0) {
@@ -53,7 +53,7 @@ static void on_ready(struct watch *watch, unsigned events) {
         }
 
         if (server->queue_lengths[QUEUE_ALL] >= listener->connection_limit) {
-            complain(listener, "the other descriptors are kept for data files");
+            listener_complain(server, "cannot take new connections", listener->limit_reason);
             close(result);
             continue;
         }
@@ -74,10 +74,48 @@ static size_t raise_connection_limit(void) {
     return limit.rlim_cur / 4 * 3;
 }
 
+static void set_limits(struct listener *listener, const struct access_options *access) {
+    size_t wanted =
+        access->connection_limit > 0 ? (size_t)access->connection_limit : DEFAULT_CONNECTION_LIMIT;
+    size_t possible = raise_connection_limit();
+    listener->connection_limit = wanted < possible ? wanted : possible;
+    listener->limit_reason =
+        wanted < possible
+            ? "there are as many as --max-connections allows"
+            : "the other descriptors are kept for data files; close some or raise `ulimit -n`";
+    listener->handshake_tick_limit = access->handshake_seconds > 0
+                                         ? (unsigned)access->handshake_seconds
+                                         : DEFAULT_HANDSHAKE_SECONDS;
+}
+
+/* Judges the address before anything listens on it. */
+static enum status check_exposure(const union socket_address *address,
+                                  const struct access_options *access, struct error *error) {
+    if (socket_address_is_loopback(address)) {
+        return STATUS_OK;
+    }
+
+    char text[SOCKET_ADDRESS_TEXT_BYTES];
+    socket_address_format(address, text);
+    if (access->users_path == NULL && !access->allows_anonymous) {
+        return error_set(error, STATUS_INVALID,
+                         "%s is beyond loopback, and nobody would have to log in: give --users "
+                         "FILE, or --allow-anonymous if the network is trusted",
+                         text);
+    }
+
+    if (access->users_path == NULL && access->tls.authorities == NULL) {
+        log_warning("whoever can reach %s may read, change and drop everything", text);
+    } else if (access->tls.certificate == NULL) {
+        log_warning("passwords and data reach %s unencrypted; --tls-cert turns TLS on", text);
+    }
+    return STATUS_OK;
+}
+
 enum status listener_open(struct server *server, const struct server_options *options,
                           struct error *error) {
     struct listener *listener = &server->listener;
-    listener->connection_limit = raise_connection_limit();
+    set_limits(listener, &options->access);
     if (options->advertised_host != NULL) {
         union socket_address advertised;
         enum status status = socket_resolve(options->advertised_host, 0, &advertised, error);
@@ -90,6 +128,12 @@ enum status listener_open(struct server *server, const struct server_options *op
 
     enum status status =
         socket_resolve(options->listen_host, options->port, &listener->address, error);
+    if (status == STATUS_OK) {
+        status = check_exposure(&listener->address, &options->access, error);
+    }
+    if (status == STATUS_OK && options->access.tls.certificate != NULL) {
+        status = tls_context_for_server(options->access.tls, &listener->tls, error);
+    }
     if (status == STATUS_OK) {
         status = socket_listen(&listener->address, &listener->socket, error);
     }
@@ -111,8 +155,20 @@ void listener_close(struct server *server) {
     }
 }
 
+static void end_slow_handshakes(struct server *server) {
+    FOR_EACH_CONNECTION(connection, server) {
+        if (connection->statement_version == 0 &&
+            ++connection->handshake_tick_count > server->listener.handshake_tick_limit) {
+            listener_complain(server, "closing a connection",
+                              "it did not start up and log in within --handshake-timeout");
+            connection_end(connection, PHASE_BROKEN);
+        }
+    }
+}
+
 void listener_tick(struct server *server) {
     server->listener.has_complained = false;
+    end_slow_handshakes(server);
     if (server->listener.watch.descriptor >= 0) {
         loop_watch(server->loop, &server->listener.watch, WATCH_READ);
     }

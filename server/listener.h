@@ -11,7 +11,10 @@ enum status listener_open(struct server *server, const struct server_options *op
 /* Safe on a listener that is closed, or whose descriptor is -1. */
 void listener_close(struct server *server);
 
-/* Goes back to accepting, if the system had run out of something. */
+/* Logs a warning about what a client did, but only the first of each tick. */
+void listener_complain(struct server *server, const char *what, const char *reason);
+
+/* Ends slow handshakes, and goes back to accepting if the system had run out of something. */
 void listener_tick(struct server *server);
 
 #endif

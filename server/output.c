@@ -81,7 +81,7 @@ void output_send(struct connection *const *connections, size_t count) {
         return;
     }
 
-    loop_transfer(senders[0]->server->loop, TRANSFER_SEND, transfers, sender_count);
+    connection_transfer(senders[0]->server, senders, TRANSFER_SEND, transfers, sender_count);
     for (size_t i = 0; i < sender_count; i++) {
         note_sent(senders[i], transfers[i].result);
     }

@@ -6,6 +6,7 @@
 #include "server/http.h"
 #include "server/input.h"
 #include "server/listener.h"
+#include "server/login.h"
 #include "server/memory.h"
 #include "server/output.h"
 #include "server/statement.h"
@@ -24,6 +25,7 @@ static void on_tick(void *context) {
         engine_tick(server->engine);
     }
     listener_tick(server);
+    login_tick(server);
     memory_tick(server);
     monitor_tick(&server->monitor);
     http_tick(server->http);
@@ -160,6 +162,9 @@ static enum status open_parts(struct server *server, const struct server_options
 
     struct loop_options loop_options = {options->backend, on_tick, on_stop_signal, server};
     enum status status = loop_create(&loop_options, &server->loop, error);
+    if (status == STATUS_OK && options->access.users_path != NULL) {
+        status = login_open(server, options->access.users_path, error);
+    }
     if (status == STATUS_OK) {
         status = filesystem_open_folder(options->data_path, &server->filesystem, error);
     }
@@ -228,6 +233,8 @@ void server_close(struct server *server) {
     cql_close(server->cql);
     engine_close(server->engine);
     loop_destroy(server->loop);
+    login_close(server);
+    tls_context_free(server->listener.tls);
     filesystem_close_folder(server->filesystem);
 
     statement_free_scratch(server, 0);

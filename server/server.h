@@ -4,6 +4,7 @@
 
 #include "io/loop.h"
 #include "io/socket.h"
+#include "server/access.h"
 
 struct server;
 
@@ -24,6 +25,7 @@ struct server_options {
     int64_t slow_query_microseconds; /* 0 logs none. */
     const char *http_host;           /* NULL for no HTTP port. */
     uint16_t http_port;
+    struct access_options access;
 };
 
 /*

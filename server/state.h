@@ -23,6 +23,7 @@ enum queue {
     QUEUE_ROOM,        /* Has writes that wait for room in the engine. */
     QUEUE_RESERVATION, /* Has a long frame that waits for memory. */
     QUEUE_THROTTLE,    /* Waits for the unsent replies of the whole server to shrink. */
+    QUEUE_LOGIN,       /* Has a password that waits to be checked. */
     QUEUE_COUNT,
 };
 
@@ -30,7 +31,7 @@ enum queue {
 enum stall {
     STALL_NONE,
     STALL_REPLIES, /* It has too many replies unsent or in the making. */
-    STALL_QUEUED,  /* It waits in one of the last three queues. */
+    STALL_QUEUED,  /* It waits in one of the last four queues, or for its login. */
 };
 
 enum phase {
@@ -43,11 +44,13 @@ enum phase {
 struct connection {
     struct server *server;
     struct watch watch;
+    struct tls *tls; /* Or NULL. */
     enum phase phase;
     enum stall stall;
     unsigned queues; /* A bit for each that it is in. */
 
-    uint8_t version; /* 0 before STARTUP. */
+    uint8_t version;           /* 0 before STARTUP. */
+    uint8_t statement_version; /* The same, but 0 until any login has succeeded too. */
     enum compression compression;
     bool is_segmented;
     bool wants_schema_changes;
@@ -75,6 +78,10 @@ struct connection {
     size_t moved_bytes; /* Either way, since the last tick. */
     unsigned slow_tick_count;
 
+    unsigned handshake_tick_count;
+    struct attempt *attempt; /* Its unanswered login, or NULL. See login.c. */
+    uint64_t user_fingerprint;
+
     TAILQ_ENTRY(connection) links[QUEUE_COUNT];
     struct cql_session session;
 };
@@ -86,7 +93,10 @@ struct listener {
     struct watch watch; /* Its descriptor is -1 unless `socket` is open. */
     union socket_address address;
     struct cql_address advertised; /* A length or a port of 0 stands for the socket's own. */
+    struct tls_context *tls;       /* Or NULL. */
     size_t connection_limit;
+    const char *limit_reason;
+    unsigned handshake_tick_limit;
     bool has_complained; /* Since the last tick. */
 };
 
@@ -111,6 +121,7 @@ struct server {
     struct listener listener;
     struct http *http; /* NULL without an HTTP port. */
     struct monitor monitor;
+    struct logins *logins; /* NULL if nobody logs in. */
     struct connection_memory memory;
     struct connection_queue queues[QUEUE_COUNT];
     size_t queue_lengths[QUEUE_COUNT];

@@ -1,0 +1,264 @@
+/* stationdb user: keeps the users file. */
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/password.h"
+#include "server/users.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum action {
+    ACTION_ADD,
+    ACTION_REMOVE,
+    ACTION_LIST,
+};
+
+struct settings {
+    enum action action;
+    const char *name;
+    const char *path;
+    int role; /* -1 if not given. */
+    const char *password_file;
+    const char *password;
+};
+
+/* Replacing the file */
+
+/* The new file gets the owner and mode of the old, so that the server can still read it. */
+static bool fill(int descriptor, const char *old_path, struct bytes text) {
+    struct stat old;
+    if (stat(old_path, &old) == 0 && (fchown(descriptor, old.st_uid, old.st_gid) != 0 ||
+                                      fchmod(descriptor, old.st_mode & ACCESSPERMS) != 0)) {
+        return false;
+    }
+
+    errno = ENOSPC; /* The reason for a short write, which sets none. */
+    return write(descriptor, text.data, text.length) == (ssize_t)text.length &&
+           fsync(descriptor) == 0;
+}
+
+static enum status replace_file(const char *path, int folder, struct bytes text,
+                                struct error *error) {
+    if (text.length > USERS_FILE_MAX_BYTES) {
+        return error_set(error, STATUS_INVALID, "%s would be larger than 1 MiB", path);
+    }
+
+    char temporary[PATH_MAX + sizeof(".XXXXXX")];
+    snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+    int descriptor = mkstemp(temporary);
+    if (descriptor < 0) {
+        return error_from_errno(error, errno, "making a file beside", path);
+    }
+
+    enum status status = STATUS_OK;
+    if (!fill(descriptor, path, text) || rename(temporary, path) != 0 || fsync(folder) != 0) {
+        status = error_from_errno(error, errno, "writing", path);
+        unlink(temporary);
+    }
+    close(descriptor);
+    return status;
+}
+
+/* The lock is on the folder because the file is replaced. It lasts until the descriptor closes. */
+static enum status lock_folder_of(const char *path, int *folder_out, struct error *error) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof(copy), "%s", path);
+    *folder_out = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*folder_out < 0) {
+        return error_from_errno(error, errno, "opening the folder of", path);
+    }
+    return flock(*folder_out, LOCK_EX) == 0
+               ? STATUS_OK
+               : error_from_errno(error, errno, "locking the folder of", path);
+}
+
+/* The actions */
+
+static enum status get_password(const struct settings *settings, struct password *password,
+                                struct error *error) {
+    if (settings->password_file != NULL) {
+        return password_read_file(settings->password_file, password, error);
+    }
+    if (settings->password == NULL) {
+        return password_ask_twice(password, error);
+    }
+
+    size_t length =
+        (size_t)snprintf(password->text, sizeof(password->text), "%s", settings->password);
+    return length <= PASSWORD_MAX_BYTES
+               ? STATUS_OK
+               : error_set(error, STATUS_INVALID, "the password is longer than %d bytes",
+                           PASSWORD_MAX_BYTES);
+}
+
+/* Every other line stays as it is, comments too. `old` may be NULL. */
+static enum status compose(const struct settings *settings, const struct users *users,
+                           const struct user *old, const char *password, struct buffer *text,
+                           struct error *error) {
+    struct bytes all = buffer_bytes(&users->text);
+    size_t cut_start = old != NULL ? (size_t)(old->line.data - all.data) : all.length;
+    buffer_append(text, all.data, cut_start);
+    if (old == NULL && all.length > 0 && all.data[all.length - 1] != '\n') {
+        buffer_append_u8(text, '\n');
+    }
+
+    enum status status = STATUS_OK;
+    if (settings->action == ACTION_ADD) {
+        enum cql_role role = old != NULL ? old->role : CQL_ROLE_READ_WRITE;
+        role = settings->role >= 0 ? (enum cql_role)settings->role : role;
+        status = user_append_line(text, settings->name, role, password, error);
+    }
+    if (old != NULL) {
+        size_t cut_end = cut_start + old->line.length;
+        buffer_append(text, all.data + cut_end, all.length - cut_end);
+    }
+    return text->failed ? error_no_memory(error) : status;
+}
+
+static enum status change_user(const struct settings *settings, const struct users *users,
+                               int folder, const char *password, struct error *error) {
+    const struct user *old = users_find(users, bytes_of_text(settings->name));
+    if (old == NULL && settings->action == ACTION_REMOVE) {
+        return error_set(error, STATUS_NOT_FOUND, "%s has no user %s", settings->path,
+                         settings->name);
+    }
+
+    struct buffer text = {0};
+    enum status status = compose(settings, users, old, password, &text, error);
+    if (status == STATUS_OK) {
+        status = replace_file(settings->path, folder, buffer_bytes(&text), error);
+    }
+    if (status == STATUS_OK) {
+        const char *verb = old == NULL ? "Added" : "Changed";
+        printf("%s %s\n", settings->action == ACTION_REMOVE ? "Removed" : verb, settings->name);
+    }
+    buffer_free(&text);
+    return status;
+}
+
+static void list_users(const struct users *users) {
+    for (size_t i = 0; i < BUFFER_COUNT(&users->list, struct user); i++) {
+        const struct user *user = &BUFFER_ITEMS(&users->list, struct user)[i];
+        printf("%s %s\n", user->name, user_role_names[user->role]);
+    }
+}
+
+static enum status act(const struct settings *settings, const char *password, struct error *error) {
+    int folder = -1;
+    struct users users = {0};
+    enum status status = lock_folder_of(settings->path, &folder, error);
+    if (status == STATUS_OK) {
+        status = users_read(settings->path, &users, error);
+        status = status == STATUS_NOT_FOUND && settings->action == ACTION_ADD ? STATUS_OK : status;
+    }
+    if (status == STATUS_OK) {
+        status = users_parse(settings->path, &users, error);
+    }
+
+    if (status == STATUS_OK && settings->action == ACTION_LIST) {
+        list_users(&users);
+    } else if (status == STATUS_OK) {
+        status = change_user(settings, &users, folder, password, error);
+    }
+
+    users_free(&users);
+    if (folder >= 0) {
+        close(folder);
+    }
+    return status;
+}
+
+/* The command line */
+
+static void take_operands(const struct command_line *line, const char *action, char **names,
+                          struct settings *settings) {
+    if (strcmp(action, "list") == 0 && names[0] == NULL) {
+        settings->action = ACTION_LIST;
+        return;
+    }
+
+    /* What is wrong is not repeated, since it may be a password. */
+    settings->action = strcmp(action, "add") == 0 ? ACTION_ADD : ACTION_REMOVE;
+    if ((settings->action != ACTION_ADD && strcmp(action, "remove") != 0) || names[0] == NULL ||
+        names[1] != NULL) {
+        options_refuse(line, "expected 'add NAME', 'remove NAME' or 'list'");
+    }
+
+    struct error error;
+    settings->name = names[0];
+    if (user_check_name(bytes_of_text(settings->name), &error) != STATUS_OK) {
+        options_refuse(line, "%s", error.message);
+    }
+}
+
+static struct settings parse(int argc, char **argv) {
+    struct settings settings = {.role = -1};
+    const char *action = NULL;
+    char **names = NULL;
+
+    /* "New", so that the password with which a shell logs in is not given away by accident. */
+    const struct flag flags[] = {
+        {"users", "FILE", "the users file, made if missing", .text = &settings.path},
+        {"role", NULL, "what the user may do (default: as before, or read-write)",
+         .choice = &settings.role, .choices = user_role_names},
+        {"new-password-file", "FILE", "holds the password; - is standard input",
+         .text = &settings.password_file},
+        {"new-password", "PASSWORD", "or the password itself, only in the environment",
+         .text = &settings.password, .is_secret = true},
+    };
+    const struct command_line line = {
+        .command = "stationdb user",
+        .description = "Keeps the file that 'stationdb serve --users' reads. A running server\n"
+                       "follows it within a second.\n\n"
+                       "Actions:\n"
+                       "  add NAME      adds or changes a user, and asks for the password\n"
+                       "  remove NAME   removes one\n"
+                       "  list          shows the names and roles\n",
+        .examples = "  stationdb user add ann --role admin --users users.txt\n"
+                    "  stationdb user add gateway --users users.txt --new-password-file secret\n",
+        .flags = flags,
+        .flag_count = ARRAY_LENGTH(flags),
+        .operand_name = "ACTION",
+        .operand = &action,
+        .more_operands = &names,
+    };
+    options_parse(&line, argc, argv);
+
+    take_operands(&line, action, names, &settings);
+    if (settings.path == NULL) {
+        options_refuse(&line, "--users FILE is missing");
+    }
+    return settings;
+}
+
+int user_main(int argc, char **argv) {
+    struct settings settings = parse(argc, argv);
+
+    /* A link stays a link: it is the file behind it that is replaced. */
+    char resolved[PATH_MAX];
+    if (realpath(settings.path, resolved) != NULL) {
+        settings.path = resolved;
+    }
+
+    struct error error;
+    struct password password = {""};
+    enum status status =
+        settings.action == ACTION_ADD ? get_password(&settings, &password, &error) : STATUS_OK;
+    if (status == STATUS_OK) {
+        status = act(&settings, password.text, &error);
+    }
+
+    password_wipe(&password);
+    if (status != STATUS_OK) {
+        fprintf(stderr, "stationdb user: %s\n", error.message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
