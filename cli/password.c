@@ -59,8 +59,8 @@ enum status password_ask_twice(struct password *password, struct error *error) {
     char first[2 * PASSWORD_MAX_BYTES] = "";
     char second[sizeof(first)] = "";
     bool has_asked = isatty(STDIN_FILENO) &&
-                     readpassphrase("Password: ", first, sizeof(first), 0) != NULL &&
-                     readpassphrase("Once more: ", second, sizeof(second), 0) != NULL;
+                     readpassphrase("Password: ", first, sizeof(first), RPP_REQUIRE_TTY) != NULL &&
+                     readpassphrase("Once more: ", second, sizeof(second), RPP_REQUIRE_TTY) != NULL;
     const char *problem = strcmp(first, second) != 0 ? "was not the same both times"
                                                      : take_line(first, strlen(first), password);
     explicit_bzero(first, sizeof(first));

@@ -57,24 +57,27 @@ def test_help(stationdb, command):
         ("bench recent --engine new", "--engine runs only ocpp and sensor"),
     ],
 )
-def test_a_mistake_is_named(stationdb, arguments, message):
+def test_a_mistake_is_named(stationdb, arguments, message, port_holder, monkeypatch):
+    # If a mistake were missed, the command must not reach a server on the default port.
+    monkeypatch.setenv("STATIONDB_PORT", str(port_holder.getsockname()[1]))
     assert message in stationdb(*arguments.split(), status=2).stderr
 
 
 def test_a_variable_stands_for_a_flag_that_is_not_given(stationdb, start_server, monkeypatch):
-    port = start_server().port
-    monkeypatch.setenv("STATIONDB_PORT", str(port))
+    monkeypatch.setenv("STATIONDB_MEMORY", "48M")
+    monkeypatch.setenv("STATIONDB_PORT", "overridden")
     monkeypatch.setenv("STATIONDB_HOST", "")
     monkeypatch.setenv("STATIONDB_TLS", "False")
-    stationdb("flush")
-
-    monkeypatch.setenv("STATIONDB_PORT", "tcp://db")
-    stationdb("flush", "--port", port)
-    message = "STATIONDB_PORT, which stands for --port, takes a whole number from 1 to 65535, not"
-    assert message in stationdb("flush", status=2).stderr
+    server = start_server()
+    assert "budget of 48 MiB" in server.log.read_text()
+    stationdb("flush", "--port", server.port)
 
     monkeypatch.setenv("STATIONDB_TLS", "maybe")
-    assert "takes true or false, not 'maybe'" in stationdb("flush", "--port", port, status=2).stderr
+    message = "STATIONDB_TLS, which stands for --tls, takes true or false, not 'maybe'"
+    assert message in stationdb("flush", "--port", server.port, status=2).stderr
+
+    monkeypatch.setenv("STATIONDB_TLS", "1")
+    assert "does not speak TLS" in stationdb("flush", "--port", server.port, status=1).stderr
 
 
 @pytest.fixture

@@ -1,14 +1,17 @@
 """The serve command as a process: its start, its surroundings and its end."""
 
 import ipaddress
+import re
 import signal
+import socket
 import sys
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import pytest
 
 from harness.protocol import Kind, parse_result
-from harness.server import ServerError, Stationdb
+from harness.server import ServerError, Stationdb, wait_until
 
 SCHEMA = (
     "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}",
@@ -112,6 +115,42 @@ def test_connections_leave_descriptors_for_the_data_files(confined_server, io):
             connections[0].run(statement)
         assert connections[-1].rows("SELECT * FROM k.t") == [(1,)]
     assert "cannot take new connections" in server.log.read_text()
+
+
+def test_connections_past_the_limit_are_closed_until_one_leaves(start_server):
+    server = start_server("--max-connections", "2")
+    with server.connect() as first, server.connect():
+        with pytest.raises(ConnectionError):
+            server.connect()
+        assert "as many as --max-connections allows" in server.log.read_text()
+
+        first.socket.shutdown(socket.SHUT_WR)
+        assert first.socket.recv(1) == b""
+        server.run("SELECT key FROM system.local")
+
+
+def test_a_silent_peer_is_probed_within_a_minute(start_server):
+    def timer():
+        """The kind of the kernel's timer at the server's end, and its hundredths of a second."""
+        ends = f":{server.port:04X} 0100007F:{connection.socket.getsockname()[1]:04X} "
+        found = re.search(ends + r"01 \S+ (..):(\S+)", Path("/proc/net/tcp").read_text())
+        return (found[1], int(found[2], 16)) if found else (None, None)
+
+    server = start_server()
+    with server.connect() as connection:
+        keep_alive = "02"
+        wait_until(lambda: timer()[0] == keep_alive)
+        assert timer()[1] <= 6000
+
+
+def test_the_data_is_private_whatever_the_umask(confined_server):
+    with confined_server("os.umask(0)") as server:
+        expect_working(server)
+        server.run("INSERT INTO k.t (p) VALUES (2)")
+        server.kill()
+    paths = [server.data, *server.data.rglob("*")]
+    assert len(paths) > 4
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
 def test_accepting_resumes_after_the_descriptors_ran_out(confined_server, io):
