@@ -1,6 +1,7 @@
 /*
  * The input is a byte that picks a query, one that picks the page size, and a paging state. The
  * state is refused, or else the pages from there on end, with no more rows than the query has.
+ * With the second byte's top bit, the rest is instead XORed onto a state that the server gave out.
  */
 #include "tests/fuzz/database.h"
 
@@ -28,6 +29,17 @@ static const char *const queries[] = {
     "DESCRIBE TYPES",
 };
 
+static void damage_true_state(struct database *database, struct request request,
+                              struct bytes damage, struct buffer *state) {
+    struct response response;
+    bool succeeded = database_run(database, &request, &response);
+    assert(succeeded);
+    buffer_assign(state, response.paging_state);
+    for (size_t i = 0; i < damage.length && i < state->length; i++) {
+        state->data[i] ^= damage.data[i];
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     struct database *database = database_take();
     static uint32_t row_counts[ARRAY_LENGTH(queries)];
@@ -43,8 +55,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     size_t choice = data[0] % ARRAY_LENGTH(queries);
     struct request request = database_query(bytes_of_text(queries[choice]));
     request.parameters.page_size = data[1] % 4;
+    struct bytes sent = {data + 2, length - 2};
+    static struct buffer state;
+    if (data[1] & 0x80) {
+        damage_true_state(database, request, sent, &state);
+        sent = buffer_bytes(&state);
+    }
     request.parameters.has_paging_state = true;
-    request.parameters.paging_state = (struct bytes){data + 2, length - 2};
+    request.parameters.paging_state = sent;
 
     struct response response;
     if (!database_run(database, &request, &response)) {
@@ -54,7 +72,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     /* A state may claim more rows than a LIMIT leaves, so there the bound is the whole table. */
     uint32_t most_rows = row_counts[strstr(queries[choice], "LIMIT") != NULL ? 0 : choice];
     uint32_t row_count = response.row_count;
-    struct buffer state = {0};
     for (uint32_t page = 0; response.has_more_pages; page++) {
         buffer_assign(&state, response.paging_state);
         request.parameters.paging_state = buffer_bytes(&state);
@@ -64,6 +81,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     }
 
     assert(row_count <= most_rows);
-    buffer_free(&state);
     return 0;
 }
