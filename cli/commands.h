@@ -3,6 +3,8 @@
 #define CLI_COMMANDS_H
 
 int serve_main(int argc, char **argv);
+int exec_main(int argc, char **argv);
+int clock_main(int argc, char **argv);
 int status_main(int argc, char **argv);
 int flush_main(int argc, char **argv);
 int compact_main(int argc, char **argv);

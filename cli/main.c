@@ -12,6 +12,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"serve", serve_main, "run the database"},
+    {"exec", exec_main, "run a command with an ephemeral server of its own"},
+    {"clock", clock_main, "move a test server's clock ahead"},
     {"status", status_main, "show a running server's tables, windows and expiry"},
     {"backup", backup_main, "copy a running server's data into a folder"},
     {"flush", flush_main, "make a running server write its memtables to files"},

@@ -26,11 +26,25 @@ static size_t default_memory_bytes(void) {
     return MAX(MIN(half_bytes, DEFAULT_MEMORY_BYTES), LEAST_MEMORY_BYTES);
 }
 
-static struct server_options parse_options(int argc, char **argv) {
+static const char default_data_path[] = "data";
+
+/* A folder that only the environment names, as a container image's does, gives way. */
+static void make_ephemeral(const struct command_line *line, struct server_options *options) {
+    if (options->data_path != default_data_path &&
+        options->data_path != getenv(options_variable("data").text)) {
+        options_refuse(line, "--ephemeral keeps nothing, so it takes no --data; to steer a server "
+                             "that has a data folder, use --test-controls");
+    }
+
+    options->data_path = NULL;
+    options->has_test_controls = true;
+}
+
+static struct server_options parse_options(int argc, char **argv, struct flag_texts *init_paths) {
     static const char *const backends[] = {
         [LOOP_AUTO] = "auto", [LOOP_URING] = "uring", [LOOP_EPOLL] = "epoll", NULL};
 
-    struct server_options options = {.data_path = "data", .listen_host = "127.0.0.1"};
+    struct server_options options = {.data_path = default_data_path, .listen_host = "127.0.0.1"};
     int64_t port = DEFAULT_PORT;
     int64_t advertised_port = 0;
     int64_t memory_bytes = 0;
@@ -38,6 +52,7 @@ static struct server_options parse_options(int argc, char **argv) {
     int64_t slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS;
     int64_t http_port = -1;
     int backend = LOOP_AUTO;
+    bool is_ephemeral = false;
     struct access_options *access = &options.access;
     access->connection_limit = DEFAULT_CONNECTION_LIMIT;
     access->handshake_seconds = DEFAULT_HANDSHAKE_SECONDS;
@@ -63,6 +78,11 @@ static struct server_options parse_options(int argc, char **argv) {
          .text = &options.advertised_host},
         {"advertise-port", "N", "the same for the port", .number = &advertised_port, .minimum = 1,
          .maximum = UINT16_MAX},
+        {"init", "FILE", "CQL to run before the ready line; may be repeated", .texts = init_paths},
+        {"ephemeral", NULL, "keep the data only in memory; implies the next",
+         .is_set = &is_ephemeral},
+        {"test-controls", NULL, "let clients move the clock, ask for faults and empty all tables",
+         .is_set = &options.has_test_controls},
         {"users", "FILE", "ask for a login, from this file of 'stationdb user'",
          .text = &access->users_path},
         {"allow-anonymous", NULL, "listen beyond loopback without --users",
@@ -92,6 +112,9 @@ static struct server_options parse_options(int argc, char **argv) {
         (access->tls.key != NULL || access->tls.authorities != NULL)) {
         options_refuse(&line, "--tls-key and --tls-client-ca need --tls-cert");
     }
+    if (is_ephemeral) {
+        make_ephemeral(&line, &options);
+    }
 
     options.port = (uint16_t)port;
     options.advertised_port = (uint16_t)advertised_port;
@@ -114,7 +137,8 @@ static void announce(const struct server *server) {
 }
 
 int serve_main(int argc, char **argv) {
-    struct server_options options = parse_options(argc, argv);
+    struct flag_texts init_paths = {0};
+    struct server_options options = parse_options(argc, argv, &init_paths);
 
     /* A closed log pipe or a file size limit must be an error in one call, not the end. */
     signal(SIGPIPE, SIG_IGN);
@@ -123,6 +147,9 @@ int serve_main(int argc, char **argv) {
     struct server *server = NULL;
     struct error error;
     enum status status = server_open(&options, &server, &error);
+    for (size_t i = 0; status == STATUS_OK && i < init_paths.count; i++) {
+        status = server_run_file(server, init_paths.items[i], &error);
+    }
     if (status == STATUS_OK) {
         announce(server);
         status = server_run(server, &error);

@@ -1,6 +1,7 @@
 #include "cql_subset/cql_state.h"
 
 #include "base/log.h"
+#include "cql_subset/controls.h"
 
 #include <bsd/string.h>
 #include <stdio.h>
@@ -36,6 +37,9 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     enum status status = cql->workspace == NULL
                              ? error_no_memory(error)
                              : catalog_open(&cql->catalog, options->engine, error);
+    if (status == STATUS_OK && options->test_clock != NULL) {
+        status = controls_open(cql, error);
+    }
     if (status == STATUS_OK && !cql->catalog.is_stored) {
         cql->busy_count++;
         cql->first_catalog.done = finish_first_catalog;
@@ -61,6 +65,7 @@ void cql_close(struct cql *cql) {
         workspace_destroy(workspace);
     }
 
+    controls_close(cql);
     workspace_destroy(cql->workspace);
     prepared_cache_stop(&cql->prepared);
     system_tables_stop(&cql->system);
@@ -127,6 +132,26 @@ static bool check_role(const struct cql_call *call, enum statement_kind kind) {
                     "truncate or run maintenance");
 }
 
+enum cql_outcome run_bound(struct cql *cql, struct cql_call *call, struct execution *execution,
+                           struct bound_request request) {
+    struct statement *statement = request.statement;
+    if (statement == NULL) {
+        return run_batch(cql, call, execution, request.batch);
+    }
+    if (statement_writes(statement)) {
+        return run_writes(cql, call, execution, statement);
+    }
+    return statement->kind == STATEMENT_SELECT
+               ? run_select(cql, call, execution, statement, request.prepared)
+               : run_command(cql, call, statement);
+}
+
+static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
+                                     struct execution *execution, struct bound_request request) {
+    return cql->controls == NULL ? run_bound(cql, call, execution, request)
+                                 : controls_watch(cql, call, execution, request);
+}
+
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       struct execution *execution, struct statement *statement,
                                       const struct prepared *prepared) {
@@ -134,21 +159,14 @@ static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
         return CQL_OUTCOME_FAILED;
     }
 
-    bool writes = statement_writes(statement);
-    if (writes && !call->may_write) {
+    if (statement_writes(statement) && !call->may_write) {
         return CQL_OUTCOME_NO_ROOM;
     }
     if (!statement_bind(execution, statement, &call->request->parameters.values,
                         call->request->opcode)) {
         return CQL_OUTCOME_FAILED;
     }
-
-    if (writes) {
-        return run_writes(cql, call, execution, statement);
-    }
-    return statement->kind == STATEMENT_SELECT
-               ? run_select(cql, call, execution, statement, prepared)
-               : run_command(cql, call, statement);
+    return run_or_watch(cql, call, execution, (struct bound_request){statement, prepared, NULL});
 }
 
 /* Gives an answer that comes later the text of its statement. Returns `outcome`. */
@@ -263,9 +281,10 @@ static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
     struct batch batch = {.entries = execution_allocate(execution, call->request->statement_count,
                                                         sizeof(*batch.entries)),
                           .type = call->request->batch_type};
-    enum cql_outcome outcome = batch.entries != NULL && gather_batch(cql, call, execution, &batch)
-                                   ? run_batch(cql, call, execution, &batch)
-                                   : CQL_OUTCOME_FAILED;
+    enum cql_outcome outcome =
+        batch.entries != NULL && gather_batch(cql, call, execution, &batch)
+            ? run_or_watch(cql, call, execution, (struct bound_request){.batch = &batch})
+            : CQL_OUTCOME_FAILED;
     for (size_t index = 0; index < batch.count; index++) {
         statement_release(batch.entries[index].statement);
     }

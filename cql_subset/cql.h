@@ -12,6 +12,7 @@
 #include "protocol/result.h"
 
 struct cql;
+struct movable_clock;
 struct schema;
 
 /* The pointers must outlive the cql. */
@@ -28,6 +29,9 @@ struct cql_options {
 
     /* How long a read may run before it gets ReadTimeout. 0 for the default. */
     int64_t read_timeout_microseconds;
+
+    /* Set it to let tests steer the server. `clock` must then be its face for requests. */
+    struct movable_clock *test_clock;
 };
 
 enum {
@@ -82,6 +86,10 @@ struct cql_later {
     struct cql_error error;   /* If it failed. */
     struct buffer body;       /* If not: the body of a RESULT. */
     struct warnings warnings; /* All of them, those found before cql_run returned included. */
+
+    /* What a test has asked the caller to do with it. */
+    int64_t delay_microseconds;
+    bool disconnects; /* Close the connection instead of answering. */
 };
 
 /* One request. Everything in it is borrowed only during cql_run. */
@@ -119,6 +127,11 @@ enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);
 
 /* Pass on every `on_commit` of the engine. It may write, so call engine_commit before sleeping. */
 void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status, const struct error *error);
+
+/* The same for the test controls. Both of these do nothing if the controls are off. */
+void cql_controls_on_commit(struct cql *cql, uint64_t ticket, enum status status,
+                            const struct error *error);
+void cql_clear_statement_log(struct cql *cql);
 
 /* The error for a write that the engine refused or failed to commit. */
 void cql_describe_write_failure(struct cql_error *target, enum status status,

@@ -1,7 +1,7 @@
 /* Runs the statements that have no plan: USE, DESCRIBE, those that change the schema, maintenance.
  */
 #include "cql_subset/backup_statement.h"
-#include "cql_subset/cql_state.h"
+#include "cql_subset/controls.h"
 #include "cql_subset/ddl.h"
 #include "cql_subset/deferred.h"
 #include "cql_subset/describe.h"
@@ -83,6 +83,9 @@ enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct stat
     }
     if (statement->kind == STATEMENT_BACKUP) {
         return backup_statement_run(cql, call, statement->syntax->backup);
+    }
+    if (statement->kind == STATEMENT_CONTROL) {
+        return controls_run(cql, call, statement);
     }
     if (statement->kind == STATEMENT_DESCRIBE) {
         return describe_execute(statement->syntax->describe, cql->catalog.schema,

@@ -9,6 +9,7 @@
 #include "protocol/request.h"
 #include "row/type.h"
 
+struct control;
 struct ddl;
 struct describe;
 struct type_syntax;
@@ -175,6 +176,7 @@ enum statement_kind {
     STATEMENT_FLUSH,
     STATEMENT_COMPACT,
     STATEMENT_BACKUP,
+    STATEMENT_CONTROL,
 };
 
 struct statement_syntax {
@@ -192,6 +194,7 @@ struct statement_syntax {
     const struct ddl *ddl;
     const struct describe *describe;
     const struct backup_syntax *backup;
+    const struct control *control;
 };
 
 /* The tree borrows nothing of the text. */

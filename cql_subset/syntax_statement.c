@@ -1,5 +1,6 @@
 /* The grammar of whole statements. Those about the schema have their own. */
 #include "cql_subset/backup_statement.h"
+#include "cql_subset/control_syntax.h"
 #include "cql_subset/ddl.h"
 #include "cql_subset/describe.h"
 #include "cql_subset/syntax_clause.h"
@@ -276,7 +277,7 @@ static enum statement_kind parse_maintenance(struct parser *parser) {
         return STATEMENT_FLUSH;
     }
     if (!parser_accept(parser, "compact")) {
-        parser_fail_expected(parser, "FLUSH or COMPACT");
+        parser_fail_expected(parser, "FLUSH, COMPACT, BACKUP, CLOCK, FAIL, DELAY, CLEAR or RESET");
     }
     return STATEMENT_COMPACT;
 }
@@ -303,6 +304,10 @@ static enum statement_kind parse_statement(struct grammar *grammar,
         if (parser_accept(parser, "backup")) {
             syntax->backup = backup_statement_parse(parser);
             return STATEMENT_BACKUP;
+        }
+        if (control_is_next(parser)) {
+            syntax->control = control_parse(parser);
+            return STATEMENT_CONTROL;
         }
         return parse_maintenance(parser);
     }

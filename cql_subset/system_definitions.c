@@ -98,6 +98,12 @@ static const struct definition {
      "disk_limit_bytes bigint, backup_count bigint, trouble text)"
      " WITH comment = 'what the server holds and has done';"
 
+     "stationdb_statements (key text, request bigint, part int, received_at timestamp, kind text,"
+     "keyspace_name text, table_name text, statement text, bound_values frozen<list<text>>,"
+     "consistency text, prepared boolean, outcome text, injected boolean,"
+     "delay_milliseconds bigint, PRIMARY KEY (key, request, part))"
+     " WITH comment = 'the latest statements, on a server with test controls';"
+
      "stationdb_tables (keyspace_name text, table_name text, memtable_bytes bigint,"
      "file_count bigint, file_bytes bigint, window_count bigint, next_expiry timestamp,"
      "window_seconds bigint, flushed_bytes bigint, compacted_bytes bigint,"

@@ -1,3 +1,4 @@
+#include "cql_subset/statement_log.h"
 #include "cql_subset/system_definitions.h"
 #include "cql_subset/system_rows.h"
 
@@ -58,6 +59,7 @@ static const struct {
     {"system_schema", NULL, system_schema_fill},
     {"system_traces", NULL, system_traces_fill},
     {"system_views", "stationdb_server", system_usage_fill_server},
+    {"system_views", "stationdb_statements", statement_log_fill},
     {"system_views", "stationdb_tables", system_usage_fill_tables},
     {"system_views", "stationdb_windows", system_usage_fill_windows},
     {"system_virtual_schema", NULL, system_schema_fill},

@@ -132,7 +132,8 @@ class Stationdb(Server):
         self.flags = list(flags)
 
     def start(self) -> None:
-        command = [str(self.binary), "serve", "--data", str(self.data), "--port", "0", *self.flags]
+        place = [] if "--ephemeral" in self.flags else ["--data", str(self.data)]
+        command = [str(self.binary), "serve", *place, "--port", "0", *self.flags]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
 

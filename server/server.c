@@ -1,7 +1,9 @@
 #include "server/server.h"
 
 #include "base/log.h"
+#include "base/memory_filesystem.h"
 #include "protocol/segment.h"
+#include "server/delays.h"
 #include "server/dispatch.h"
 #include "server/http.h"
 #include "server/input.h"
@@ -14,7 +16,8 @@
 #include <stdlib.h>
 
 enum {
-    KEPT_SCRATCH_BYTES = 256 << 10
+    KEPT_SCRATCH_BYTES = 256 << 10,
+    EPHEMERAL_LOG_SEGMENT_BYTES = 256 << 10, /* Small, since they and the reserve take memory. */
 };
 
 /* Serving */
@@ -83,6 +86,7 @@ static void finish_requests(struct server *server) {
     http_close(server->http);
     server->http = NULL;
     listener_close(server);
+    delays_end(server);
     FOR_EACH_CONNECTION(connection, server) {
         connection->parked.length = 0;
         connection_end(connection, PHASE_DRAINING);
@@ -127,12 +131,13 @@ static enum status open_database(struct server *server, const struct server_opti
                                  struct error *error) {
     struct engine_options engine_options = {
         .filesystem = server->filesystem,
-        .clock = server->clock,
+        .clock = server->has_test_controls ? &server->test_clock.for_storage : server->clock,
         .jobs = loop_jobs(server->loop),
         .budget = &server->budget,
         .disk_limit_bytes = options->disk_limit_bytes,
         .on_commit = statement_on_commit,
         .context = server,
+        .log_segment_bytes = server->is_ephemeral ? EPHEMERAL_LOG_SEGMENT_BYTES : 0,
     };
     enum status status = engine_open(&engine_options, &server->engine, error);
     if (status != STATUS_OK) {
@@ -147,6 +152,7 @@ static enum status open_database(struct server *server, const struct server_opti
         .io_backend = loop_backend_name(server->loop),
         .on_schema_change = dispatch_schema_change,
         .context = server,
+        .test_clock = server->has_test_controls ? &server->test_clock : NULL,
     };
     return cql_open(&cql_options, &server->cql, error);
 }
@@ -166,7 +172,9 @@ static enum status open_parts(struct server *server, const struct server_options
         status = login_open(server, options->access.users_path, error);
     }
     if (status == STATUS_OK) {
-        status = filesystem_open_folder(options->data_path, &server->filesystem, error);
+        status = server->is_ephemeral
+                     ? memory_filesystem_create(&server->filesystem, error)
+                     : filesystem_open_folder(options->data_path, &server->filesystem, error);
     }
     if (status == STATUS_OK) {
         status = listener_open(server, options, error);
@@ -187,7 +195,10 @@ enum status server_open(const struct server_options *options, struct server **se
         return error_no_memory(error);
     }
 
-    server->clock = clock_system();
+    server->is_ephemeral = options->data_path == NULL;
+    server->has_test_controls = options->has_test_controls;
+    movable_clock_start(&server->test_clock, clock_system());
+    server->clock = server->has_test_controls ? &server->test_clock.for_requests : clock_system();
     server->monitor = (struct monitor){.clock = clock_system(),
                                        .slow_microseconds = options->slow_query_microseconds,
                                        .keeps_durations = options->http_host != NULL};
@@ -204,8 +215,13 @@ enum status server_open(const struct server_options *options, struct server **se
         return status;
     }
 
-    log_info("serving %s with %s and a memory budget of %zu MiB", options->data_path,
+    log_info("serving %s with %s and a memory budget of %zu MiB",
+             server->is_ephemeral ? "ephemeral data" : options->data_path,
              loop_backend_name(server->loop), options->memory_bytes >> 20);
+    if (server->has_test_controls && !server->is_ephemeral) {
+        log_warning("the test controls are on, so one statement can erase all of %s",
+                    options->data_path);
+    }
     *server_out = server;
     return STATUS_OK;
 }
@@ -235,7 +251,11 @@ void server_close(struct server *server) {
     loop_destroy(server->loop);
     login_close(server);
     tls_context_free(server->listener.tls);
-    filesystem_close_folder(server->filesystem);
+    if (server->is_ephemeral) {
+        memory_filesystem_destroy(server->filesystem);
+    } else {
+        filesystem_close_folder(server->filesystem);
+    }
 
     statement_free_scratch(server, 0);
     free(server->receive_area);

@@ -10,7 +10,7 @@ struct server;
 
 /* Borrowed only during server_open. */
 struct server_options {
-    const char *data_path;
+    const char *data_path; /* NULL keeps the data in memory, until the process ends. */
     size_t memory_bytes;
     enum loop_backend backend;
 
@@ -26,6 +26,8 @@ struct server_options {
     const char *http_host;           /* NULL for no HTTP port. */
     uint16_t http_port;
     struct access_options access;
+
+    bool has_test_controls; /* Clients may move the clock, ask for faults and empty all tables. */
 };
 
 /*
@@ -37,6 +39,12 @@ enum status server_open(const struct server_options *options, struct server **se
 
 /* Where it listens. Lives as long as the server. */
 const union socket_address *server_address(const struct server *server);
+
+/*
+ * Before server_run: runs a file of CQL as an admin, up to the first statement that fails. The
+ * message then starts with "PATH:LINE:". Clients that connect meanwhile get no answer yet.
+ */
+enum status server_run_file(struct server *server, const char *path, struct error *error);
 
 /* Serves until SIGTERM or SIGINT, answers what it had begun, and stops the engine. Call it once. */
 enum status server_run(struct server *server, struct error *error);

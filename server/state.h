@@ -9,6 +9,7 @@
 #ifndef SERVER_STATE_H
 #define SERVER_STATE_H
 
+#include "base/movable_clock.h"
 #include "cql_subset/cql.h"
 #include "protocol/compression.h"
 #include "server/monitor.h"
@@ -126,6 +127,12 @@ struct server {
     struct connection_queue queues[QUEUE_COUNT];
     size_t queue_lengths[QUEUE_COUNT];
     struct buffer held_writes; /* By ascending ticket. See statement.c. */
+
+    bool is_ephemeral;
+    bool has_test_controls;
+    struct movable_clock test_clock; /* If it has those. */
+    struct delays *delays;           /* NULL until a test delays an answer. */
+    struct init_run *init_run;       /* NULL unless a file of CQL is running. */
 
     bool must_stop;
     bool is_engine_stopping;

@@ -1,6 +1,8 @@
 #include "server/statement.h"
 
+#include "server/delays.h"
 #include "server/dispatch.h"
+#include "server/init_file.h"
 #include "server/memory.h"
 #include "server/output.h"
 
@@ -55,15 +57,7 @@ static void answer_error(struct connection *connection, int16_t stream,
 
 /* Answers that come later */
 
-static void answer_later(struct cql_later *later) {
-    struct connection *connection = later->context;
-    monitor_note_later(&connection->server->monitor, later, &connection->session.client);
-    connection->later_count--;
-    connection_enqueue(connection, QUEUE_OUTPUT);
-    if (connection->phase == PHASE_CLOSED) {
-        return;
-    }
-
+static void append_later(struct connection *connection, const struct cql_later *later) {
     struct reply_address address;
     memcpy(&address, later->tags, sizeof(address));
     if (later->failed) {
@@ -76,6 +70,27 @@ static void answer_later(struct cql_later *later) {
     connection->replies->failed |= later->body.failed;
     end_result(connection, start, &address, &later->warnings);
     memory_note_later_reply(connection, later->body.length);
+}
+
+static void answer_later(struct cql_later *later) {
+    struct connection *connection = later->context;
+    monitor_note_later(&connection->server->monitor, later, &connection->session.client);
+    connection->later_count--;
+    connection_enqueue(connection, QUEUE_OUTPUT);
+    if (connection->phase == PHASE_CLOSED) {
+        return;
+    }
+
+    size_t start = connection->replies->length;
+    if (!later->disconnects) {
+        append_later(connection, later);
+    }
+
+    bool is_held =
+        later->delay_microseconds > 0 && delays_hold(connection, start, later->delay_microseconds);
+    if (later->disconnects && !is_held) {
+        connection_end(connection, PHASE_BROKEN);
+    }
 }
 
 static void await_later(struct connection *connection, struct cql_later *later,
@@ -177,6 +192,10 @@ void statement_on_commit(void *context, uint64_t ticket, enum status status,
     }
     if (server->cql != NULL) {
         cql_on_commit(server->cql, ticket, status, error);
+        cql_controls_on_commit(server->cql, ticket, status, error);
+    }
+    if (server->init_run != NULL) {
+        init_file_on_commit(server->init_run, ticket, status, error);
     }
 }
 
