@@ -12,5 +12,6 @@ int backup_main(int argc, char **argv);
 int user_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int ocpp_main(int argc, char **argv);
+int copy_main(int argc, char **argv);
 
 #endif

@@ -21,6 +21,7 @@ static const struct {
     {"user", user_main, "add, remove and list those who may log in"},
     {"bench", bench_main, "measure this or any other CQL server"},
     {"ocpp", ocpp_main, "import, search and serve a history of OCPP commands"},
+    {"copy", copy_main, "move schema and data between any two CQL servers"},
 };
 
 static void print_usage(FILE *stream) {

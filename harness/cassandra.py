@@ -19,13 +19,9 @@ from functools import cache
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from harness.server import PATIENCE_SECONDS, Server, ServerError, folder_bytes
+from harness.server import PATIENCE_SECONDS, Server, ServerError, folder_bytes, wait_until
 
 VERSION = "5.0.9"
-
-# A node's other ports lie this far above its CQL port, below the kernel's range for clients.
-GOSSIP_PORT_OFFSET = 1000
-JMX_PORT_OFFSET = 2000
 
 POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
@@ -64,6 +60,7 @@ COLLECTOR_FLAGS = (
     "-XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=50 -XX:MaxGCPauseMillis=300 "
     "-XX:+PerfDisableSharedMem"
 )
+SHORT_LIVED_FLAGS = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+PerfDisableSharedMem"
 
 
 @dataclass(frozen=True)
@@ -74,9 +71,11 @@ class Settings:
     address: str = "127.0.0.1"
     seed: str = "127.0.0.1"
     heap: str = "1G"
+    port_step: int = 1000  # Gossip lies one step above the CQL port, and JMX two.
     syncs_first: bool = False  # As shipped, it acknowledges at once and syncs every 10 seconds.
     is_tuned: bool = False  # Trie memtables off the heap, BTI files and direct log writes.
     needs_login: bool = False  # The user and the password are both "cassandra".
+    is_short_lived: bool = False  # Skips the JVM's slow compiler, which a test does not earn back.
 
 
 @cache
@@ -104,7 +103,7 @@ def fetch_jars() -> Path:
 
 
 def configuration(settings: Settings) -> dict[str, object]:
-    gossip_port = settings.port + GOSSIP_PORT_OFFSET
+    gossip_port = settings.port + settings.port_step
     seeds = {
         "class_name": "org.apache.cassandra.locator.SimpleSeedProvider",
         "parameters": [{"seeds": f"{settings.seed}:{gossip_port}"}],
@@ -146,7 +145,7 @@ class Cassandra(Server):
         self.host = settings.address
         self.port = settings.port
         # JMX always binds 127.0.0.1, so the nodes of a cluster cannot share its port.
-        self.jmx_port = self.port + JMX_PORT_OFFSET + IPv4Address(self.host).packed[-1]
+        self.jmx_port = self.port + 2 * settings.port_step + IPv4Address(self.host).packed[-1]
         self.jars = fetch_jars()
 
     def start(self) -> None:
@@ -178,6 +177,17 @@ class Cassandra(Server):
                 self.kill()
                 raise self._failure("Cassandra did not start")
             time.sleep(0.05)
+
+    def await_schema(self) -> None:
+        def agree() -> bool:
+            with self.connect() as connection:
+                select = "SELECT schema_version FROM system.{}".format
+                return (
+                    len({*connection.rows(select("local")), *connection.rows(select("peers_v2"))})
+                    == 1
+                )
+
+        wait_until(agree)
 
     def nodetool(self, *arguments: str) -> str:
         tool = ["org.apache.cassandra.tools.NodeTool", "--port", str(self.jmx_port), *arguments]
@@ -230,7 +240,7 @@ class Cassandra(Server):
             f"-javaagent:{next(self.jars.glob('jamm-*.jar'))}",
             f"-Xms{self.settings.heap}",
             f"-Xmx{self.settings.heap}",
-            *COLLECTOR_FLAGS.split(),
+            *(SHORT_LIVED_FLAGS if self.settings.is_short_lived else COLLECTOR_FLAGS).split(),
             *(f"-D{name}={value}" for name, value in properties.items()),
         ]
 
