@@ -42,7 +42,7 @@ static void append_real(struct buffer *text, struct bytes value) {
     }
 
     bool is_float = value.length == sizeof(float);
-    char digits[32];
+    char digits[40];
     for (int precision = is_float ? 6 : 15; precision <= 17; precision++) {
         (void)snprintf(digits, sizeof(digits), "%.*g", precision, number);
         if ((is_float ? strtof(digits, NULL) : strtod(digits, NULL)) == number) {
