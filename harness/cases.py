@@ -20,10 +20,12 @@ from harness.values import UNSET, literal
 SEPARATOR = "----"
 KEYSPACE = "$KS"
 SYNTAX_ERROR = "error 0x2000"
+# `.now` counts from here: so far ahead that no cell has expired by a server's own clock.
+CLOCK_START_SECONDS = int(time.time()) + 30 * 86400
 ACTIONS = {"flush", "compact", "restart", "kill", "sleep"}
 MODIFIERS = {
     "values", "page", "consistency", "types", "pages", "warnings", "change", "prepare", "volatile",
-    "differs",
+    "differs", "timestamp", "now", "frame",
 }  # fmt: skip
 CONTINUATION = re.compile(r"\s|\)|APPLY\b", re.IGNORECASE)
 READ = re.compile(r"SELECT\b|DESC", re.IGNORECASE)
@@ -45,6 +47,10 @@ class Step:
     def is_repeatable(self) -> bool:
         changes = "volatile" in self.modifiers or CHANGES_BY_ITSELF.search(self.text)
         return self.is_read() and not changes
+
+    def __str__(self) -> str:
+        directives = (f".{name} {argument}".rstrip() for name, argument in self.modifiers.items())
+        return "\n".join([*directives, self.text])
 
 
 @dataclass
@@ -95,6 +101,44 @@ def parse(path: Path) -> list[Block]:
 def parse_values(text: str) -> list[Any]:
     names = {"null": None, "unset": UNSET, "true": True, "false": False}
     return list(eval(f"[{text}]", names))
+
+
+def send_batch_frame(
+    connection: Connection, text: str, values: list[Any], options: dict[str, Any]
+) -> Result:
+    """Each line between BEGIN and APPLY is one statement, prepared if it has markers."""
+    first, *lines, _ = text.split("\n")
+    entries: list[tuple[str | Result, list[Any]]] = []
+    for line in lines:
+        count = line.count("?")
+        entries.append((connection.prepare(line) if count else line, values[:count]))
+        values = values[count:]
+
+    kind = first.split()[1].upper()
+    return connection.batch("LOGGED" if kind == "BATCH" else kind, entries, **options)
+
+
+def send(connection: Connection, step: Step, keyspace: str) -> Iterator[Result]:
+    """What PREPARE answered, if it is asked, and then the pages."""
+    text = step.text.replace(KEYSPACE, keyspace)
+    modifiers = step.modifiers
+    values = parse_values(modifiers.get("values", "").replace(KEYSPACE, keyspace))
+    options: dict[str, Any] = {"consistency": modifiers.get("consistency", "ONE")}
+    if "timestamp" in modifiers:
+        options["timestamp"] = int(modifiers["timestamp"])
+    if "now" in modifiers:
+        options["now_seconds"] = CLOCK_START_SECONDS + int(modifiers["now"])
+
+    if "frame" in modifiers:
+        yield send_batch_frame(connection, text, values, options)
+        return
+
+    statement: str | Result = text
+    if "prepare" in modifiers or "values" in modifiers:
+        yield (statement := connection.prepare(text))
+    if "prepare" not in modifiers:
+        page_size = int(modifiers.get("page", 5000))
+        yield from connection.pages(statement, values, page_size=page_size, **options)
 
 
 def row_lines(pages: list[Result], with_types: bool) -> Iterator[str]:
@@ -156,7 +200,9 @@ class Runner:
         self.has_written = False
         self.mismatches: list[str] = []
 
-        self.connection = Connection(port)
+        has_clock = any("now" in step.modifiers for block in self.blocks for step in block.steps)
+        self.version = 5 if has_clock else 4
+        self.connection = Connection(port, version=self.version)
         self.drop_keyspaces()
         self.connection.run(
             f"CREATE KEYSPACE {self.keyspace} "
@@ -225,25 +271,15 @@ class Runner:
         else:
             self.connection.close()
             self.server.restart(kill=name == "kill")
-            self.connection = self.server.connect()
+            self.connection = self.server.connect(self.version)
             self._use_own_keyspace()
 
     def _use_own_keyspace(self) -> None:
         self._answer(Step(f"USE {KEYSPACE}"))  # Fails harmlessly if the file dropped it.
 
     def _send(self, step: Step) -> list[Result]:
-        text = step.text.replace(KEYSPACE, self.keyspace)
-        modifiers = step.modifiers
-        if "prepare" in modifiers:
-            return [self.connection.prepare(text)]
-
-        pages = self.connection.pages(
-            self.connection.prepare(text) if "values" in modifiers else text,
-            parse_values(modifiers.get("values", "").replace(KEYSPACE, self.keyspace)),
-            page_size=int(modifiers.get("page", 5000)),
-            consistency=modifiers.get("consistency", "ONE"),
-        )
-        return list(pages)
+        results = list(send(self.connection, step, self.keyspace))
+        return [result for result in results if result.kind != Kind.PREPARED] or results
 
     def _answer(self, step: Step) -> list[str]:
         try:

@@ -1,4 +1,4 @@
-"""A bare client for protocol v3 and v4: none of a driver's waits, and every byte within reach."""
+"""A bare client for protocol v3 to v5: none of a driver's waits, and every byte within reach."""
 
 import socket
 import struct
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
 
+from harness import segments
 from harness.values import Reader, Type, decode, pack_value, read_type
 
 HEADER = struct.Struct(">BBhBI")
@@ -16,6 +17,7 @@ CONSISTENCIES = (
     "ANY", "ONE", "TWO", "THREE", "QUORUM", "ALL", "LOCAL_QUORUM", "EACH_QUORUM", "SERIAL",
     "LOCAL_SERIAL", "LOCAL_ONE",
 )  # fmt: skip
+BATCH_KINDS = ("LOGGED", "UNLOGGED", "COUNTER")
 
 
 class Opcode(IntEnum):
@@ -62,6 +64,7 @@ class Frame:
 class Column:
     name: str
     type: Type
+    table: str = ""  # After its keyspace and a dot.
 
 
 @dataclass
@@ -73,6 +76,7 @@ class Result:
     paging_state: bytes | None = None
     words: list[str] = field(default_factory=list)  # Of a schema change, or the keyspace of USE.
     statement_id: bytes = b""
+    metadata_id: bytes = b""
     markers: list[Column] = field(default_factory=list)
     key_markers: list[int] = field(default_factory=list)
 
@@ -106,11 +110,11 @@ def string_map(entries: dict[str, str]) -> bytes:
 def _read_columns(reader: Reader, flags: int, count: int) -> list[Column]:
     has_one_table = flags & 0x01
     columns: list[Column] = []
+    table = ""
     for position in range(count):
         if position == 0 or not has_one_table:
-            reader.string()
-            reader.string()
-        columns.append(Column(reader.string(), read_type(reader)))
+            table = f"{reader.string()}.{reader.string()}"
+        columns.append(Column(reader.string(), read_type(reader), table))
     return columns
 
 
@@ -118,6 +122,8 @@ def _read_result_metadata(reader: Reader, result: Result) -> int:
     flags, count = reader.integer(), reader.integer()
     if flags & 0x02:
         result.paging_state = reader.value()
+    if flags & 0x08:
+        result.metadata_id = reader.take(reader.short())
     if not flags & 0x04:
         result.columns = _read_columns(reader, flags, count)
     return count
@@ -125,6 +131,8 @@ def _read_result_metadata(reader: Reader, result: Result) -> int:
 
 def _read_prepared(reader: Reader, result: Result, version: int) -> None:
     result.statement_id = reader.take(reader.short())
+    if version >= 5:
+        result.metadata_id = reader.take(reader.short())
     flags, count = reader.integer(), reader.integer()
     if version >= 4:
         result.key_markers = [reader.short() for _ in range(reader.integer())]
@@ -160,8 +168,17 @@ def parse_result(frame: Frame) -> Result:
     return result
 
 
+def _pack_values(statement: str | Result, values: Sequence[Any]) -> bytes:
+    kinds = [] if isinstance(statement, str) else [marker.type for marker in statement.markers]
+    kinds += [Type("blob")] * (len(values) - len(kinds))
+    return struct.pack(">H", len(values)) + b"".join(map(pack_value, kinds, values))
+
+
 class Connection:
-    """One socket to a server on loopback. `start=False` leaves the handshake to the caller."""
+    """One socket to a server on loopback.
+
+    `start=False` leaves the handshake to the caller, and with it the segments of v5.
+    """
 
     def __init__(
         self, port: int, host: str = "127.0.0.1", version: int = 4, start: bool = True
@@ -170,10 +187,13 @@ class Connection:
         self.socket = socket.create_connection((host, port), timeout=60)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._input = self.socket.makefile("rb")
+        self._has_segments = False
+        self._unwrapped = b""
         if start:
             reply = self.call(Opcode.STARTUP, string_map({"CQL_VERSION": "3.0.0"}))
             if reply.opcode != Opcode.READY:
                 parse_result(reply)
+            self._has_segments = version >= 5
 
     def __enter__(self) -> Self:
         return self
@@ -186,7 +206,8 @@ class Connection:
         self.socket.close()
 
     def frame(self, opcode: int, body: bytes = b"", stream: int = 0, flags: int = 0) -> bytes:
-        return HEADER.pack(self.version, flags, stream, opcode, len(body)) + body
+        frame = HEADER.pack(self.version, flags, stream, opcode, len(body)) + body
+        return segments.wrap(frame) if self._has_segments else frame
 
     def receive(self) -> Frame:
         """Raises ConnectionError once the server has closed the connection."""
@@ -198,39 +219,37 @@ class Connection:
         return self.receive()
 
     def prepare(self, text: str) -> Result:
-        return parse_result(self.call(Opcode.PREPARE, long_string(text)))
+        flags = bytes(4) if self.version >= 5 else b""
+        return parse_result(self.call(Opcode.PREPARE, long_string(text) + flags))
 
     def request(
-        self,
-        statement: str | Result,
-        values: Sequence[Any] = (),
-        *,
-        consistency: str = "ONE",
-        page_size: int = 0,
-        paging_state: bytes | None = None,
-        stream: int = 0,
+        self, statement: str | Result, values: Sequence[Any] = (), stream: int = 0, **options: Any
     ) -> bytes:
-        """A QUERY for text, or an EXECUTE for what `prepare` gave. Many may be sent at once."""
+        """A QUERY for text, or an EXECUTE for what `prepare` gave. Many may be sent at once.
+
+        The options are those of `_parameters`.
+        """
         if isinstance(statement, str):
-            opcode, head, kinds = Opcode.QUERY, long_string(statement), []
+            opcode, head = Opcode.QUERY, long_string(statement)
         else:
             opcode, head = Opcode.EXECUTE, short_bytes(statement.statement_id)
-            kinds = [marker.type for marker in statement.markers]
-        kinds += [Type("blob")] * (len(values) - len(kinds))
+            head += short_bytes(statement.metadata_id) if self.version >= 5 else b""
 
-        flags, tail = 0, b""
-        if values:
-            flags |= 0x01
-            tail += struct.pack(">H", len(values)) + b"".join(map(pack_value, kinds, values))
-        if page_size:
-            flags |= 0x04
-            tail += struct.pack(">i", page_size)
-        if paging_state is not None:
-            flags |= 0x08
-            tail += pack_value(Type("blob"), paging_state)
+        packed = _pack_values(statement, values) if values else b""
+        return self.frame(opcode, head + self._parameters(packed, **options), stream)
 
-        options = struct.pack(">HB", CONSISTENCIES.index(consistency), flags)
-        return self.frame(opcode, head + options + tail, stream)
+    def batch(
+        self, kind: str, entries: Sequence[tuple[str | Result, Sequence[Any]]], **options: Any
+    ) -> Result:
+        """Sends a BATCH of statements, each with its values."""
+        body = struct.pack(">BH", BATCH_KINDS.index(kind), len(entries))
+        for statement, values in entries:
+            if isinstance(statement, str):
+                body += b"\0" + long_string(statement)
+            else:
+                body += b"\1" + short_bytes(statement.statement_id)
+            body += _pack_values(statement, values)
+        return parse_result(self.call(Opcode.BATCH, body + self._parameters(b"", **options)))
 
     def run(self, statement: str | Result, values: Sequence[Any] = (), **options: Any) -> Result:
         """Takes the options of `request`. Text with values is prepared first."""
@@ -252,7 +271,39 @@ class Connection:
     def rows(self, statement: str | Result, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         return [row for page in self.pages(statement, values) for row in page.rows]
 
+    def _parameters(
+        self,
+        packed_values: bytes,
+        *,
+        consistency: str = "ONE",
+        page_size: int = 0,
+        paging_state: bytes | None = None,
+        timestamp: int | None = None,
+        now_seconds: int | None = None,
+    ) -> bytes:
+        parts = {
+            0x01: packed_values,
+            0x04: struct.pack(">i", page_size) if page_size else b"",
+            0x08: b"" if paging_state is None else pack_value(Type("blob"), paging_state),
+            0x20: b"" if timestamp is None else struct.pack(">q", timestamp),
+            0x100: b"" if now_seconds is None else struct.pack(">I", now_seconds),
+        }
+        flags = sum(flag for flag, part in parts.items() if part)
+        layout = ">HI" if self.version >= 5 else ">HB"
+        return struct.pack(layout, CONSISTENCIES.index(consistency), flags) + b"".join(
+            parts.values()
+        )
+
     def _read(self, length: int) -> bytes:
+        if not self._has_segments:
+            return self._read_socket(length)
+
+        while len(self._unwrapped) < length:
+            self._unwrapped += segments.read_payload(self._read_socket)
+        data, self._unwrapped = self._unwrapped[:length], self._unwrapped[length:]
+        return data
+
+    def _read_socket(self, length: int) -> bytes:
         data = self._input.read(length)
         if len(data) < length:
             raise ConnectionError("the server closed the connection")

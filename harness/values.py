@@ -19,7 +19,7 @@ TYPE_NAMES = {
 # Types that an older protocol version lacks are sent as a Java class name.
 CUSTOM_NAMES = {
     "DurationType": "duration", "SimpleDateType": "date", "TimeType": "time",
-    "ShortType": "smallint", "ByteType": "tinyint",
+    "ShortType": "smallint", "ByteType": "tinyint", "LegacyTimeUUIDType": "timeuuid",
 }  # fmt: skip
 
 NUMBER_FORMATS = {
@@ -102,11 +102,18 @@ def pack_value(kind: Type, value: Any) -> bytes:
     """The value behind its length. Python bytes go as they are, whatever the type."""
     if value is None or value is UNSET:
         return struct.pack(">i", -1 if value is None else -2)
-    data = value if isinstance(value, bytes) else _encode(kind, value)
+    data = value if isinstance(value, bytes) else encode(kind, value)
     return struct.pack(">i", len(data)) + data
 
 
-def _encode(kind: Type, value: Any) -> bytes:
+def _signed_varint(number: int) -> bytes:
+    zigzag = number << 1 ^ number >> 63
+    extra_bytes = min(max(zigzag.bit_length() - 1, 0) // 7, 8)
+    marks = 0xFF00 >> extra_bytes & 0xFF
+    return (marks << 8 * extra_bytes | zigzag).to_bytes(extra_bytes + 1)
+
+
+def encode(kind: Type, value: Any) -> bytes:
     if kind.parameters:
         items = [part for pair in value.items() for part in pair] if kind.name == "map" else value
         count = b"" if kind.name in ("tuple", "udt") else struct.pack(">i", len(value))
@@ -124,10 +131,12 @@ def _encode(kind: Type, value: Any) -> bytes:
             return ipaddress.ip_address(value).packed
         case "varint", int():
             return value.to_bytes(max(value, ~value).bit_length() // 8 + 1, signed=True)
+        case "duration", _:
+            return b"".join(map(_signed_varint, value))
         case "decimal", _:
             sign, digits, exponent = Decimal(str(value)).as_tuple()
             unscaled = int(Decimal((sign, digits, 0)))
-            return struct.pack(">i", -int(exponent)) + _encode(Type("varint"), unscaled)
+            return struct.pack(">i", -int(exponent)) + encode(Type("varint"), unscaled)
 
     if kind.name in NUMBER_FORMATS:
         return struct.pack(NUMBER_FORMATS[kind.name], value)
