@@ -21,6 +21,16 @@ bool function_has_name(const char *given, const char *name) {
     return *given == 0;
 }
 
+const char *function_internal_name(const char *name, size_t argument_count) {
+    static const char symbols[] = "+-*/%";
+    static const char *const names[] = {"_add", "_substract", "_multiply", "_divide", "_modulo"};
+    const char *symbol = memchr(symbols, name[0], ARRAY_LENGTH(names));
+    if (symbol == NULL) {
+        return name;
+    }
+    return argument_count == 1 ? "_negate" : names[symbol - symbols];
+}
+
 bool function_return_integer(struct execution *execution, const struct function *function,
                              int64_t number, struct wire_value *result_out) {
     value_append_integer(execution_scratch(execution), number, type_fixed_bytes(function->result));

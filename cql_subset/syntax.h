@@ -45,7 +45,7 @@ struct expression {
     const char *name;
     const char *label; /* Its field's name, as an item of EXPRESSION_FIELDS. */
     struct constant constant;
-    const struct type_syntax *hint;
+    struct type_syntax *hint;
     struct expression **items;
     size_t count;
     unsigned height; /* At most PARSER_MAX_DEPTH, so walking the tree is safe for the stack. */

@@ -170,7 +170,7 @@ static struct expression *parse_parentheses(struct grammar *grammar) {
 
 static bool is_call_at(const struct parser *parser, unsigned distance) {
     struct token first = parser_peek(parser, distance);
-    if (!token_is_name(first) && !token_is(first, "token")) {
+    if ((!token_is_name(first) && !token_is(first, "token")) || token_is(first, "key")) {
         return false;
     }
 

@@ -26,12 +26,17 @@ static void append(struct printer printer, const char *text) {
     buffer_append_bytes(printer.text, bytes_of_text(text));
 }
 
-static void append_type(struct printer printer, const struct type_syntax *type) {
+static void append_type(struct printer printer, const struct type_syntax *type);
+
+static void append_bare_type(struct printer printer, const struct type_syntax *type) {
     if (type->kind < TYPE_SCALAR_END) {
         type_append_name(printer.text, TYPE_SCALAR(type->kind));
         return;
     }
     if (type->kind == TYPE_USER) {
+        if (type->user_type.keyspace != NULL) {
+            buffer_append_format(printer.text, "%s.", type->user_type.keyspace);
+        }
         append(printer, type->user_type.name);
         return;
     }
@@ -45,6 +50,14 @@ static void append_type(struct printer printer, const struct type_syntax *type) 
         append_type(printer, &type->parameters[index]);
     }
     append(printer, ">");
+}
+
+static void append_type(struct printer printer, const struct type_syntax *type) {
+    bool shows_frozen =
+        type->is_frozen && type->kind >= TYPE_SCALAR_END && type->kind != TYPE_TUPLE;
+    append(printer, shows_frozen ? "frozen<" : "");
+    append_bare_type(printer, type);
+    append(printer, shows_frozen ? ">" : "");
 }
 
 static void append_items(struct printer printer, const struct expression *expression,
@@ -91,6 +104,7 @@ static void append_operation(struct printer printer, const struct expression *op
 
 static void append_subscript(struct printer printer, const struct expression *subscript) {
     append_expression(printer, subscript->items[0]);
+    printer.is_column_name = false;
     for (size_t index = 1; index < subscript->count; index++) {
         append(printer, index == 1 ? "[" : "..");
         if (subscript->items[index] != NULL) {
@@ -211,7 +225,8 @@ struct syntax_text change_text(const struct change_syntax *change) {
     }
     append_expression(printer, change->value);
     if (change->kind == CHANGE_PREPEND) {
-        buffer_append_format(&text, " + %s", change->target.column);
+        /* Cassandra's messages have the wrong sign here. */
+        buffer_append_format(&text, " - %s", change->target.column);
     }
     return syntax_text_from(&text);
 }

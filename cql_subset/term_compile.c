@@ -22,6 +22,9 @@ static const struct term *compile_constant(struct compiler *compiler,
     if (term == NULL) {
         return NULL;
     }
+    if (expression->kind == EXPRESSION_NULL && receiver.type->kind == TYPE_COUNTER) {
+        return REFUSE(compiler, "Invalid null value for counter increment/decrement");
+    }
     if (expression->kind == EXPRESSION_NULL) {
         term->constant = VALUE_NULL;
         return term;
@@ -61,18 +64,43 @@ static const struct term *compile_marker(struct compiler *compiler, const struct
     return term;
 }
 
+static bool has_marker(const struct term *term) {
+    for (size_t index = 0; index < term->count; index++) {
+        if (term->items[index] != NULL && has_marker(term->items[index])) {
+            return true;
+        }
+    }
+    return term->kind == TERM_MARKER;
+}
+
+static bool check_elements(struct compiler *compiler, const struct term *collection,
+                           const char *name) {
+    if (has_marker(collection)) {
+        return cql_invalid(compiler->error,
+                           "Invalid %s literal for %s: bind variables are not supported inside "
+                           "collection literals. Bind the whole collection",
+                           type_kind_name(collection->type->kind), name);
+    }
+
+    for (size_t index = 0; index < collection->count; index++) {
+        const struct term *item = collection->items[index];
+        if (item->kind == TERM_CONSTANT && item->constant.length == WIRE_NULL) {
+            return cql_invalid(compiler->error,
+                               "null is not supported inside collections: leave it out");
+        }
+    }
+    return true;
+}
+
 static const struct term *compile_collection(struct compiler *compiler,
                                              struct expression *expression,
                                              struct receiver receiver, enum type_kind kind) {
     const struct type *type = receiver.type;
     const char *noun = kind == TYPE_LIST ? "list" : kind == TYPE_SET ? "set" : "map";
     if (type->kind != kind) {
-        return kind == TYPE_LIST && !compiler->in_selector
-                   ? REFUSE(compiler,
-                            "Unexpected receiver type '%s'; only list and vector are expected",
-                            type_name(type).text)
-                   : REFUSE(compiler, "Invalid %s literal for %s of type %s", noun, receiver.name,
-                            type_name(type).text);
+        compiler->list_misfit = kind == TYPE_LIST && !compiler->in_selector ? type : NULL;
+        return REFUSE(compiler, "Invalid %s literal for %s of type %s", noun, receiver.name,
+                      type_name(type).text);
     }
 
     for (size_t index = 0; index < expression->count; index++) {
@@ -94,7 +122,9 @@ static const struct term *compile_collection(struct compiler *compiler,
             return NULL;
         }
     }
-    return term;
+    return term == NULL || compiler->in_selector || check_elements(compiler, term, receiver.name)
+               ? term
+               : NULL;
 }
 
 static const struct term *compile_tuple(struct compiler *compiler, struct expression *expression,
@@ -203,19 +233,10 @@ static bool register_aggregate(struct compiler *compiler, struct term *term) {
     return !compiler->aggregates.failed || cql_no_memory(compiler->error);
 }
 
-static const char *name_for_arguments(const struct expression *call) {
-    if (call->kind == EXPRESSION_CALL) {
-        return call->name;
-    }
-
-    static const char symbols[] = "+-*/%";
-    static const char *const names[] = {"_add", "_substract", "_multiply", "_divide", "_modulo"};
-    return call->count == 1 ? "_negate" : names[strchr(symbols, call->name[0]) - symbols];
-}
-
 static const struct term *compile_call(struct compiler *compiler, struct expression *call,
                                        struct receiver receiver) {
-    const struct function *function = typing_resolve_call(compiler, call, receiver.type);
+    const struct function *function =
+        typing_resolve_call(compiler, call, compiler->in_selector ? NULL : receiver.type);
     struct term *term =
         function == NULL ? NULL : term_create(compiler, TERM_CALL, function->result, call->count);
     if (term == NULL || (function->body == NULL && !register_aggregate(compiler, term))) {
@@ -232,8 +253,8 @@ static const struct term *compile_call(struct compiler *compiler, struct express
 
     term->function = function;
     for (size_t index = 0; index < call->count; index++) {
-        const char *name =
-            compiler_format(compiler, "arg%zu(system.%s)", index, name_for_arguments(call));
+        const char *name = compiler_format(compiler, "arg%zu(system.%s)", index,
+                                           function_internal_name(call->name, call->count));
         term->items[index] =
             term_compile(compiler, call->items[index],
                          (struct receiver){name, function->parameters[index], NULL});
@@ -279,8 +300,10 @@ static bool complete_subscript(struct compiler *compiler, struct expression *sub
     struct receiver whole = {name.text, term->items[0]->type, NULL};
     if (!type_is_collection(whole.type)) {
         return cql_invalid(compiler->error,
-                           "Invalid %s selection: %s of type %s is not a collection",
-                           is_slice ? "slice" : "element", name.text, type_name(whole.type).text);
+                           is_slice
+                               ? "Invalid slice selection: %s of type %s is not a collection"
+                               : "Invalid element selection: %s is of type %s is not a collection",
+                           name.text, type_name(whole.type).text);
     }
     if (whole.type->kind == TYPE_LIST) {
         return cql_invalid(compiler->error,
@@ -288,6 +311,8 @@ static bool complete_subscript(struct compiler *compiler, struct expression *sub
                            is_slice ? "Slice" : "Element", name.text);
     }
 
+    /* What stands in the brackets is a plain value. */
+    compiler->in_selector = false;
     term->kind = is_slice ? TERM_SLICE : TERM_ELEMENT;
     for (size_t index = 1; index < term->count; index++) {
         if (subscript->items[index] != NULL) {
@@ -298,6 +323,7 @@ static bool complete_subscript(struct compiler *compiler, struct expression *sub
             }
         }
     }
+    compiler->in_selector = true;
     return true;
 }
 
@@ -336,16 +362,12 @@ static const struct term *compile_part(struct compiler *compiler, struct express
         return NULL;
     }
 
-    term->type = typing_infer(compiler, part, false);
+    term->type = typing_part_type(compiler, part, term->items[0]->type);
     return term->type == NULL ? NULL : term;
 }
 
-const struct term *term_compile(struct compiler *compiler, struct expression *expression,
-                                struct receiver receiver) {
-    if (receiver.name == NULL) {
-        return NULL;
-    }
-
+static const struct term *compile_by_kind(struct compiler *compiler, struct expression *expression,
+                                          struct receiver receiver) {
     switch (expression->kind) {
     case EXPRESSION_NULL:
     case EXPRESSION_CONSTANT:
@@ -376,6 +398,17 @@ const struct term *term_compile(struct compiler *compiler, struct expression *ex
     }
 }
 
+const struct term *term_compile(struct compiler *compiler, struct expression *expression,
+                                struct receiver receiver) {
+    const struct term *term =
+        receiver.name == NULL ? NULL : compile_by_kind(compiler, expression, receiver);
+    if (term == NULL && compiler->list_misfit != NULL) {
+        return REFUSE(compiler, "Unexpected receiver type '%s'; only list and vector are expected",
+                      type_name(compiler->list_misfit).text);
+    }
+    return term;
+}
+
 bool term_compile_optional(struct compiler *compiler, struct expression *expression,
                            const char *name, enum type_kind kind, const struct term **term_out) {
     if (expression == NULL) {
@@ -389,9 +422,6 @@ bool term_compile_optional(struct compiler *compiler, struct expression *express
 
 const struct term *term_compile_selector(struct compiler *compiler, struct expression *expression) {
     struct receiver receiver = {"[selection]", NULL, NULL};
-    if (expression->kind == EXPRESSION_TUPLE && expression->count == 1) {
-        return term_compile_selector(compiler, expression->items[0]);
-    }
     if (expression->kind >= EXPRESSION_CALL) {
         return term_compile(compiler, expression, receiver);
     }

@@ -21,7 +21,8 @@ static struct wire_value *evaluate_items(struct execution *execution, const stru
 static bool check_item(struct execution *execution, const struct type *type, size_t index,
                        struct wire_value item) {
     struct cql_error *error = execution->error;
-    if (item.length == WIRE_NULL && type_is_collection(type)) {
+    bool is_selected_list = type->kind == TYPE_LIST && execution->row != NULL;
+    if (item.length == WIRE_NULL && type_is_collection(type) && !is_selected_list) {
         return cql_invalid(error, "null is not supported inside collections: leave it out");
     }
     if (item.length != WIRE_UNSET) {
@@ -90,8 +91,8 @@ static bool evaluate_call(struct execution *execution, const struct term *term,
         int32_t length = arguments[index].length;
         if (length == WIRE_UNSET) {
             return cql_invalid(execution->error,
-                               "Invalid unset value for argument in call to function system.%s",
-                               function->name);
+                               "Invalid unset value for argument in call to function %s",
+                               function_internal_name(function->name, term->count));
         }
         has_null |=
             length == WIRE_NULL || (length == 0 && !takes_bytes &&
@@ -171,7 +172,7 @@ static bool evaluate_element_or_slice(struct execution *execution, const struct 
 
 /*
  * Narrows a column's cells to those that `part` selects from it. A frozen value has one cell, which
- * stands for all its parts.
+ * stands for each part that it has.
  */
 static bool narrow_cells(struct execution *execution, const struct term *part,
                          struct cell_run *run) {
@@ -183,11 +184,8 @@ static bool narrow_cells(struct execution *execution, const struct term *part,
     }
 
     const struct type *type = part->items[0]->type;
-    if (!type->is_multi_cell) {
-        return true;
-    }
     if (part->kind == TERM_FIELD) {
-        *run = collection_field_cell(*run, part->index);
+        *run = type->is_multi_cell ? collection_field_cell(*run, part->index) : *run;
         return true;
     }
 
@@ -200,9 +198,11 @@ static bool narrow_cells(struct execution *execution, const struct term *part,
     /* The entries of the value are in the order of the cells that it was made from. */
     struct cell_run narrowed = {0};
     struct collection_cursor cursor = collection_cursor_of(type, whole);
-    for (size_t index = 0; index < run->count && collection_next(&cursor); index++) {
-        if (is_within(type, bounds, cursor.key) && narrowed.count++ == 0) {
-            narrowed.cells = &run->cells[index];
+    for (size_t index = 0; index < run->count && collection_next(&cursor);
+         index += type->is_multi_cell) {
+        if (is_within(type, bounds, cursor.key)) {
+            narrowed.cells = narrowed.count == 0 ? &run->cells[index] : narrowed.cells;
+            narrowed.count = (size_t)(&run->cells[index] - narrowed.cells) + 1;
         }
     }
     *run = narrowed;

@@ -118,7 +118,7 @@ static void parse_into(struct parser *parser, struct type_syntax *syntax, bool i
     parser_leave(parser);
 }
 
-const struct type_syntax *type_syntax_parse(struct parser *parser) {
+struct type_syntax *type_syntax_parse(struct parser *parser) {
     struct type_syntax *syntax = parser_allocate(parser, sizeof(*syntax));
     if (syntax != NULL) {
         parse_into(parser, syntax, false);

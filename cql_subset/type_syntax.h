@@ -14,7 +14,7 @@ struct type_syntax {
 };
 
 /* Lives in the parser's arena. NULL only if the parser has failed. */
-const struct type_syntax *type_syntax_parse(struct parser *parser);
+struct type_syntax *type_syntax_parse(struct parser *parser);
 
 /*
  * NULL with Cassandra's error for a type that cannot exist. The result lives in the arena, and

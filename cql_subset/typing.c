@@ -5,8 +5,26 @@
 
 #include <sys/param.h>
 
+/* Cassandra prints a user type with its keyspace, once it has looked the type up. */
+static void qualify(struct type_syntax *type, const char *keyspace) {
+    if (type->kind == TYPE_USER && type->user_type.keyspace == NULL) {
+        type->user_type.keyspace = keyspace;
+    }
+    for (size_t index = 0; index < type->parameter_count; index++) {
+        qualify(&type->parameters[index], keyspace);
+    }
+}
+
 const struct type *typing_resolve_hint(struct compiler *compiler, const struct expression *hint) {
+    qualify(hint->hint, compiler->keyspace->name);
     return type_syntax_resolve(hint->hint, compiler->keyspace, compiler->arena, compiler->error);
+}
+
+bool typing_is_descending(const struct compiler *compiler, const struct expression *expression) {
+    const struct column *column = expression->kind == EXPRESSION_COLUMN
+                                      ? table_find_column(compiler->table, expression->name)
+                                      : NULL;
+    return column != NULL && column->descending;
 }
 
 static const struct type *infer_frozen(struct compiler *compiler, struct expression *expression,
@@ -33,10 +51,10 @@ static const struct type *infer_composite(struct compiler *compiler, struct expr
     return type != NULL && type_is_within_limits(type) ? type : NULL;
 }
 
-static const struct type *infer_part(struct compiler *compiler, struct expression *part) {
-    const struct type *whole = typing_infer(compiler, part->items[0], false);
-    if (whole == NULL || part->kind == EXPRESSION_SLICE) {
-        return whole;
+const struct type *typing_part_type(struct compiler *compiler, const struct expression *part,
+                                    const struct type *whole) {
+    if (part->kind == EXPRESSION_SLICE) {
+        return type_is_collection(whole) ? whole : NULL;
     }
     if (part->kind == EXPRESSION_ELEMENT) {
         return type_is_collection(whole) ? whole->parameters[whole->parameter_count - 1] : NULL;
@@ -50,6 +68,11 @@ static const struct type *infer_part(struct compiler *compiler, struct expressio
     const struct type *stamp = TYPE_SCALAR(part->name[0] == 't' ? TYPE_INT : TYPE_BIGINT);
     bool is_list = whole->is_multi_cell && part->name[0] != 'm';
     return is_list ? compiler_make_type(compiler, TYPE_LIST, &stamp, 1) : stamp;
+}
+
+static const struct type *infer_part(struct compiler *compiler, struct expression *part) {
+    const struct type *whole = typing_infer(compiler, part->items[0], false);
+    return whole == NULL ? NULL : typing_part_type(compiler, part, whole);
 }
 
 static const struct type *infer_result(struct compiler *compiler, struct expression *call) {
@@ -74,9 +97,11 @@ const struct type *typing_infer(struct compiler *compiler, struct expression *ex
     case EXPRESSION_MAP:
         return infer_composite(compiler, expression, TYPE_MAP, 2, may_guess);
     case EXPRESSION_TUPLE:
-        return expression->count == 1 ? typing_infer(compiler, expression->items[0], may_guess)
-                                      : infer_composite(compiler, expression, TYPE_TUPLE,
-                                                        expression->count, may_guess);
+        /* Only its receiver could tell whether one item in parentheses is a tuple. */
+        return expression->count == 1 && compiler->in_selector
+                   ? NULL
+                   : infer_composite(compiler, expression, TYPE_TUPLE, expression->count,
+                                     may_guess);
     case EXPRESSION_HINT:
         return typing_resolve_hint(compiler, expression);
     case EXPRESSION_CALL:
@@ -88,6 +113,9 @@ const struct type *typing_infer(struct compiler *compiler, struct expression *ex
     case EXPRESSION_FIELD:
     case EXPRESSION_ELEMENT:
     case EXPRESSION_SLICE:
+        return typing_is_descending(compiler, expression->items[0])
+                   ? NULL
+                   : infer_part(compiler, expression);
     case EXPRESSION_STAMP:
         return infer_part(compiler, expression);
     default:
@@ -121,7 +149,7 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
 
 static enum fit fit_call(struct compiler *compiler, struct expression *call,
                          const struct type *type) {
-    if (!type_is_scalar(type)) {
+    if (!type_is_scalar(type) || compiler->in_selector) {
         return fit_known_type(infer_result(compiler, call), type);
     }
 
@@ -134,6 +162,19 @@ static enum fit fit_call(struct compiler *compiler, struct expression *call,
     return (enum fit)(*remembered - 1);
 }
 
+static enum fit fit_by_inference(struct compiler *compiler, struct expression *expression,
+                                 const struct type *type) {
+    const struct type *known = typing_infer(compiler, expression, false);
+    if (known == NULL) {
+        return expression->kind >= EXPRESSION_COLUMN ? FIT_NONE : FIT_WEAK;
+    }
+
+    /* A hint must say whether a collection is frozen. */
+    bool is_misfrozen = expression->kind == EXPRESSION_HINT && type_is_collection(type) &&
+                        known->is_multi_cell != type->is_multi_cell;
+    return is_misfrozen ? FIT_NONE : fit_known_type(known, type);
+}
+
 enum fit typing_fit(struct compiler *compiler, struct expression *expression,
                     const struct type *type) {
     static const enum fit literal_fits[] = {
@@ -142,6 +183,9 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
     case EXPRESSION_CONSTANT:
         return literal_fits[literal_fit(expression->constant, type)];
     case EXPRESSION_LIST:
+        if (type->kind != TYPE_LIST && !compiler->in_selector && compiler->list_misfit == NULL) {
+            compiler->list_misfit = type;
+        }
         return fit_items(compiler, expression, type, TYPE_LIST);
     case EXPRESSION_SET:
         return expression->count == 0 && type->kind == TYPE_MAP
@@ -159,6 +203,6 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
     case EXPRESSION_OPERATION:
         return fit_call(compiler, expression, type);
     default:
-        return fit_known_type(typing_infer(compiler, expression, false), type);
+        return fit_by_inference(compiler, expression, type);
     }
 }

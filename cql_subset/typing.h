@@ -23,6 +23,16 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
 const struct type *typing_infer(struct compiler *compiler, struct expression *expression,
                                 bool may_guess);
 
+/* Of a field, an element, a slice, a TTL or a write time of `whole`. NULL if there is none. */
+const struct type *typing_part_type(struct compiler *compiler, const struct expression *part,
+                                    const struct type *whole);
+
+/*
+ * Whether it is a column in descending order. Cassandra does not see through such a column's type
+ * when it looks for a collection.
+ */
+bool typing_is_descending(const struct compiler *compiler, const struct expression *expression);
+
 /* NULL with an error. */
 const struct type *typing_resolve_hint(struct compiler *compiler, const struct expression *hint);
 

@@ -98,23 +98,30 @@ static const struct type *find_generic_result(struct compiler *compiler,
 
 static const struct type *infer_generic_argument(struct compiler *compiler, struct expression *call,
                                                  const struct generic_function *generic) {
+    static const char *const parameter_names[] = {[GENERIC_ANY] = "any",
+                                                  [GENERIC_COLLECTION] = "collection",
+                                                  [GENERIC_SET_OR_LIST] = "numeric_set_or_list",
+                                                  [GENERIC_NUMBERS] = "numeric_set_or_list",
+                                                  [GENERIC_MAP] = "map"};
     if (call->count != 1) {
         cql_error_format(compiler->error, CQL_INVALID,
-                         "Invalid number of arguments for function system.%s: pass one",
-                         call->name);
+                         "Invalid number of arguments for function system.%s(%s): pass one",
+                         call->name, parameter_names[generic->argument]);
         return NULL;
     }
 
     const struct type *type = typing_infer(compiler, call->items[0], true);
     if (type == NULL) {
         cql_error_format(compiler->error, CQL_INVALID,
-                         "Cannot infer type of argument %s in call to function system.%s: use type "
-                         "casts to disambiguate",
-                         expression_text(call->items[0]).text, call->name);
+                         "Cannot infer type of argument %s in call to function system.%s(%s): use "
+                         "type casts to disambiguate",
+                         expression_text(call->items[0]).text, call->name,
+                         parameter_names[generic->argument]);
         return NULL;
     }
 
-    const char *need = find_unmet_need(generic, type);
+    bool is_opaque = typing_is_descending(compiler, call->items[0]);
+    const char *need = find_unmet_need(generic, is_opaque ? TYPE_SCALAR(TYPE_BLOB) : type);
     if (need != NULL) {
         cql_error_format(
             compiler->error, CQL_INVALID,
@@ -179,9 +186,9 @@ static void fail_choice(struct compiler *compiler, const struct expression *call
     if (call->kind == EXPRESSION_CALL) {
         cql_error_format(error, CQL_INVALID,
                          is_ambiguous
-                             ? "Ambiguous call to function system.%s (can be matched by following "
+                             ? "Ambiguous call to function %s (can be matched by following "
                                "signatures: %s): use type casts to disambiguate"
-                             : "Invalid call to function system.%s, none of its type signatures "
+                             : "Invalid call to function %s, none of its type signatures "
                                "match (known type signatures: %s)",
                          call->name, describe_overloads(call->name, overloads, count).text);
     } else if (call->count == 1) {
