@@ -228,13 +228,32 @@ static void pick(struct combinations *all, size_t number) {
     }
 }
 
+/* The bounds on the tokens of listed partitions. Unlike a scan's, they may wrap around the ring. */
+struct token_filter {
+    struct range_predicates predicates;
+    int64_t lower;
+    int64_t upper;
+};
+
+static bool token_passes(const struct token_filter *filter, int64_t token) {
+    const struct predicate *lower = filter->predicates.lower;
+    const struct predicate *upper = filter->predicates.upper;
+    bool is_above = lower == NULL || token > filter->lower ||
+                    (token == filter->lower && lower->comparison != COMPARISON_GREATER);
+    bool is_below = upper == NULL || token < filter->upper ||
+                    (token == filter->upper && upper->comparison != COMPARISON_LESS);
+    return upper != NULL && filter->lower > filter->upper ? is_above || is_below
+                                                          : is_above && is_below;
+}
+
 bool keys_list_partitions(struct execution *execution, const struct restrictions *restrictions,
                           struct partition_key **partitions_out, size_t *count_out) {
     size_t column_count = restrictions->table->partition_count;
     struct combinations all;
-    struct token_range tokens;
+    struct token_filter tokens = {.predicates = restrictions->tokens};
     if (!combine(execution, restrictions->partition, column_count, &all) ||
-        !keys_evaluate_tokens(execution, restrictions, &tokens)) {
+        !evaluate_token(execution, tokens.predicates.lower, &tokens.lower) ||
+        !evaluate_token(execution, tokens.predicates.upper, &tokens.upper)) {
         return false;
     }
 
@@ -250,7 +269,7 @@ bool keys_list_partitions(struct execution *execution, const struct restrictions
         }
 
         struct partition_key partition = partition_key_of(key);
-        if (partition.token >= tokens.first && partition.token <= tokens.last) {
+        if (token_passes(&tokens, partition.token)) {
             (*partitions_out)[(*count_out)++] = partition;
         }
     }

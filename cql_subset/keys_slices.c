@@ -66,8 +66,16 @@ static bool list_side(struct execution *execution, const struct predicate *predi
         return true;
     }
 
-    struct byte_reader values = byte_reader_of(wire_value_bytes(bound.operands[0]));
+    /* Null lies before every key, whichever way the column sorts. */
     const struct column *column = predicate->column;
+    bool is_lower = comparison_is_lower_bound(predicate->comparison);
+    if (bound.operands[0].length == WIRE_NULL) {
+        side->items[0] = equal;
+        side->count = is_lower != column->descending;
+        return true;
+    }
+
+    struct byte_reader values = byte_reader_of(wire_value_bytes(bound.operands[0]));
     do {
         struct bytes value = predicate->kind == RELATION_TUPLE
                                  ? value_take_element(&values).bytes
@@ -77,7 +85,7 @@ static bool list_side(struct execution *execution, const struct predicate *predi
             return false;
         }
 
-        bool lies_after = comparison_is_lower_bound(predicate->comparison) != column->descending;
+        bool lies_after = is_lower != column->descending;
         side->items[side->count++] = lies_after ? (struct slice){equal.end, outer.end}
                                                 : (struct slice){outer.start, equal.start};
         column++;

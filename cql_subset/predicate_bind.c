@@ -43,6 +43,16 @@ static const char *absence_name(struct wire_value value) {
     return value.length == WIRE_NULL ? "null" : "unset";
 }
 
+/* As in "(a,b)". */
+static struct syntax_text name_tuple(const struct predicate *predicate) {
+    struct buffer text = {0};
+    for (size_t index = 0; index < predicate->column_count; index++) {
+        buffer_append_format(&text, "%c%s", index == 0 ? '(' : ',', predicate->column[index].name);
+    }
+    buffer_append_u8(&text, ')');
+    return syntax_text_from(&text);
+}
+
 static bool bind_restriction(struct execution *execution, const struct predicate *predicate,
                              struct bound_predicate *bound) {
     if (!evaluate(execution, predicate, bound)) {
@@ -62,9 +72,8 @@ static bool bind_restriction(struct execution *execution, const struct predicate
     }
     return list.length == WIRE_NULL
                ? cql_invalid(execution->error, "Invalid null value for IN restriction")
-               : cql_invalid(
-                     execution->error, "Invalid unset value for in(%s)",
-                     compiler_list_columns(predicate->column, predicate->column_count).text);
+               : cql_invalid(execution->error, "Invalid unset value for in%s",
+                             name_tuple(predicate).text);
 }
 
 bool predicate_refuse_key(struct execution *execution, const struct column *column,
@@ -80,8 +89,8 @@ bool predicate_refuse_key(struct execution *execution, const struct column *colu
 static bool check_tuple(struct execution *execution, const struct predicate *predicate,
                         struct wire_value tuple) {
     if (tuple.length == WIRE_UNSET) {
-        return cql_invalid(execution->error, "Invalid unset value for tuple (%s)",
-                           compiler_list_columns(predicate->column, predicate->column_count).text);
+        return cql_invalid(execution->error, "Invalid unset value for tuple %s",
+                           name_tuple(predicate).text);
     }
 
     struct byte_reader reader = byte_reader_of(wire_value_bytes(tuple));
@@ -117,7 +126,9 @@ bool predicate_bind_key(struct execution *execution, const struct predicate *pre
         if (predicate->kind == RELATION_TUPLE && !check_tuple(execution, predicate, operand)) {
             return false;
         }
-        if (operand.length < 0) {
+        bool may_be_null =
+            predicate->kind == RELATION_SINGLE && comparison_is_slice(predicate->comparison);
+        if (operand.length == WIRE_UNSET || (operand.length == WIRE_NULL && !may_be_null)) {
             return predicate->kind == RELATION_TOKEN
                        ? cql_invalid(execution->error, "Invalid %s token value",
                                      absence_name(operand))
@@ -193,6 +204,9 @@ bool predicate_bind_condition(struct execution *execution, const struct predicat
     }
     if (predicate->is_bound_list && bound->operands[0].length == WIRE_NULL) {
         return cql_invalid(execution->error, "Invalid null list in IN condition");
+    }
+    if (predicate->is_bound_list && bound->operands[0].length == WIRE_UNSET) {
+        return cql_invalid(execution->error, "Invalid 'unset' value in condition");
     }
     if (predicate->is_bound_list && !unpack_list(execution, bound)) {
         return false;

@@ -14,9 +14,11 @@ static bool compile_operands(struct compiler *compiler, const struct relation_sy
     }
 
     if (predicate->is_bound_list) {
-        receiver =
-            compiler_part_receiver(compiler, "in", receiver.name,
-                                   compiler_make_type(compiler, TYPE_LIST, &receiver.type, 1));
+        /* The name of a tuple has its parentheses already. */
+        const struct type *list = compiler_make_type(compiler, TYPE_LIST, &receiver.type, 1);
+        const char *form = relation->kind == RELATION_TUPLE ? "in%s" : "in(%s)";
+        receiver = (struct receiver){
+            list == NULL ? NULL : compiler_format(compiler, form, receiver.name), list, NULL};
     }
     for (size_t index = 0; index < predicate->operand_count; index++) {
         predicate->operands[index] = term_compile(
@@ -53,11 +55,13 @@ static bool check_ordered(struct compiler *compiler, enum comparison comparison,
 /* Points the receiver at what CONTAINS or CONTAINS KEY looks for. */
 static bool narrow_for_contains(struct compiler *compiler, enum comparison comparison,
                                 struct receiver *receiver) {
-    if (comparison == COMPARISON_CONTAINS_KEY && receiver->type->kind != TYPE_MAP) {
+    /* Cassandra does not see the collection in a column that is in descending order. */
+    bool is_opaque = receiver->column != NULL && receiver->column->descending;
+    if (comparison == COMPARISON_CONTAINS_KEY && (is_opaque || receiver->type->kind != TYPE_MAP)) {
         return cql_invalid(compiler->error, "Cannot use CONTAINS KEY on non-map column %s",
                            receiver->name);
     }
-    if (comparison == COMPARISON_CONTAINS && !type_is_collection(receiver->type)) {
+    if (comparison == COMPARISON_CONTAINS && (is_opaque || !type_is_collection(receiver->type))) {
         return cql_invalid(compiler->error, "Cannot use CONTAINS on non-collection column %s",
                            receiver->name);
     }

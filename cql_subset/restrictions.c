@@ -241,6 +241,7 @@ static bool sort_partition(struct analysis *analysis) {
     }
 
     const struct predicate *token = analysis->token.first;
+    result->restricts_partition = token != NULL || count_claimed(analysis, 0, count) > 0;
     result->tokens =
         names_values(token) ? (struct range_predicates){token, token} : analysis->token.range;
     if (!analysis->context.is_select) {

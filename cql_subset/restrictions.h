@@ -39,6 +39,7 @@ struct restrictions {
     /* By the column's index. */
     const bool *has_equality;
 
+    bool restricts_partition; /* By its columns or by its token. */
     bool restricts_clustering;
     bool restricts_regular;
     bool has_partition_in;

@@ -62,7 +62,7 @@ static bool resume(struct execution *execution, struct bound_select *select) {
 
 static void warn(struct execution *execution, const struct select_plan *plan) {
     const struct restrictions *where = &plan->where;
-    if (plan->aggregate_count > 0 && restrictions_scan(where)) {
+    if (plan->aggregate_count > 0 && !where->restricts_partition) {
         warnings_add(execution->warnings, "Aggregation query used without partition key");
     } else if (plan->aggregate_count > 0 && where->has_partition_in) {
         warnings_add(execution->warnings,
@@ -99,13 +99,22 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
         return false;
     }
 
-    if (plan->sorted_column_count > 0 && parameters->page_size > 0) {
+    /* What names no rows is answered without a pager and without replicas. */
+    bool is_empty = select->slice_count == 0 ||
+                    (restrictions_scan(where) ? select->tokens.first > select->tokens.last
+                                              : select->partition_count == 0);
+    if (plan->sorted_column_count > 0 && parameters->page_size > 0 &&
+        (!is_empty || plan->aggregate_count > 0)) {
         return cql_invalid(execution->error,
                            "Cannot page queries with both ORDER BY and a IN restriction on the "
                            "partition key; you must either remove the ORDER BY or the IN and sort "
                            "client side, or disable paging for this query");
     }
-    if (consistency_is_serial(parameters->consistency) && select->partition_count > 1) {
+    /* A pager reads one partition at a time. */
+    bool has_pager = plan->aggregate_count > 0 ||
+                     (parameters->page_size > 0 && select->limit > (uint64_t)parameters->page_size);
+    if (!is_empty && !has_pager && consistency_is_serial(parameters->consistency) &&
+        select->partition_count > 1) {
         return cql_invalid(execution->error,
                            "SERIAL/LOCAL_SERIAL consistency may only be requested "
                            "for one partition at a time");
@@ -118,8 +127,8 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
 
     warn(execution, plan);
     bool is_paged = parameters->page_size > 0 && plan->aggregate_count == 0;
-    return replicas_check_available(parameters->consistency, plan->replication_factor,
-                                    execution->error) &&
+    return (is_empty || replicas_check_available(parameters->consistency, plan->replication_factor,
+                                                 execution->error)) &&
            (!is_paged || !parameters->has_paging_state || resume(execution, select));
 }
 

@@ -1,8 +1,9 @@
 #include "cql_subset/select.h"
 
-/* Marks the columns that an expression uses, by their index. */
-static bool mark_columns(struct compiler *compiler, const struct expression *expression,
-                         bool *is_used) {
+#include "cql_subset/typing.h"
+
+/* Looks up an expression's columns and functions, and marks the columns by their index. */
+static bool mark_columns(struct compiler *compiler, struct expression *expression, bool *is_used) {
     if (expression->kind == EXPRESSION_COLUMN) {
         const struct column *column = compiler_find_column(compiler, expression->name);
         if (column == NULL) {
@@ -11,13 +12,15 @@ static bool mark_columns(struct compiler *compiler, const struct expression *exp
         is_used[column->index] = true;
     }
 
-    for (size_t index = 0; index < expression->count; index++) {
-        if (expression->items[index] != NULL &&
-            !mark_columns(compiler, expression->items[index], is_used)) {
+    bool is_subscript =
+        expression->kind == EXPRESSION_ELEMENT || expression->kind == EXPRESSION_SLICE;
+    for (size_t index = 0; index < (is_subscript ? 1 : expression->count); index++) {
+        if (!mark_columns(compiler, expression->items[index], is_used)) {
             return false;
         }
     }
-    return true;
+    return expression->kind != EXPRESSION_CALL ||
+           typing_resolve_call(compiler, expression, NULL) != NULL;
 }
 
 /* NULL on failure. */
@@ -30,11 +33,13 @@ static const bool *find_used_columns(struct compiler *compiler,
     }
 
     memset(is_used, syntax->selector_count == 0, column_count);
+    compiler->in_selector = true;
     for (size_t index = 0; index < syntax->selector_count; index++) {
         if (!mark_columns(compiler, syntax->selectors[index].expression, is_used)) {
             return NULL;
         }
     }
+    compiler->in_selector = false;
     return is_used;
 }
 
@@ -120,8 +125,23 @@ static bool compile_selectors(struct compiler *compiler, const struct select_syn
     return plan->aggregates != NULL;
 }
 
+/* The first column in a term that belongs to a row rather than to its partition, or NULL. */
+static const struct column *find_row_column(const struct term *term) {
+    if (term->kind == TERM_COLUMN) {
+        enum column_kind kind = term->column->kind;
+        return kind == COLUMN_KIND_PARTITION || kind == COLUMN_KIND_STATIC ? NULL : term->column;
+    }
+
+    const struct column *found = NULL;
+    for (size_t index = 0; found == NULL && index < term->count; index++) {
+        found = term->items[index] == NULL ? NULL : find_row_column(term->items[index]);
+    }
+    return found;
+}
+
 static bool check_distinct(struct compiler *compiler, const struct select_syntax *syntax,
-                           const struct restrictions *where, const bool *is_used) {
+                           const struct select_plan *plan, const bool *is_used) {
+    const struct restrictions *where = &plan->where;
     const struct table *table = compiler->table;
     struct cql_error *error = compiler->error;
     if (syntax->partition_limit != NULL) {
@@ -133,13 +153,14 @@ static bool check_distinct(struct compiler *compiler, const struct select_syntax
                                   "partition key and/or static columns.");
     }
 
-    for (size_t index = table->partition_count; index < table->column_count; index++) {
-        if (is_used[index] && table->columns[index].kind != COLUMN_KIND_STATIC) {
+    for (size_t index = 0; index < plan->column_count; index++) {
+        const struct column *column = find_row_column(plan->selectors[index]);
+        if (column != NULL) {
             return cql_invalid(
                 error,
                 "SELECT DISTINCT queries must only request partition key columns and/or "
                 "static columns (not %s)",
-                table->columns[index].name);
+                column->name);
         }
     }
     for (size_t index = 0; restrictions_scan(where) && index < table->partition_count; index++) {
@@ -181,6 +202,18 @@ static bool check_ordered_column(struct compiler *compiler, const struct restric
                                         "following their declared order in the PRIMARY KEY");
 }
 
+/* By the column's index: one that is named again keeps its place and takes the new direction. */
+static const struct ordering_syntax **find_last_orderings(struct compiler *compiler,
+                                                          const struct select_syntax *syntax) {
+    const struct ordering_syntax **last = compiler_allocate(compiler, compiler->table->column_count,
+                                                            sizeof(struct ordering_syntax *));
+    for (size_t index = 0; last != NULL && index < syntax->ordering_count; index++) {
+        const struct ordering_syntax *ordering = &syntax->orderings[index];
+        last[table_find_column(compiler->table, ordering->column)->index] = ordering;
+    }
+    return last;
+}
+
 static bool compile_order(struct compiler *compiler, const struct select_syntax *syntax,
                           struct select_plan *plan) {
     if (plan->where.uses_index) {
@@ -193,11 +226,21 @@ static bool compile_order(struct compiler *compiler, const struct select_syntax 
                                             "restricted by an EQ or an IN.");
     }
 
+    const struct ordering_syntax **last_orderings = find_last_orderings(compiler, syntax);
+    if (last_orderings == NULL) {
+        return false;
+    }
+
     size_t next_position = 0;
     bool is_mixed = false;
     for (size_t index = 0; index < syntax->ordering_count; index++) {
-        const struct ordering_syntax *ordering = &syntax->orderings[index];
-        const struct column *column = table_find_column(compiler->table, ordering->column);
+        const struct column *column =
+            table_find_column(compiler->table, syntax->orderings[index].column);
+        const struct ordering_syntax *ordering = last_orderings[column->index];
+        last_orderings[column->index] = NULL;
+        if (ordering == NULL) {
+            continue;
+        }
         if (!check_ordered_column(compiler, &plan->where, column, next_position)) {
             return false;
         }
@@ -232,7 +275,7 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
                                                uses_only_statics(compiler->table, is_used)};
     if (!restrictions_compile(compiler, syntax->where, context, &plan->where) ||
         !compile_selectors(compiler, syntax, plan) ||
-        (syntax->is_distinct && !check_distinct(compiler, syntax, &plan->where, is_used))) {
+        (syntax->is_distinct && !check_distinct(compiler, syntax, plan, is_used))) {
         return false;
     }
 
