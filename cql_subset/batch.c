@@ -93,6 +93,11 @@ static bool check_conditional_consistency(const struct write_plan *plan,
             "for non-SERIAL reads\"",
             consistency_name(parameters->consistency));
     }
+    if (parameters->consistency == CONSISTENCY_EACH_QUORUM && !plan->knows_datacenters) {
+        return cql_invalid(error,
+                           "consistency level EACH_QUORUM not compatible with replication strategy "
+                           "(org.apache.cassandra.locator.SimpleStrategy): use QUORUM");
+    }
     return replicas_check_available(parameters->consistency, plan->replication_factor, error);
 }
 
@@ -167,6 +172,7 @@ bool batch_run(struct execution *execution, const struct batch *batch,
                             ? take_server_timestamp(execution)
                             : batch_default_timestamp(execution);
     writer->keeps_tally = !batch->is_lone;
+    writer->is_conditional = batch->is_conditional;
     for (size_t index = 0; index < batch->count; index++) {
         const struct batch_entry *entry = &batch->entries[index];
         execution->values = entry->values;

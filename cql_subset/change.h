@@ -9,6 +9,7 @@ struct change {
     const struct column *column;
     const struct term *value;   /* NULL for a deletion. */
     const struct term *element; /* For `column[element]`. */
+    const struct function *sum; /* For an addition to a number or a text. */
     int field;                  /* For `column.field`, else -1. */
     enum change_kind kind;
     uint32_t column_id;
@@ -17,7 +18,7 @@ struct change {
 };
 
 bool change_compile(struct compiler *compiler, const struct change_syntax *syntax,
-                    const struct column *column, struct change *change);
+                    const struct column *column, bool is_conditional, struct change *change);
 
 /* Whether it is a change to a list that depends on what the list holds. */
 bool change_reads_list(const struct change *change);

@@ -87,15 +87,6 @@ static bool remove_keys(struct row_builder *builder, const struct change *change
     return true;
 }
 
-static bool read_list(struct row_builder *builder, const struct change *change,
-                      struct cell_run *run_out) {
-    const struct row_view *current = row_builder_read(builder);
-    if (current != NULL) {
-        *run_out = row_view_cells(current, change->column);
-    }
-    return current != NULL;
-}
-
 static int compare_bytes(const void *left, const void *right) {
     return bytes_compare(*(const struct bytes *)left, *(const struct bytes *)right);
 }
@@ -106,7 +97,7 @@ static bool remove_from_list(struct row_builder *builder, const struct change *c
     size_t count = collection_count(list);
     struct bytes *unwanted = execution_allocate(builder->execution, count, sizeof(*unwanted));
     struct cell_run run;
-    if (unwanted == NULL || !read_list(builder, change, &run)) {
+    if (unwanted == NULL || !row_builder_read_list(builder, change->column, &run)) {
         return false;
     }
 
@@ -138,7 +129,7 @@ static bool put_at_index(struct row_builder *builder, const struct change *chang
     }
 
     struct cell_run run;
-    if (!read_list(builder, change, &run)) {
+    if (!row_builder_read_list(builder, change->column, &run)) {
         return false;
     }
     if (run.count == 0) {
@@ -190,6 +181,31 @@ static bool count(struct row_builder *builder, const struct change *change,
     return row_builder_add_to_counter(builder, change->column, increment);
 }
 
+/* A column without a value stays so. */
+static bool add_to_value(struct row_builder *builder, const struct change *change,
+                         struct wire_value value) {
+    const struct row_view *current = row_builder_read(builder);
+    if (current == NULL) {
+        return false;
+    }
+
+    struct wire_value operands[] = {current->values[change->column->index], value};
+    int32_t least_length = type_has_meaningful_empty(change->column->type) ? 0 : 1;
+    if (operands[0].length < least_length) {
+        return true;
+    }
+    if (value.length < least_length) {
+        return cql_invalid(builder->execution->error, "Invalid null value to add to column %s",
+                           change->column->name);
+    }
+    if (!change->sum->body(builder->execution, change->sum, operands, &value)) {
+        return false;
+    }
+
+    struct cell cell = row_builder_cell(builder, change->column_id, value);
+    return row_builder_add(builder, &cell);
+}
+
 bool change_apply(struct row_builder *builder, const struct change *change) {
     struct wire_value value = VALUE_NULL;
     if (change->value != NULL && !term_evaluate(builder->execution, change->value, &value)) {
@@ -200,6 +216,9 @@ bool change_apply(struct row_builder *builder, const struct change *change) {
     }
     if (value.length == WIRE_UNSET) {
         return true;
+    }
+    if (change->sum != NULL) {
+        return add_to_value(builder, change, value);
     }
     if (change->field >= 0) {
         return put_numbered(builder, change, (uint64_t)change->field, value);

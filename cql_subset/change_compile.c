@@ -1,5 +1,8 @@
 #include "cql_subset/change.h"
 
+#include "cql_subset/arithmetic.h"
+#include "cql_subset/typing.h"
+
 /* `what` completes "... column <name>". */
 static bool refuse(struct compiler *compiler, const struct change_syntax *syntax,
                    const char *what) {
@@ -84,12 +87,37 @@ static bool compile_map_operand(struct compiler *compiler, const struct change_s
                        expression_text(syntax->value).text);
 }
 
+static bool compile_prepend(struct compiler *compiler, const struct change_syntax *syntax,
+                            struct change *change) {
+    const struct type *type = change->column->type;
+    return compile_value(compiler, syntax, receiver_of_column(change->column), change) &&
+           ((type->kind == TYPE_LIST && type->is_multi_cell) ||
+            refuse(compiler, syntax, type->kind == TYPE_LIST ? "frozen list" : "non list"));
+}
+
+/* A conditional write has read its row, so it may add to a number or a text there. */
+static bool compile_sum(struct compiler *compiler, const struct change_syntax *syntax,
+                        struct change *change) {
+    const struct column *column = change->column;
+    enum type_kind kind = column->type->kind;
+    if (!arithmetic_is_number(kind) && kind != TYPE_TEXT && kind != TYPE_ASCII) {
+        return cql_invalid(compiler->error,
+                           "Invalid operation (%s) for non-numeric and non-text type %s",
+                           change_text(syntax).text, column->name);
+    }
+
+    struct expression old = {.kind = EXPRESSION_COLUMN, .name = column->name};
+    struct expression sum = {.kind = EXPRESSION_OPERATION,
+                             .name = "+",
+                             .items = (struct expression *[]){&old, &old},
+                             .count = 2};
+    change->sum = typing_resolve_call(compiler, &sum, column->type);
+    return change->sum != NULL &&
+           compile_value(compiler, syntax, receiver_of_column(column), change);
+}
+
 static bool check_addition(struct compiler *compiler, const struct change_syntax *syntax,
                            const struct type *type) {
-    if (syntax->kind == CHANGE_PREPEND) {
-        return (type->kind == TYPE_LIST && type->is_multi_cell) ||
-               refuse(compiler, syntax, type->kind == TYPE_LIST ? "frozen list" : "non list");
-    }
     if (type_is_collection(type)) {
         return type->is_multi_cell || refuse(compiler, syntax, "frozen collection");
     }
@@ -101,7 +129,7 @@ static bool check_addition(struct compiler *compiler, const struct change_syntax
 }
 
 bool change_compile(struct compiler *compiler, const struct change_syntax *syntax,
-                    const struct column *column, struct change *change) {
+                    const struct column *column, bool is_conditional, struct change *change) {
     *change = (struct change){
         .column = column, .field = -1, .kind = syntax->kind, .column_id = column->id};
     if (syntax->target.element != NULL) {
@@ -111,7 +139,15 @@ bool change_compile(struct compiler *compiler, const struct change_syntax *synta
         return compile_field(compiler, syntax, change);
     }
 
-    bool is_addition = syntax->kind != CHANGE_SET && syntax->kind != CHANGE_DELETE;
+    if (syntax->kind == CHANGE_PREPEND) {
+        return compile_prepend(compiler, syntax, change);
+    }
+    if (syntax->kind == CHANGE_ADD && is_conditional && type_is_scalar(column->type) &&
+        column->type->kind != TYPE_COUNTER) {
+        return compile_sum(compiler, syntax, change);
+    }
+
+    bool is_addition = syntax->kind == CHANGE_ADD || syntax->kind == CHANGE_SUBTRACT;
     if (is_addition && !check_addition(compiler, syntax, column->type)) {
         return false;
     }

@@ -20,11 +20,14 @@ struct decision {
     struct check *checks;
     size_t check_count;
 
+    /* By the column's index. Cassandra reads only these, so a refusal shows no others. */
+    bool *is_read;
+    bool writes_rows;
+
     /* What a refusal shows. */
     struct receiver *columns;
     size_t column_count;
     bool *is_shown; /* By the column's index. */
-    bool shows_statics;
 };
 
 static bool refuse_in(const struct decision *decision, const struct write_plan *plan,
@@ -85,11 +88,8 @@ static bool add_check(struct decision *decision, const struct write_plan *plan) 
 /* Whether the guard is about a row, and not just about the static cells. */
 static bool is_about_row(const struct check *check) {
     const struct write_plan *plan = check->plan;
-    bool has_regular = plan->guard != GUARD_COLUMNS;
-    for (size_t index = 0; index < plan->condition_count; index++) {
-        has_regular |= plan->conditions[index].column->kind == COLUMN_KIND_REGULAR;
-    }
-    return has_regular && !plan->only_statics;
+    return !plan->only_statics &&
+           (plan->guard != GUARD_COLUMNS || write_count_conditions(plan, COLUMN_KIND_REGULAR) > 0);
 }
 
 /* Those about the static cells come first, then those about rows, in order. */
@@ -102,22 +102,42 @@ static int compare_checks(const void *left_check, const void *right_check) {
     return bytes_compare(left->clustering, right->clustering);
 }
 
-static bool check_mixture(const struct decision *decision) {
+static bool check_mixture(const struct decision *decision, enum guard first, enum guard second) {
+    struct cql_error *error = decision->execution->error;
+    if (first == second || first == GUARD_NONE || second == GUARD_NONE) {
+        return true;
+    }
+    if (first != GUARD_COLUMNS && second != GUARD_COLUMNS) {
+        return cql_invalid(error,
+                           "Cannot mix IF EXISTS and IF NOT EXISTS conditions for the same row");
+    }
+    return cql_invalid(error, "Cannot mix IF conditions and IF %sEXISTS for the same row",
+                       second == GUARD_EXISTS ? "" : "NOT ");
+}
+
+/* The static cells count as a row of their own. */
+static bool check_static_guards(const struct decision *decision) {
+    enum guard first = GUARD_NONE;
+    for (size_t index = 0; index < decision->check_count; index++) {
+        const struct write_plan *plan = decision->checks[index].plan;
+        bool is_static = plan->only_statics || write_count_conditions(plan, COLUMN_KIND_STATIC) > 0;
+        enum guard guard = is_static ? plan->guard : GUARD_NONE;
+        if (!check_mixture(decision, first, guard)) {
+            return false;
+        }
+        first = first == GUARD_NONE ? guard : first;
+    }
+    return true;
+}
+
+/* For checks that have been sorted. */
+static bool check_row_guards(const struct decision *decision) {
     for (size_t index = 1; index < decision->check_count; index++) {
         const struct check *check = &decision->checks[index];
-        enum guard first = check[-1].plan->guard;
-        enum guard second = check->plan->guard;
-        if (first == second || compare_checks(check - 1, check) != 0) {
-            continue;
+        if (is_about_row(check) && compare_checks(check - 1, check) == 0 &&
+            !check_mixture(decision, check[-1].plan->guard, check->plan->guard)) {
+            return false;
         }
-
-        struct cql_error *error = decision->execution->error;
-        if (first != GUARD_COLUMNS && second != GUARD_COLUMNS) {
-            return cql_invalid(
-                error, "Cannot mix IF EXISTS and IF NOT EXISTS conditions for the same row");
-        }
-        return cql_invalid(error, "Cannot mix IF conditions and IF %sEXISTS for the same row",
-                           first == GUARD_EXISTS || second == GUARD_EXISTS ? "" : "NOT ");
     }
     return true;
 }
@@ -153,15 +173,39 @@ static void show_conditions(struct decision *decision, const struct write_plan *
     }
 }
 
-/* Cassandra reads the static cells only if the batch tests or writes one. */
-static bool involves_statics(const struct batch *batch) {
-    for (size_t entry = 0; entry < batch->count; entry++) {
-        const struct write_plan *plan = batch->entries[entry].plan;
-        bool involves = plan->statics.count > 0;
+/* The key, the tested columns, and all static or all regular ones if the batch writes there. */
+static bool find_read_columns(struct decision *decision) {
+    const struct table *table = decision->table;
+    decision->is_read = execution_allocate(decision->execution, table->column_count, sizeof(bool));
+    if (decision->is_read == NULL) {
+        return false;
+    }
+
+    memset(decision->is_read, 0, table->column_count);
+    bool writes_statics = false;
+    for (size_t entry = 0; entry < decision->batch->count; entry++) {
+        const struct write_plan *plan = decision->batch->entries[entry].plan;
+        writes_statics |= plan->statics.count > 0;
+        decision->writes_rows |= table->clustering_count == 0 || plan->where.restricts_clustering;
         for (size_t index = 0; index < plan->condition_count; index++) {
-            involves |= plan->conditions[index].column->kind == COLUMN_KIND_STATIC;
+            decision->is_read[plan->conditions[index].column->index] = true;
         }
-        if (involves) {
+    }
+
+    for (size_t index = 0; index < table->column_count; index++) {
+        enum column_kind kind = table->columns[index].kind;
+        decision->is_read[index] |= kind == COLUMN_KIND_STATIC
+                                        ? writes_statics
+                                        : kind != COLUMN_KIND_REGULAR || decision->writes_rows;
+    }
+    return true;
+}
+
+static bool has_read_statics(const struct decision *decision, const struct row_view *view) {
+    const struct table *table = decision->table;
+    size_t first = table->partition_count + table->clustering_count;
+    for (size_t index = first; index < first + table->static_count; index++) {
+        if (decision->is_read[index] && view->values[index].length >= 0) {
             return true;
         }
     }
@@ -202,7 +246,7 @@ static size_t choose_rows(struct decision *decision) {
         }
     }
 
-    if (count == 0 && decision->shows_statics && last.found.statics != NULL) {
+    if (count == 0 && has_read_statics(decision, &last.found)) {
         checks[count++] = last;
     }
     return count;
@@ -213,8 +257,8 @@ static void append_row(const struct decision *decision, const struct check *chec
     wire_append_bytes(out, (struct bytes){&(uint8_t){applies}, 1});
     for (size_t index = 1; index < decision->column_count; index++) {
         const struct column *column = decision->columns[index].column;
-        bool is_hidden = column->kind == COLUMN_KIND_STATIC && !decision->shows_statics;
-        wire_append_value(out, is_hidden ? VALUE_NULL : check->found.values[column->index]);
+        wire_append_value(out, decision->is_read[column->index] ? check->found.values[column->index]
+                                                                : VALUE_NULL);
     }
 }
 
@@ -231,7 +275,7 @@ static bool append_answer(struct decision *decision, bool applies, uint8_t proto
     memset(decision->is_shown, 0, column_count);
     decision->columns[decision->column_count++] =
         (struct receiver){"[applied]", TYPE_SCALAR(TYPE_BOOLEAN), NULL};
-    decision->shows_statics = involves_statics(decision->batch);
+
     size_t row_count = 1;
     if (!applies) {
         choose_columns(decision);
@@ -273,16 +317,22 @@ bool condition_decide(struct execution *execution, const struct batch *batch,
         }
     }
 
+    if (!check_static_guards(&decision)) {
+        return false;
+    }
+
     qsort(decision.checks, decision.check_count, sizeof(struct check), compare_checks);
-    if (!check_mixture(&decision)) {
+    if (!check_row_guards(&decision) || !find_read_columns(&decision)) {
         return false;
     }
 
     *applies_out = true;
     for (size_t index = 0; index < decision.check_count; index++) {
         struct check *check = &decision.checks[index];
-        if (!writer_read_row(execution, snapshot, decision.table, decision.partition_key,
-                             is_about_row(check) ? &check->clustering : NULL, &check->found)) {
+        struct wanted_row wanted = {decision.partition_key,
+                                    is_about_row(check) ? &check->clustering : NULL,
+                                    !decision.writes_rows};
+        if (!writer_read_row(execution, snapshot, decision.table, wanted, &check->found)) {
             return false;
         }
         *applies_out &= holds(check);

@@ -35,6 +35,7 @@ static void free_buffers_over(struct workspace *workspace, size_t kept_bytes) {
     free_buffer_over(&workspace->clustering, kept_bytes);
     free_buffer_over(&workspace->paging_state, kept_bytes);
     free_buffer_over(&workspace->cells, kept_bytes);
+    free_buffer_over(&workspace->added_cells, kept_bytes);
 }
 
 void workspace_destroy(struct workspace *workspace) {

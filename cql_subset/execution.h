@@ -25,6 +25,7 @@ struct workspace {
     struct buffer clustering;
     struct buffer paging_state;
     struct buffer cells;
+    struct buffer added_cells;
     struct reader *reader;
     struct workspace *next; /* For whoever keeps idle ones. */
 };

@@ -153,6 +153,12 @@ void statement_release(struct statement *statement) {
 
 /* The marker of each partition key column, or none unless each has one to itself. */
 static void find_key_markers(const struct statement *statement, struct buffer *indexes) {
+    /* Cassandra names none if the markers are not all of one table, as a batch's own is not. */
+    const struct term *timestamp = statement->batch.timestamp;
+    if (timestamp != NULL && timestamp->kind == TERM_MARKER) {
+        return;
+    }
+
     const struct table *table = NULL;
     for (size_t index = 0; index < statement->batch.count; index++) {
         const struct table *next = statement->batch.entries[index].plan->where.table;

@@ -19,6 +19,7 @@ struct write_plan {
     const struct term *ttl;
     const struct term *timestamp;
     uint32_t replication_factor;
+    bool knows_datacenters;
 
     enum guard guard;
     struct predicate *conditions;
@@ -31,6 +32,8 @@ struct write_plan {
 
 bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
                    struct write_plan *plan);
+
+size_t write_count_conditions(const struct write_plan *plan, enum column_kind kind);
 
 /* The term of USING TIMESTAMP, or NULL if there is none. */
 bool write_compile_timestamp(struct compiler *compiler, struct using_syntax using,

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 /* How a statement has used a column so far. */
-enum use {
-    USE_NONE,
-    USE_PART,
-    USE_WHOLE,
+struct use {
+    bool is_whole;
+    bool is_partial;
+    bool *has_set_field;
 };
 
 bool write_compile_timestamp(struct compiler *compiler, struct using_syntax using,
@@ -14,9 +14,27 @@ bool write_compile_timestamp(struct compiler *compiler, struct using_syntax usin
     return term_compile_optional(compiler, using.timestamp, "[timestamp]", TYPE_BIGINT, term_out);
 }
 
+/* Gives false, without an error, for a change that clashes with an earlier one. */
+static bool note_use(struct use *use, const struct change_syntax *change, const struct type *type) {
+    bool is_whole = change->kind == CHANGE_SET && change->target.element == NULL &&
+                    change->target.field == NULL;
+    bool clashes = use->is_whole || (is_whole && use->is_partial);
+    use->is_whole |= is_whole;
+    use->is_partial |= !is_whole;
+
+    bool sets_field =
+        change->kind == CHANGE_SET && change->target.field != NULL && type->kind == TYPE_USER;
+    int field = sets_field ? type_find_field(type, change->target.field) : -1;
+    if (field >= 0) {
+        clashes |= use->has_set_field[field];
+        use->has_set_field[field] = true;
+    }
+    return !clashes;
+}
+
 static bool check_uses(struct compiler *compiler, const struct write_syntax *syntax) {
     const struct table *table = compiler->table;
-    uint8_t *uses = compiler_allocate(compiler, table->column_count, sizeof(*uses));
+    struct use *uses = compiler_allocate(compiler, table->column_count, sizeof(*uses));
     for (size_t index = 0; uses != NULL && index < syntax->change_count; index++) {
         const struct change_syntax *change = &syntax->changes[index];
         const struct column *column = table_find_column(table, change->target.column);
@@ -24,16 +42,21 @@ static bool check_uses(struct compiler *compiler, const struct write_syntax *syn
             continue;
         }
 
-        bool is_whole = change->kind == CHANGE_SET && change->target.element == NULL &&
-                        change->target.field == NULL;
-        if (uses[column->index] == USE_WHOLE || (is_whole && uses[column->index] == USE_PART)) {
+        struct use *use = &uses[column->index];
+        if (change->target.field != NULL && use->has_set_field == NULL) {
+            use->has_set_field =
+                compiler_allocate(compiler, column->type->parameter_count, sizeof(bool));
+            if (use->has_set_field == NULL) {
+                return false;
+            }
+        }
+        if (!note_use(use, change, column->type)) {
             return syntax->kind == WRITE_INSERT
                        ? cql_invalid(compiler->error, "The column names contains duplicates: %s",
                                      column->name)
                        : cql_fail(compiler->error, CQL_SYNTAX_ERROR,
                                   "Multiple incompatible setting of column %s", column->name);
         }
-        uses[column->index] = is_whole ? USE_WHOLE : USE_PART;
     }
     return uses != NULL;
 }
@@ -84,7 +107,7 @@ static bool add_change(struct compiler *compiler, const struct change_syntax *sy
     struct change_list *list =
         column->kind == COLUMN_KIND_STATIC ? &plan->statics : &plan->regulars;
     struct change *change = &list->items[list->count++];
-    if (!change_compile(compiler, syntax, column, change)) {
+    if (!change_compile(compiler, syntax, column, plan->guard != GUARD_NONE, change)) {
         return false;
     }
 
@@ -141,7 +164,7 @@ static void sort_changes(struct change_list *list) {
     qsort(list->items, list->count, sizeof(struct change), compare_changes);
 }
 
-static size_t count_conditions(const struct write_plan *plan, enum column_kind kind) {
+size_t write_count_conditions(const struct write_plan *plan, enum column_kind kind) {
     size_t count = 0;
     for (size_t index = 0; index < plan->condition_count; index++) {
         count += plan->conditions[index].column->kind == kind;
@@ -160,7 +183,7 @@ static bool check_delete(struct compiler *compiler, const struct write_plan *pla
     if (plan->regulars.count > 0 || plan->statics.count == 0) {
         return cql_invalid(compiler->error, format, "delete non static columns");
     }
-    return count_conditions(plan, COLUMN_KIND_REGULAR) == 0 ||
+    return write_count_conditions(plan, COLUMN_KIND_REGULAR) == 0 ||
            cql_invalid(compiler->error, format, "use IF condition on non static columns");
 }
 
@@ -175,6 +198,13 @@ static bool check_counters(struct compiler *compiler, const struct write_plan *p
     return plan->ttl == NULL || cql_invalid(error, "Cannot provide custom TTL for counter updates");
 }
 
+static bool knows_datacenters(const struct keyspace *keyspace) {
+    struct wire_value class = collection_find(&type_text_map, wire_value_of(keyspace->replication),
+                                              bytes_of_text("class"));
+    return !bytes_equal(wire_value_bytes(class),
+                        bytes_of_text("org.apache.cassandra.locator.SimpleStrategy"));
+}
+
 bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
                    struct write_plan *plan) {
     if (!compiler_enter_table(compiler, syntax->table)) {
@@ -184,7 +214,8 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
     const struct table *table = compiler->table;
     *plan = (struct write_plan){.kind = syntax->kind,
                                 .guard = syntax->guard,
-                                .replication_factor = compiler->keyspace->replication_factor};
+                                .replication_factor = compiler->keyspace->replication_factor,
+                                .knows_datacenters = knows_datacenters(compiler->keyspace)};
     struct relation_list where = syntax->where;
     if (syntax->kind == WRITE_INSERT) {
         where.items = compiler_allocate(compiler, table->partition_count + table->clustering_count,
@@ -192,12 +223,12 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
     }
 
     bool inserts_clustering = false;
-    if (where.items == NULL ||
+    if (where.items == NULL || (syntax->kind == WRITE_UPDATE && !check_uses(compiler, syntax)) ||
         !write_compile_timestamp(compiler, syntax->using, &plan->timestamp) ||
         !term_compile_optional(compiler, syntax->using.ttl, "[ttl]", TYPE_INT, &plan->ttl) ||
         !compile_conditions(compiler, syntax, plan) ||
-        (syntax->kind == WRITE_INSERT && !check_insert(compiler, syntax)) ||
-        !check_uses(compiler, syntax) ||
+        (syntax->kind == WRITE_INSERT &&
+         !(check_insert(compiler, syntax) && check_uses(compiler, syntax))) ||
         !compile_changes(compiler, syntax, plan, &where, &inserts_clustering)) {
         return false;
     }
@@ -205,9 +236,11 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
     sort_changes(&plan->regulars);
     sort_changes(&plan->statics);
     plan->reads_first = plan->guard != GUARD_NONE || table->is_counter || plan->reads_list;
-    plan->only_statics = !inserts_clustering && plan->regulars.count == 0 &&
-                         count_conditions(plan, COLUMN_KIND_REGULAR) == 0 &&
-                         plan->statics.count + count_conditions(plan, COLUMN_KIND_STATIC) > 0;
+    bool changes_row =
+        plan->regulars.count > 0 || (plan->kind == WRITE_DELETE && plan->statics.count == 0);
+    plan->only_statics = !inserts_clustering && !changes_row &&
+                         write_count_conditions(plan, COLUMN_KIND_REGULAR) == 0 &&
+                         plan->statics.count + write_count_conditions(plan, COLUMN_KIND_STATIC) > 0;
 
     struct restrictions_context context = {.write_kind = plan->kind,
                                            .only_statics = plan->only_statics};

@@ -102,6 +102,9 @@ static bool finish_row(struct row_builder *builder, const struct change_list *ch
     }
 
     take_cells(builder, next);
+    if (builder->reads_list) {
+        buffer_clear(&builder->execution->workspace->added_cells);
+    }
     for (; change < end; change++) {
         if (!change_apply(builder, change)) {
             return false;
@@ -145,6 +148,9 @@ static bool delete_whole(struct row_builder *builder, enum row_kind kind, struct
 
     *cell = row_builder_cell(builder, COLUMN_DELETION, VALUE_NULL);
     cell->value = end;
+
+    /* In a conditional batch, deleting a range or a partition spares what the batch writes. */
+    cell->stamp.timestamp -= kind != ROW_REGULAR && builder->writer->is_conditional;
     take_cells(builder, cell + 1);
     return row_builder_flush(builder);
 }
@@ -197,6 +203,7 @@ bool write_run(struct execution *execution, const struct write_plan *plan, int64
     builder.execution = execution;
     builder.writer = writer;
     builder.table = where->table;
+    builder.reads_list = plan->reads_list;
     if (!set_stamps(&builder, plan, timestamp)) {
         return false;
     }

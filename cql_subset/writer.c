@@ -129,45 +129,117 @@ bool row_builder_add(struct row_builder *builder, const struct cell *cell) {
         return false;
     }
 
+    struct buffer *added = &builder->execution->workspace->added_cells;
+    if (builder->reads_list) {
+        buffer_append(added, cell, sizeof(*cell));
+    }
     buffer_append(cells, cell, sizeof(*cell));
-    return !cells->failed || cql_no_memory(builder->execution->error);
+    return (!cells->failed && !added->failed) || cql_no_memory(builder->execution->error);
 }
 
-static enum status find_row(struct reader *reader, struct bytes partition_key, struct slice slice,
+static bool has_marker(const struct row *row) {
+    for (size_t index = 0; index < row->cell_count; index++) {
+        if (row->cells[index].column_id == COLUMN_MARKER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum status find_row(struct reader *reader, struct wanted_row wanted, struct slice slice,
                             const struct row **row_out, struct error *error) {
-    enum status status = reader_open_partition(reader, partition_key_of(partition_key), error);
+    enum status status =
+        reader_open_partition(reader, partition_key_of(wanted.partition_key), error);
     if (status == STATUS_OK) {
         status = reader_open_slice(reader, slice, false, error);
     }
-    return status == STATUS_OK ? reader_next_row(reader, row_out, error) : status;
+    while (status == STATUS_OK) {
+        status = reader_next_row(reader, row_out, error);
+        if (status == STATUS_OK &&
+            (*row_out == NULL || !wanted.was_inserted || has_marker(*row_out))) {
+            break;
+        }
+    }
+    return status;
 }
 
 bool writer_read_row(struct execution *execution, struct snapshot snapshot,
-                     const struct table *table, struct bytes partition_key,
-                     const struct bytes *clustering, struct row_view *view_out) {
+                     const struct table *table, struct wanted_row wanted,
+                     struct row_view *view_out) {
     struct slice slice = SLICE_ALL;
-    if (clustering != NULL && !keys_cover(execution, *clustering, &slice)) {
+    if (wanted.clustering != NULL && !keys_cover(execution, *wanted.clustering, &slice)) {
         return false;
     }
 
     struct reader *reader = execution->workspace->reader;
     reader_begin(reader, snapshot, &(struct read_options){.now_seconds = execution->now_seconds});
     const struct row *row = NULL;
-    bool succeeded =
-        execution_check(execution,
-                        find_row(reader, partition_key, slice, &row, &execution->error->error)) &&
-        row_view_keep(execution, table, partition_key, reader_static_row(reader), row, view_out);
+    bool succeeded = execution_check(execution, find_row(reader, wanted, slice, &row,
+                                                         &execution->error->error)) &&
+                     row_view_keep(execution, table, wanted.partition_key,
+                                   reader_static_row(reader), row, view_out);
     reader_end(reader);
     return succeeded;
 }
 
 const struct row_view *row_builder_read(struct row_builder *builder) {
-    bool is_read =
-        builder->current.table != NULL ||
-        writer_read_row(builder->execution, builder->writer->snapshot, builder->table,
-                        builder->partition_key,
-                        builder->kind == ROW_HEAD ? NULL : &builder->clustering, &builder->current);
+    struct wanted_row wanted = {builder->partition_key,
+                                builder->kind == ROW_HEAD ? NULL : &builder->clustering, false};
+    bool is_read = builder->current.table != NULL ||
+                   writer_read_row(builder->execution, builder->writer->snapshot, builder->table,
+                                   wanted, &builder->current);
     return is_read ? &builder->current : NULL;
+}
+
+/* In the list's order, and of the cells at one place the winner first. */
+static int compare_list_cells(const void *left_cell, const void *right_cell) {
+    const struct cell *left = left_cell;
+    const struct cell *right = right_cell;
+    int order = bytes_compare(left->path, right->path);
+    if (order != 0) {
+        return order;
+    }
+    if (left->stamp.timestamp != right->stamp.timestamp) {
+        return left->stamp.timestamp > right->stamp.timestamp ? -1 : 1;
+    }
+    return left->kind != right->kind ? (int)right->kind - (int)left->kind
+                                     : bytes_compare(right->value, left->value);
+}
+
+bool row_builder_read_list(struct row_builder *builder, const struct column *column,
+                           struct cell_run *run_out) {
+    const struct row_view *current = row_builder_read(builder);
+    if (current == NULL) {
+        return false;
+    }
+
+    struct cell_run old = row_view_cells(current, column);
+    const struct buffer *added = &builder->execution->workspace->added_cells;
+    size_t added_count = BUFFER_COUNT(added, struct cell);
+    struct cell *cells =
+        execution_allocate(builder->execution, old.count + added_count, sizeof(*cells));
+    if (cells == NULL) {
+        return false;
+    }
+
+    size_t count = 0;
+    for (size_t index = 0; index < old.count + added_count; index++) {
+        cells[count] = index < old.count ? old.cells[index]
+                                         : BUFFER_ITEMS(added, struct cell)[index - old.count];
+        count += cells[count].column_id == column->id;
+    }
+    qsort(cells, count, sizeof(*cells), compare_list_cells);
+
+    *run_out = (struct cell_run){cells, 0};
+    struct bytes last_path = {0};
+    for (size_t index = 0; index < count; index++) {
+        struct cell cell = cells[index];
+        if (cell.kind == CELL_VALUE && !bytes_equal(cell.path, last_path)) {
+            cells[run_out->count++] = cell;
+        }
+        last_path = cell.path;
+    }
+    return true;
 }
 
 static int compare_counters(const void *left_counter, const void *right_counter) {

@@ -22,6 +22,8 @@ struct writer {
     bool keeps_tally;
     struct buffer tally;
 
+    bool is_conditional;
+
     /* For the statement being run. Only one that reads first needs the snapshot. */
     uint64_t storage_id;
     struct snapshot snapshot;
@@ -33,13 +35,16 @@ void writer_free(struct writer *writer);
 /* How many different partitions the tally holds. */
 size_t writer_count_partitions(struct writer *writer);
 
-/*
- * The row as the snapshot has it, with its partition's static cells. Without a `clustering` it is
- * the partition's first row. The view lies in the execution's arena.
- */
+struct wanted_row {
+    struct bytes partition_key;
+    const struct bytes *clustering; /* NULL for the partition's first row. */
+    bool was_inserted;              /* Passes over rows that only UPDATE has made. */
+};
+
+/* The row as the snapshot has it, with its partition's static cells, in the execution's arena. */
 bool writer_read_row(struct execution *execution, struct snapshot snapshot,
-                     const struct table *table, struct bytes partition_key,
-                     const struct bytes *clustering, struct row_view *view_out);
+                     const struct table *table, struct wanted_row wanted,
+                     struct row_view *view_out);
 
 /* Gathers cells in the workspace's buffer of cells. */
 struct row_builder {
@@ -53,6 +58,7 @@ struct row_builder {
     enum row_kind kind;
     struct bytes clustering;
     struct row_view current; /* Once row_builder_read has been called for this row. */
+    bool reads_list;         /* Then the workspace keeps the cells that were added to this row. */
 };
 
 /* A value, or a tombstone for null. */
@@ -73,6 +79,10 @@ bool row_builder_flush(struct row_builder *builder);
 
 /* What the row held before the request, or NULL on failure. */
 const struct row_view *row_builder_read(struct row_builder *builder);
+
+/* A list's live cells, after the changes that the statement has made to it so far. */
+bool row_builder_read_list(struct row_builder *builder, const struct column *column,
+                           struct cell_run *run_out);
 
 bool row_builder_add_to_counter(struct row_builder *builder, const struct column *column,
                                 int64_t increment);
