@@ -1,0 +1,1 @@
+"""Sends stationdb and Cassandra the same generated statements, and compares their answers."""

@@ -1,0 +1,173 @@
+"""What a server answered, in a form that can be compared, and the differences that are allowed."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from harness.cases import Step, send
+from harness.protocol import Column, Connection, CqlError, Kind, Result
+from harness.values import Type, decode, literal
+
+# An exception in a read reaches the client as a timeout or a failure.
+INTERNAL_ERRORS = (0x0000, 0x1200, 0x1300)
+SYNTAX_ERROR = 0x2000
+INVALID = 0x2200
+
+# From these words on, a message of Cassandra's shows the insides of Java rather than a phrase.
+JAVA_DETAIL = re.compile(
+    r": java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
+    r"|\(can be matched by| Was: "
+)
+# stationdb cuts short what a message quotes from the statement.
+COMPARED_BYTES = 200
+USE_WARNING = "`USE <keyspace>` with prepared statements"
+STAMPS = ("ttl(", "writetime(", "maxwritetime(")
+# Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
+OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
+BAD_VALUE = re.compile(
+    r"Expected (\d|at least)|Not enough bytes|Unexpected extra|Invalid remaining|UUID should"
+    r"|String didn't|Invalid (byte|comparison|'unset'|null|negative|version)"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its bytes are compared as they are, and only turned into text to be shown."""
+
+    cells: tuple[bytes | str | None, ...]
+    columns: list[Column] = field(compare=False)
+
+    def __str__(self) -> str:
+        pairs = zip(self.columns, self.cells, strict=True)
+        return " | ".join(
+            cell if isinstance(cell, str) else show_exactly(column.type, cell)
+            for column, cell in pairs
+        )
+
+
+@dataclass
+class Answer:
+    lines: list[str | Row] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    row_count: int = 0
+    is_applied: bool | None = None  # For a conditional write.
+    error: CqlError | None = None
+
+    def __str__(self) -> str:
+        lines = [*map(str, self.lines), *(f"warning: {warning}" for warning in self.warnings)]
+        return "\n".join(lines if self.error is None else [f"error {self.error}"])
+
+
+def show_stamp(column: Column, data: bytes, has_set_clock: bool) -> str:
+    """Leaves out what depends on the moment at which each server got the statement."""
+
+    def show(number: int | None) -> str:
+        if number is not None and column.name.startswith("ttl(") and not has_set_clock:
+            return f"up to {-(-number // 10_000) * 10_000}"
+        is_recent = number is not None and abs(number / 1e6 - time.time()) < 86400
+        return "recent" if is_recent else str(number)
+
+    value = decode(column.type, data)
+    return str(list(map(show, value))) if isinstance(value, list) else show(value)
+
+
+def show_exactly(kind: Type, data: bytes | None) -> str:
+    try:
+        return literal(kind, data)
+    except (ValueError, ArithmeticError):
+        return repr(data)
+
+
+def show_columns(columns: list[Column]) -> str:
+    return " | ".join(f"{column.table}.{column.name} {column.type}" for column in columns)
+
+
+def add_result(answer: Answer, result: Result, has_set_clock: bool) -> None:
+    warnings = (text for text in result.warnings if not text.startswith(USE_WARNING))
+    answer.warnings += [text for text in warnings if text not in answer.warnings]
+    if result.kind == Kind.PREPARED:
+        answer.lines.append(f"markers {show_columns(result.markers)}, key {result.key_markers}")
+        answer.lines.append(f"columns {show_columns(result.columns)}")
+    elif result.kind != Kind.ROWS:
+        answer.lines.append(" ".join([result.kind.name, *result.words]))
+    elif result.raw_rows or not answer.row_count:
+        answer.lines.append(f"page {show_columns(result.columns)}")
+
+    answer.row_count += len(result.raw_rows)
+    columns = result.columns
+    stamps = [index for index, column in enumerate(columns) if column.name.startswith(STAMPS)]
+    for row in result.raw_rows:
+        cells: list[bytes | str | None] = list(row)
+        for index in stamps:
+            if data := row[index]:
+                cells[index] = show_stamp(columns[index], data, has_set_clock)
+        answer.lines.append(Row(tuple(cells), columns))
+        if columns[0].name == "[applied]":
+            answer.is_applied = row[0] == b"\1"
+
+
+def ask(connection: Connection, step: Step, keyspace: str) -> Answer:
+    answer = Answer()
+    try:
+        for result in send(connection, step, keyspace):
+            add_result(answer, result, "now" in step.modifiers)
+    except CqlError as error:
+        return Answer(error=error)
+    return answer
+
+
+def are_equal(ours: Answer, theirs: Answer) -> bool:
+    """Our message may add a remedy to Cassandra's phrase."""
+    if ours.error is None or theirs.error is None:
+        return ours == theirs
+    message, expected = (OVERLAP.sub("", error.message) for error in (ours.error, theirs.error))
+    phrase = JAVA_DETAIL.split(expected)[0].rstrip(". ").encode()[:COMPARED_BYTES]
+    return ours.error.code == theirs.error.code and message.encode().startswith(phrase)
+
+
+def code_of(answer: Answer) -> int | None:
+    return None if answer.error is None else answer.error.code
+
+
+def is_syntax_error(ours: Answer, theirs: Answer) -> bool:
+    return code_of(ours) == code_of(theirs) == SYNTAX_ERROR
+
+
+def is_internal_error(_: Answer, theirs: Answer) -> bool:
+    return code_of(theirs) in INTERNAL_ERRORS
+
+
+def is_out_of_scope(ours: Answer, _: Answer) -> bool:
+    return code_of(ours) == INVALID and "is not supported by stationdb" in str(ours.error)
+
+
+def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
+    is_ours_bad, is_theirs_bad = (
+        answer.error is not None and BAD_VALUE.match(answer.error.message) is not None
+        for answer in (ours, theirs)
+    )
+    return (
+        is_ours_bad
+        and not is_theirs_bad
+        and (theirs.is_applied is False or code_of(theirs) == INVALID)
+    )
+
+
+def is_index_warning(ours: Answer, theirs: Answer) -> bool:
+    others = [text for text in ours.warnings if not text.startswith("stationdb records secondary")]
+    return replace(ours, warnings=others) == theirs
+
+
+# By their rows in docs/compatibility.md.
+TOLERATED: dict[str, Callable[[Answer, Answer], bool]] = {
+    "Wording of syntax errors": is_syntax_error,
+    "Internal errors of Cassandra": is_internal_error,
+    "Refused": is_out_of_scope,
+    "Bad values": is_checked_sooner,
+    "Secondary indexes": is_index_warning,
+}
+
+
+def find_excuse(ours: Answer, theirs: Answer) -> str | None:
+    return next((name for name, applies in TOLERATED.items() if applies(ours, theirs)), None)

@@ -1,0 +1,179 @@
+"""Random column types and tables."""
+
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from harness.values import Type
+
+NUMBERS = ("tinyint", "smallint", "int", "bigint", "varint", "float", "double", "decimal")
+SCALARS = (
+    *NUMBERS, "ascii", "blob", "boolean", "date", "duration", "inet", "text", "time", "timestamp",
+    "timeuuid", "uuid",
+)  # fmt: skip
+COMMON_SCALARS = ("int", "int", "text", "text", "timestamp")
+COLLECTIONS = ("list", "set", "map")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A type as a statement spells it. The fields of a user type are f0, f1 and so on."""
+
+    name: str
+    parameters: tuple["Kind", ...] = ()
+    is_multi_cell: bool = False
+    user_name: str = ""
+
+    def __str__(self) -> str:
+        if not self.parameters:
+            return self.name
+        text = self.user_name or f"{self.name}<{', '.join(map(str, self.parameters))}>"
+        return text if self.is_multi_cell else f"frozen<{text}>"
+
+    def contains(self, name: str) -> bool:
+        return self.name == name or any(kind.contains(name) for kind in self.parameters)
+
+    def frozen(self) -> "Kind":
+        return replace(self, is_multi_cell=False)
+
+    def on_wire(self) -> Type:
+        return Type(self.name, tuple(kind.on_wire() for kind in self.parameters))
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+
+
+@dataclass
+class Table:
+    name: str
+    partition: list[Column]
+    clustering: list[Column]
+    descending: list[bool]
+    statics: list[Column]
+    regulars: list[Column]
+    default_ttl_seconds: int = 0
+    indexes: list[tuple[str, Column]] = field(default_factory=list)  # With "keys", "full" or such.
+
+    @property
+    def key(self) -> list[Column]:
+        return self.partition + self.clustering
+
+    @property
+    def others(self) -> list[Column]:
+        return self.statics + self.regulars
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.key + self.others
+
+    @property
+    def is_counter(self) -> bool:
+        return any(column.kind.name == "counter" for column in self.others)
+
+    def definition(self) -> list[str]:
+        columns = [f"{c.name} {c.kind}{' STATIC' * (c in self.statics)}" for c in self.columns]
+        key = ", ".join([f"({names(self.partition)})", *(c.name for c in self.clustering)])
+        options = [f"default_time_to_live = {self.default_ttl_seconds}"]
+        if self.clustering:
+            order = zip(self.clustering, self.descending, strict=True)
+            directions = (f"{c.name} {'DESC' if is_down else 'ASC'}" for c, is_down in order)
+            options.append(f"CLUSTERING ORDER BY ({', '.join(directions)})")
+
+        targets = (f"{how}({c.name})" if how else c.name for how, c in self.indexes)
+        return [
+            f"CREATE TABLE {self.name} ({', '.join(columns)}, PRIMARY KEY ({key}))"
+            f" WITH {' AND '.join(options)}",
+            *(f"CREATE INDEX ON {self.name} ({target})" for target in targets),
+        ]
+
+
+def names(columns: list[Column]) -> str:
+    return ", ".join(column.name for column in columns)
+
+
+class Designer:
+    """Makes up the types and tables of one keyspace."""
+
+    def __init__(self, chance: Random) -> None:
+        self.chance = chance
+        self.user_types: list[Kind] = []
+        fields = tuple(self._part(depth=1) for _ in range(chance.randint(1, 3)))
+        self.user_types.append(Kind("udt", fields, user_name="u"))
+
+    def type_definitions(self) -> list[str]:
+        return [
+            f"CREATE TYPE {kind.user_name} ("
+            + ", ".join(f"f{index} {part}" for index, part in enumerate(kind.parameters))
+            + ")"
+            for kind in self.user_types
+        ]
+
+    def table(self, name: str, is_counter: bool) -> Table:
+        chance = self.chance
+        partition = self._key_columns("p", chance.choice([1, 1, 2]))
+        clustering = self._key_columns("c", chance.choice([0, 1, 1, 2, 2, 2, 3, 3]))
+        static_count = chance.choice([0, 1, 2]) if clustering else 0
+
+        def columns(prefix: str, count: int) -> list[Column]:
+            kinds = [Kind("counter") if is_counter else self.column_kind() for _ in range(count)]
+            return [Column(f"{prefix}{index}", kind) for index, kind in enumerate(kinds)]
+
+        descending = [chance.random() < 0.4 for _ in clustering]
+        statics, regulars = columns("s", static_count), columns("v", 2 if is_counter else 5)
+        table = Table(name, partition, clustering, descending, statics, regulars)
+        if not is_counter:
+            table.default_ttl_seconds = chance.choice([0, 0, 0, 50_000])
+            table.indexes = self._indexes(table) if chance.random() < 0.25 else []
+        return table
+
+    def column_kind(self) -> Kind:
+        if self.chance.random() < 0.55:
+            return self._scalar()
+        kind = self._composite(depth=0)
+        return replace(kind, is_multi_cell=kind.name != "tuple" and self.chance.random() < 0.75)
+
+    def _key_columns(self, prefix: str, count: int) -> list[Column]:
+        return [Column(f"{prefix}{index}", self._ordered(depth=0)) for index in range(count)]
+
+    def _indexes(self, table: Table) -> list[tuple[str, Column]]:
+        candidates = [
+            column
+            for column in (table.columns if len(table.partition) > 1 else table.columns[1:])
+            if not column.kind.contains("duration")
+            and not (column.kind.name == "udt" and column.kind.is_multi_cell)
+        ]
+        indexes = []
+        for column in self.chance.sample(candidates, min(len(candidates), 2)):
+            targets = ["full"] if column.kind.name in COLLECTIONS else [""]
+            if column.kind.is_multi_cell:
+                targets = ["keys", "values", "entries"] if column.kind.name == "map" else ["values"]
+            indexes.append((self.chance.choice(targets), column))
+        return indexes
+
+    def _scalar(self) -> Kind:
+        return Kind(self.chance.choice(SCALARS + COMMON_SCALARS * 2))
+
+    def _part(self, depth: int) -> Kind:
+        return (
+            self._composite(depth) if depth < 2 and self.chance.random() < 0.2 else self._scalar()
+        )
+
+    def _ordered(self, depth: int) -> Kind:
+        while (kind := self._part(depth)).contains("duration"):
+            pass
+        return kind
+
+    def _composite(self, depth: int) -> Kind:
+        match self.chance.choice([*COLLECTIONS, *COLLECTIONS, "tuple", "udt"]):
+            case "list":
+                return Kind("list", (self._part(depth + 1),))
+            case "set":
+                return Kind("set", (self._ordered(depth + 1),))
+            case "map":
+                return Kind("map", (self._ordered(depth + 1), self._part(depth + 1)))
+            case "udt" if self.user_types:
+                return self.chance.choice(self.user_types)
+        count = self.chance.randint(1, 3)
+        return Kind("tuple", tuple(self._part(depth + 1) for _ in range(count)))
