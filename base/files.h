@@ -35,6 +35,11 @@ enum status file_write_whole(struct filesystem *filesystem, const char *path, st
 /* For files that are only in the way: a failure is logged, and a missing file is none. */
 void file_discard(struct filesystem *filesystem, const char *path);
 
+/* Ends each message about a damaged file. */
+#define SALVAGE_ADVICE                                                                             \
+    "restore a backup, or stop the server and run `stationdb check --data DIR --salvage` to keep " \
+    "what can still be read"
+
 /* Every file starts with four letters of magic and a 32-bit format version. */
 enum {
     FILE_SIGNATURE_BYTES = 8,

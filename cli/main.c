@@ -19,6 +19,7 @@ static const struct {
     {"flush", flush_main, "make a running server write its memtables to files"},
     {"compact", compact_main, "make a running server merge and compress its files"},
     {"user", user_main, "add, remove and list those who may log in"},
+    {"check", check_main, "verify a stopped server's data folder, or salvage it"},
     {"bench", bench_main, "measure this or any other CQL server"},
     {"ocpp", ocpp_main, "import, search and serve a history of OCPP commands"},
     {"copy", copy_main, "move schema and data between any two CQL servers"},

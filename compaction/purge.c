@@ -26,6 +26,7 @@ void purge_free(struct purge *purge) {
 void purge_begin_partition(struct purge *purge, struct partition_key key) {
     purge->partition = key;
     purge->is_partition_found = false;
+    purge->is_partition_unreadable = false;
     purge->open_deletion = STAMP_NONE;
 }
 
@@ -105,12 +106,18 @@ static enum status ask_neighbours(struct purge *purge, const struct row *row, st
     }
 
     buffer_clear(&purge->live_cells);
-    enum status status = STATUS_OK;
-    if (is_in_doubt && !purge->is_partition_found) {
-        status = find_partition(purge, error);
+    if (!is_in_doubt || purge->is_partition_unreadable) {
+        return STATUS_OK;
     }
-    if (is_in_doubt && status == STATUS_OK && row->kind != ROW_BOUNDARY) {
+
+    enum status status = purge->is_partition_found ? STATUS_OK : find_partition(purge, error);
+    if (status == STATUS_OK && row->kind != ROW_BOUNDARY) {
         status = collect_live_cells(purge, row, error);
+    }
+    if (status == STATUS_CORRUPT || status == STATUS_IO_ERROR) {
+        purge->is_partition_unreadable = true;
+        source_reader_close(&purge->reader);
+        return STATUS_OK;
     }
     return status;
 }
@@ -119,6 +126,9 @@ static bool hides_something(const struct purge *purge, enum row_kind kind,
                             const struct cell *cell) {
     if (cell->stamp.timestamp < purge->safe_timestamp) {
         return false;
+    }
+    if (purge->is_partition_unreadable) {
+        return true;
     }
     if (cell->column_id == COLUMN_DELETION && kind != ROW_REGULAR) {
         return purge->is_partition_shared;

@@ -4,7 +4,7 @@
  * row is looked up in each file that they could not clear.
  *
  * Each such file is asked alone. Were they merged, two jobs could each purge a deletion because
- * the other's copy still hid the value.
+ * the other's copy still hid the value. Where one cannot be read, the cell stays.
  */
 #ifndef COMPACTION_PURGE_H
 #define COMPACTION_PURGE_H
@@ -18,7 +18,8 @@ struct purge {
 
     struct partition_key partition;
     bool is_partition_found;
-    bool is_partition_shared;   /* A neighbour may hold it. */
+    bool is_partition_shared; /* A neighbour may hold it. */
+    bool is_partition_unreadable;
     struct stamp open_deletion; /* As the output has it. */
     struct source_reader reader;
     struct buffer live_cells;

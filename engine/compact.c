@@ -35,27 +35,46 @@ static void end_merge(struct table *table) {
     table->needs_planning = true;
 }
 
-static void fail_merge(struct engine *engine, struct table *table, enum status status,
-                       struct error *error) {
-    error_prefix(error, "compacting");
-    log_error("%s; these files will be left alone for a while", error->message);
-
-    int64_t until_seconds = clock_wall_seconds(engine->options.clock) + FAILED_MERGE_WAIT_SECONDS;
-    bool was_forced = false;
+static bool has_unreadable_input(const struct table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
-        struct file_source *file = &table->sources->list.files[index];
-        if (is_planned(&table->merge, file)) {
-            file->avoided_until_seconds = until_seconds;
-            was_forced |= file->is_forced;
+        const struct file_source *file = &table->sources->list.files[index];
+        if (is_planned(&table->merge, file) && file->table->read_failure != STATUS_OK) {
+            return true;
         }
     }
+    return false;
+}
 
-    end_merge(table);
-    table->needs_planning = false;
-    if (was_forced) {
-        compact_stop_forcing(engine);
+/* Damage does not heal, so such a file waits for its expiry, a salvage or `compact`. */
+static void avoid_file(struct engine *engine, struct file_source *file, enum status status,
+                       const struct error *error) {
+    bool is_damaged = atomic_exchange(&file->table->read_failure, STATUS_OK) == STATUS_CORRUPT;
+    int64_t now_seconds = clock_wall_seconds(engine->options.clock);
+    file->avoided_until_seconds = is_damaged ? INT64_MAX : now_seconds + FAILED_MERGE_WAIT_SECONDS;
+    if (file->is_forced) {
+        file->is_forced = false;
         trouble_set(&engine->compaction_failure, status, error);
     }
+}
+
+/* If some inputs are to blame, the others are merged without them. */
+static void fail_merge(struct engine *engine, struct table *table, enum status status,
+                       struct error *error) {
+    bool has_culprit = has_unreadable_input(table);
+    error_prefix(error, "compacting");
+    log_error("%s; %s", error->message,
+              has_culprit ? "merges go on without that file"
+                          : "these files will be left alone for a while");
+
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        struct file_source *file = &table->sources->list.files[index];
+        if (is_planned(&table->merge, file) &&
+            (!has_culprit || file->table->read_failure != STATUS_OK)) {
+            avoid_file(engine, file, status, error);
+        }
+    }
+    end_merge(table);
+    engine_wake(engine);
 }
 
 static void release_merged_tokens(struct engine *engine, const struct table *table,
@@ -175,6 +194,7 @@ static void set_forced(struct engine *engine, bool is_forced) {
 
 void compact_force(struct engine *engine) {
     clock_guard_trust(engine);
+    engine->compaction_failure.status = STATUS_OK;
     for (size_t index = 0; index < engine->table_count; index++) {
         compact_drop_expired_files(engine, &engine->tables[index]);
     }

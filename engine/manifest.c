@@ -1,11 +1,16 @@
 #include "engine/manifest.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #define MANIFEST_MAGIC "SDBM"
-#define MANIFEST_PATH "manifest"
 #define NEXT_MANIFEST_PATH "manifest.next"
+
+/* Mending takes time by the square of the size: about half a minute for this much. */
+enum {
+    MOST_MENDED_BYTES = 256 * 1024
+};
 
 static void append_table(struct buffer *target, const struct table *table) {
     const struct source_list *sources = &table->sources->list;
@@ -57,6 +62,38 @@ enum status manifest_store(struct filesystem *filesystem, struct bytes contents,
     }
     return filesystem->sync_folder(filesystem, ".", error) == STATUS_OK ? STATUS_OK
                                                                         : STATUS_IO_ERROR;
+}
+
+enum status manifest_store_now(const struct engine *engine, struct error *error) {
+    struct buffer contents = {0};
+    manifest_encode(engine, engine_replay_position(engine), &contents);
+    enum status status = contents.failed ? error_no_memory(error)
+                                         : manifest_store(engine->options.filesystem,
+                                                          buffer_bytes(&contents), error);
+    buffer_free(&contents);
+    return status;
+}
+
+static bool has_sound_checksum(struct bytes contents) {
+    size_t checked_bytes = contents.length - sizeof(uint64_t);
+    return contents.length >= sizeof(uint64_t) &&
+           load_u64(contents.data + checked_bytes) == XXH3_64bits(contents.data, checked_bytes);
+}
+
+bool manifest_mend(struct buffer *contents, size_t *offset_out) {
+    if (contents->length > MOST_MENDED_BYTES || has_sound_checksum(buffer_bytes(contents))) {
+        return false;
+    }
+
+    for (size_t bit = 0; bit < contents->length * CHAR_BIT; bit++) {
+        *offset_out = bit / CHAR_BIT;
+        contents->data[*offset_out] ^= 1U << bit % CHAR_BIT;
+        if (has_sound_checksum(buffer_bytes(contents))) {
+            return true;
+        }
+        contents->data[*offset_out] ^= 1U << bit % CHAR_BIT;
+    }
+    return false;
 }
 
 static bool take_files(struct engine *engine, struct byte_reader *source,
@@ -131,11 +168,19 @@ static enum status decode(struct engine *engine, struct bytes contents, int64_t 
     if (status != STATUS_OK) {
         return status;
     }
-    if (load_u64(contents.data + checked_bytes) != XXH3_64bits(contents.data, checked_bytes)) {
+    if (!has_sound_checksum(contents)) {
         return error_set(error, STATUS_CORRUPT,
-                         "checksum mismatch; restore the data folder from a copy");
+                         "checksum mismatch; restore a backup (`stationdb check --salvage` can "
+                         "mend no more than one flipped bit in this file)");
     }
     return take_state(engine, &source, wall_seconds_out, error);
+}
+
+enum status manifest_decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,
+                            struct error *error) {
+    enum status status = decode(engine, contents, wall_seconds_out, error);
+    return status == STATUS_OK ? status
+                               : error_wrap(error, status, "reading the file " MANIFEST_PATH);
 }
 
 enum status manifest_load(struct engine *engine, int64_t *wall_seconds_out, struct error *error) {
@@ -143,10 +188,7 @@ enum status manifest_load(struct engine *engine, int64_t *wall_seconds_out, stru
     enum status status =
         file_read_whole(engine->options.filesystem, MANIFEST_PATH, &contents, error);
     if (status == STATUS_OK) {
-        status = decode(engine, buffer_bytes(&contents), wall_seconds_out, error);
-        if (status != STATUS_OK) {
-            error_prefix(error, "reading the file " MANIFEST_PATH);
-        }
+        status = manifest_decode(engine, buffer_bytes(&contents), wall_seconds_out, error);
     }
     buffer_free(&contents);
     return status;

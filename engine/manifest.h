@@ -16,6 +16,8 @@
 
 #include "engine/state.h"
 
+#define MANIFEST_PATH "manifest"
+
 /* Replaces the contents of `target`, which fails when memory runs out. */
 void manifest_encode(const struct engine *engine, uint64_t replay_position, struct buffer *target);
 
@@ -26,7 +28,17 @@ void manifest_encode(const struct engine *engine, uint64_t replay_position, stru
 enum status manifest_store(struct filesystem *filesystem, struct bytes contents,
                            struct error *error);
 
-/* Fills a new engine, with the replay position as `applied_position`. STATUS_NOT_FOUND if none. */
+/* Both of those, for an engine that does not run. */
+enum status manifest_store_now(const struct engine *engine, struct error *error);
+
+/* If flipping one bit back puts a wrong checksum right, does so, and says in which byte. */
+bool manifest_mend(struct buffer *contents, size_t *offset_out);
+
+/* Fills a new engine, with the replay position as `applied_position`. */
+enum status manifest_decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,
+                            struct error *error);
+
+/* The same from the folder's file. STATUS_NOT_FOUND if there is none. */
 enum status manifest_load(struct engine *engine, int64_t *wall_seconds_out, struct error *error);
 
 #endif

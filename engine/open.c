@@ -45,13 +45,13 @@ static enum status create_folder(struct engine *engine, struct error *error) {
     engine->next_storage_id = 1;
     engine->next_file_number = 1;
     clock_guard_trust(engine);
+    return manifest_store_now(engine, error);
+}
 
-    struct buffer contents = {0};
-    manifest_encode(engine, 0, &contents);
-    status = contents.failed ? error_no_memory(error)
-                             : manifest_store(filesystem, buffer_bytes(&contents), error);
-    buffer_free(&contents);
-    return status;
+enum status engine_make_folders(struct filesystem *filesystem, struct error *error) {
+    enum status status = filesystem->make_folder(filesystem, sstable_files.folder, error);
+    return status == STATUS_OK ? filesystem->make_folder(filesystem, wal_files.folder, error)
+                               : status;
 }
 
 static enum status load_or_create_folder(struct engine *engine, struct error *error) {
@@ -66,11 +66,7 @@ static enum status load_or_create_folder(struct engine *engine, struct error *er
     }
     clock_guard_start(engine, wall_seconds);
 
-    /* A copy of the data folder may lack its empty folders. */
-    status = filesystem->make_folder(filesystem, sstable_files.folder, error);
-    if (status == STATUS_OK) {
-        status = filesystem->make_folder(filesystem, wal_files.folder, error);
-    }
+    status = engine_make_folders(filesystem, error);
     /* A killed process may have left this manifest renamed but not yet durable. */
     return status == STATUS_OK ? filesystem->sync_folder(filesystem, ".", error) : status;
 }
@@ -83,7 +79,7 @@ static void mark_listed_files(const struct table *table, struct buffer *numbers,
         if (position < BUFFER_COUNT(numbers, uint64_t)) {
             is_listed[position] = true;
         } else {
-            log_error("%s is missing, and reads that need it will fail",
+            log_error("%s is missing, and reads that need it will fail; " SALVAGE_ADVICE,
                       file_family_path(&sstable_files, number).text);
         }
     }
@@ -114,44 +110,10 @@ static enum status remove_unlisted_files(struct engine *engine, struct error *er
     return status;
 }
 
-/* The write path trusts its own encoding, so what comes from the disk is checked first. */
-static enum status check_writes(struct bytes writes, struct error *error) {
-    struct byte_reader reader = byte_reader_of(writes);
-    struct row_buffer row = {0};
-    enum status status = STATUS_OK;
-    while (status == STATUS_OK && reader.remaining_bytes > 0) {
-        status = row_decode(mutation_take(&reader).row, &row, error);
-        if (status == STATUS_OK && !key_is_well_formed(row.row.clustering)) {
-            status = error_set(error, STATUS_CORRUPT, "malformed key");
-        }
-    }
-    buffer_free(&row.cells);
-    return status;
-}
-
-static enum status replay_group(void *context, const struct wal_group *group, struct error *error) {
-    struct engine *engine = context;
-    enum status status = check_writes(group->writes, error);
-    if (status == STATUS_OK) {
-        status = engine_apply(engine, group, error);
-    }
-    if (status != STATUS_OK) {
-        return error_wrap(error, status, "replaying %s at byte %ju",
-                          file_family_path(&wal_files, wal_position_segment(group->position)).text,
-                          (uintmax_t)wal_position_offset(group->position));
-    }
-
-    if (budget_is_over_share(engine->options.budget, BUDGET_MEMTABLES)) {
-        engine_freeze_all(engine);
-        flush_now(engine);
-    }
-    return STATUS_OK;
-}
-
 static enum status recover_log(struct engine *engine, struct error *error) {
     struct wal_replay replay = {.filesystem = engine->options.filesystem,
                                 .salt = engine->salt,
-                                .apply = replay_group,
+                                .apply = recovery_apply_group,
                                 .context = engine,
                                 .position = engine->applied_position};
     struct wal_options options = {.jobs = engine->options.jobs,
@@ -175,11 +137,10 @@ static size_t or_default(size_t value, size_t fallback) {
     return value != 0 ? value : fallback;
 }
 
-enum status engine_open(const struct engine_options *options, struct engine **engine_out,
-                        struct error *error) {
+struct engine *engine_create(const struct engine_options *options) {
     struct engine *engine = calloc(1, sizeof(*engine));
     if (engine == NULL) {
-        return error_no_memory(error);
+        return NULL;
     }
 
     engine->options = *options;
@@ -190,9 +151,21 @@ enum status engine_open(const struct engine_options *options, struct engine **en
     engine->folder.filesystem = options->filesystem;
     engine->commit.filling_ticket = 1;
     engine->cache = cache_create(options->budget);
+    if (engine->cache == NULL) {
+        free(engine);
+        return NULL;
+    }
+    return engine;
+}
 
-    enum status status =
-        engine->cache == NULL ? error_no_memory(error) : load_or_create_folder(engine, error);
+enum status engine_open(const struct engine_options *options, struct engine **engine_out,
+                        struct error *error) {
+    struct engine *engine = engine_create(options);
+    if (engine == NULL) {
+        return error_no_memory(error);
+    }
+
+    enum status status = load_or_create_folder(engine, error);
     if (status == STATUS_OK) {
         status = remove_unlisted_files(engine, error);
     }

@@ -80,13 +80,16 @@ static const struct trouble *advance_request(struct engine *engine,
     }
 
     if (request->stage == STAGE_COMPACT) {
-        if (engine->is_stopping || engine->compaction_failure.status != STATUS_OK) {
-            return engine->is_stopping ? &stopping : &engine->compaction_failure;
+        if (engine->is_stopping) {
+            return &stopping;
         }
         if (compact_is_forced_work_left(engine)) {
             return NULL;
         }
         compact_stop_forcing(engine);
+        if (engine->compaction_failure.status != STATUS_OK) {
+            return &engine->compaction_failure;
+        }
         await_checkpoint(engine, request);
     }
 
@@ -137,7 +140,6 @@ void requests_advance(struct engine *engine) {
                       trouble == NULL ? NULL : &trouble->error);
         link = &engine->requests;
     }
-    engine->compaction_failure.status = STATUS_OK;
 }
 
 void requests_end_stop_if_done(struct engine *engine) {

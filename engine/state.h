@@ -124,7 +124,7 @@ struct engine {
     struct trouble full_disk;          /* Writes are refused until there is room again. */
     struct trouble flush_failure;      /* Writes that would have to wait for a flush are refused. */
     struct trouble log_failure;        /* Refuses the writes in the log buffer, once. */
-    struct trouble compaction_failure; /* Fails the requests that wait for a compaction, once. */
+    struct trouble compaction_failure; /* Of a forced merge: the `compact` command ends with it. */
 };
 
 static inline void trouble_set(struct trouble *trouble, enum status status,
@@ -132,6 +132,21 @@ static inline void trouble_set(struct trouble *trouble, enum status status,
     trouble->status = status;
     trouble->error = *error;
 }
+
+/* open.c */
+
+/* An engine that has read nothing yet and does not run, or NULL. engine_close ends it. */
+struct engine *engine_create(const struct engine_options *options);
+
+/* A copy of the data folder may lack its empty folders. */
+enum status engine_make_folders(struct filesystem *filesystem, struct error *error);
+
+/* recovery.c */
+
+enum status recovery_check_group(const struct wal_group *group, struct error *error);
+
+/* Checks and applies it, and flushes on this thread if memory is short. `context` is the engine. */
+enum status recovery_apply_group(void *context, const struct wal_group *group, struct error *error);
 
 /* table.c */
 

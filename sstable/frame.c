@@ -79,6 +79,27 @@ void frame_append(struct frame_packer *packer, struct cache_key place, enum fram
     }
 }
 
+size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
+    struct byte_reader reader = byte_reader_of(start);
+    byte_reader_take_u64(&reader);
+    uint8_t kind = byte_reader_take_u8(&reader);
+    bool is_sound = kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= COMPRESSION_ZSTD;
+
+    size_t body_bytes = 0;
+    for (size_t section = 0; section < SECTION_COUNT && is_sound; section++) {
+        size_t stored_length = byte_reader_take_varint(&reader);
+        size_t length = byte_reader_take_varint(&reader);
+        is_sound = stored_length <= length && length <= SECTION_MAX_BYTES;
+        body_bytes += stored_length;
+    }
+    if (!is_sound || reader.failed || body_bytes == 0) {
+        return 0;
+    }
+
+    *kind_out = (enum frame_kind)kind;
+    return start.length - reader.remaining_bytes + body_bytes;
+}
+
 static enum status decompress(struct frame_unpacker *unpacker, uint8_t compression,
                               struct bytes stored, size_t length, struct buffer *section,
                               struct error *error) {

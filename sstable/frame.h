@@ -54,6 +54,13 @@ void frame_unpacker_free(struct frame_unpacker *unpacker);
 void frame_append(struct frame_packer *packer, struct cache_key place, enum frame_kind kind,
                   const struct bytes sections[SECTION_COUNT], struct buffer *target);
 
+enum {
+    FRAME_HEADER_MAX_BYTES = 10 + 4 * VARINT_MAX_BYTES
+};
+
+/* The length of the frame that would start with these bytes, or 0 if none could. */
+size_t frame_measure(struct bytes start, enum frame_kind *kind_out);
+
 /* Checks the frame and replaces the contents of the two buffers with its sections. */
 enum status frame_unpack(struct frame_unpacker *unpacker, struct cache_key place,
                          enum frame_kind kind, struct bytes frame,

@@ -3,6 +3,7 @@
 #include "sstable/filter.h"
 #include "sstable/layout.h"
 
+#include <bsd/string.h>
 #include <inttypes.h>
 
 /* Files past this many are opened for each read, which leaves the descriptors to clients. */
@@ -124,6 +125,19 @@ static enum status read_entry(struct sstable *table, struct block_loader *loader
     return status;
 }
 
+static enum status note_failure(struct sstable *table, struct extent extent, enum status status,
+                                struct error *error) {
+    if (status == STATUS_CORRUPT || status == STATUS_NOT_FOUND) {
+        status = STATUS_CORRUPT;
+        strlcat(error->message, "; " SALVAGE_ADVICE, sizeof(error->message));
+    }
+    if (status != STATUS_NO_MEMORY) {
+        table->read_failure = status;
+    }
+    return error_wrap(error, status, "reading %s at byte %" PRIu64,
+                      file_family_path(&sstable_files, table->number).text, extent.offset);
+}
+
 static enum status load_entry(struct sstable *table, struct block_loader *loader,
                               enum frame_kind kind, struct extent extent,
                               struct cache_entry **entry_out, struct error *error) {
@@ -138,8 +152,7 @@ static enum status load_entry(struct sstable *table, struct block_loader *loader
 
     enum status status = read_entry(table, loader, kind, extent, entry_out, error);
     if (status != STATUS_OK) {
-        return error_wrap(error, status, "reading %s at byte %" PRIu64,
-                          file_family_path(&sstable_files, table->number).text, extent.offset);
+        return note_failure(table, extent, status, error);
     }
     if (loader->cache != NULL) {
         cache_add(loader->cache, key, *entry_out);

@@ -19,6 +19,7 @@ struct sstable {
     struct sstable_folder *folder;
     uint64_t number;
     _Atomic(struct file *) file;
+    _Atomic(enum status) read_failure; /* Tells a merge that fails which input is to blame. */
 };
 
 /* All reads must have finished. */

@@ -75,6 +75,12 @@ static bool load_writes(struct bytes stored, size_t plain_bytes, struct buffer *
                                (int)plain_bytes) == (int)plain_bytes;
 }
 
+enum status group_check_version(struct bytes segment, struct error *error) {
+    struct byte_reader reader = byte_reader_of(segment);
+    enum status status = file_signature_check(&reader, GROUP_MAGIC, error);
+    return status == STATUS_INVALID ? status : STATUS_OK;
+}
+
 enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
                                 struct buffer *room) {
     struct byte_reader reader = byte_reader_of(segment);
@@ -84,11 +90,13 @@ enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_
     struct error ignored;
     bool is_signed = file_signature_check(&reader, GROUP_MAGIC, &ignored) == STATUS_OK;
     uint64_t expected = byte_reader_take_u64(&reader);
-    if (byte_reader_take_u64(&reader) != group->position || reader.failed) {
-        return GROUP_ABSENT;
+    uint64_t position = byte_reader_take_u64(&reader);
+    uint64_t synced_position = byte_reader_take_u64(&reader);
+    if (position != group->position) {
+        return is_signed && synced_position == group->synced_position ? GROUP_BROKEN : GROUP_ABSENT;
     }
 
-    group->synced_position = byte_reader_take_u64(&reader);
+    group->synced_position = synced_position;
     group->arrival_seconds = (int64_t)byte_reader_take_u64(&reader);
     size_t stored_bytes = byte_reader_take_u32(&reader);
     size_t plain_bytes = byte_reader_take_u32(&reader);

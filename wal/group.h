@@ -56,7 +56,13 @@ enum group_finding {
     GROUP_VALID,
 };
 
-/* Looks for a group at `group->position`. Its writes go to `room`, which fails without memory. */
+/* STATUS_INVALID if the segment starts with a group of another format version. */
+enum status group_check_version(struct bytes segment, struct error *error);
+
+/*
+ * Looks for a group at `group->position`, where one that follows `group->synced_position` is
+ * expected. Its writes go to `room`, which fails without memory.
+ */
 enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
                                 struct buffer *room);
 

@@ -3,20 +3,46 @@
 #include "base/log.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 struct scratch {
     struct buffer segment;
     struct buffer writes;
-    uint64_t torn_position; /* Of a broken group with nothing valid after it so far, or 0. */
+    uint64_t broken_position; /* Of the first broken group since the last valid one, or 0. */
+    int64_t arrival_seconds;  /* Of the last valid one. */
 };
 
-static enum status report_damage(uint64_t position, struct error *error) {
+/* `group` is valid, but does not follow the last one. */
+static enum status report_damage(struct wal_replay *replay, const struct scratch *scratch,
+                                 const struct wal_group *group, struct error *error) {
+    uint64_t position = scratch->broken_position;
+    if (position == 0) {
+        uint64_t number = wal_position_segment(group->synced_position);
+        position = MAX(wal_position(number, 0), replay->position);
+    }
+    if (replay->on_damage != NULL) {
+        struct wal_damage damage = {position, scratch->arrival_seconds, group->arrival_seconds,
+                                    false};
+        return replay->on_damage(replay->context, &damage, error);
+    }
     return error_set(error, STATUS_CORRUPT,
                      "the commit log is damaged or incomplete at byte %" PRIu64 " of %s, and later "
-                     "writes depend on it; restore the data folder from a copy, or keep a copy and "
-                     "cut the log there to give up the writes from that point on",
+                     "writes depend on it; " SALVAGE_ADVICE,
                      wal_position_offset(position),
                      file_family_path(&wal_files, wal_position_segment(position)).text);
+}
+
+static enum status report_torn_tail(struct wal_replay *replay, const struct scratch *scratch,
+                                    struct error *error) {
+    uint64_t position = scratch->broken_position;
+    if (replay->on_damage != NULL) {
+        struct wal_damage damage = {position, scratch->arrival_seconds, 0, true};
+        return replay->on_damage(replay->context, &damage, error);
+    }
+    log_warning("left out an unfinished group of writes at byte %" PRIu64 " of %s",
+                wal_position_offset(position),
+                file_family_path(&wal_files, wal_position_segment(position)).text);
+    return STATUS_OK;
 }
 
 /* What survived a killed process may still be only in the page cache. */
@@ -34,32 +60,35 @@ static enum status sync_segment(struct filesystem *filesystem, const char *path,
 /* Looks at every page to the end, since a valid group past a broken one proves damage. */
 static enum status replay_groups(struct wal_replay *replay, struct wal_segment *segment,
                                  uint64_t offset, struct scratch *scratch, struct error *error) {
-    uint64_t expected_position = wal_position(segment->number, offset);
     while (offset < scratch->segment.length && offset <= UINT32_MAX) {
-        struct wal_group group = {.position = wal_position(segment->number, offset)};
+        struct wal_group group = {wal_position(segment->number, offset),
+                                  .synced_position = replay->position};
         enum group_finding finding =
             group_decode(buffer_bytes(&scratch->segment), replay->salt, &group, &scratch->writes);
         if (scratch->writes.failed) {
             return error_no_memory(error);
         }
         if (finding != GROUP_VALID) {
-            if (finding == GROUP_BROKEN) {
-                scratch->torn_position = group.position;
+            if (finding == GROUP_BROKEN && scratch->broken_position == 0) {
+                scratch->broken_position = group.position;
             }
             offset += FILE_PAGE_BYTES;
             continue;
         }
 
-        if (group.synced_position != replay->position) {
-            return report_damage(offset > 0 ? expected_position : replay->position, error);
+        enum status status = group.synced_position == replay->position
+                                 ? STATUS_OK
+                                 : report_damage(replay, scratch, &group, error);
+        if (status == STATUS_OK) {
+            status = replay->apply(replay->context, &group, error);
         }
-        enum status status = replay->apply(replay->context, &group, error);
         if (status != STATUS_OK) {
             return status;
         }
 
-        scratch->torn_position = 0;
-        replay->position = expected_position = group.end_position;
+        scratch->broken_position = 0;
+        scratch->arrival_seconds = group.arrival_seconds;
+        replay->position = group.end_position;
         segment->end_offset = offset = wal_position_offset(group.end_position);
     }
     return STATUS_OK;
@@ -76,6 +105,12 @@ static enum status replay_segment(struct wal_replay *replay, struct wal_segment 
         return status;
     }
 
+    /* A salvage has read the manifest, so it takes another version here for damage. */
+    status = group_check_version(buffer_bytes(&scratch->segment), error);
+    if (status != STATUS_OK && replay->on_damage == NULL) {
+        return error_wrap(error, status, "reading %s", path.text);
+    }
+
     bool resumes = segment->number == wal_position_segment(replay->position);
     return replay_groups(replay, segment, resumes ? wal_position_offset(replay->position) : 0,
                          scratch, error);
@@ -84,7 +119,13 @@ static enum status replay_segment(struct wal_replay *replay, struct wal_segment 
 enum status wal_replay(struct wal_replay *replay, struct error *error) {
     struct buffer numbers = {0};
     struct scratch scratch = {0};
-    enum status status = file_family_list(&wal_files, replay->filesystem, &numbers, error);
+
+    /* A segment that is gone now must not come back, with writes that this start never saw. */
+    struct filesystem *filesystem = replay->filesystem;
+    enum status status = filesystem->sync_folder(filesystem, wal_files.folder, error);
+    if (status == STATUS_OK) {
+        status = file_family_list(&wal_files, filesystem, &numbers, error);
+    }
 
     for (size_t index = 0; index < BUFFER_COUNT(&numbers, uint64_t) && status == STATUS_OK;
          index++) {
@@ -98,10 +139,8 @@ enum status wal_replay(struct wal_replay *replay, struct error *error) {
         buffer_append(&replay->segments, &segment, sizeof(segment));
     }
 
-    if (status == STATUS_OK && scratch.torn_position != 0) {
-        log_warning("left out an unfinished group of writes at byte %" PRIu64 " of %s",
-                    wal_position_offset(scratch.torn_position),
-                    file_family_path(&wal_files, wal_position_segment(scratch.torn_position)).text);
+    if (status == STATUS_OK && scratch.broken_position != 0) {
+        status = report_torn_tail(replay, &scratch, error);
     }
     buffer_free(&numbers);
     buffer_free(&scratch.segment);

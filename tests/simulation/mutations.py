@@ -26,6 +26,7 @@ SYNCING_FILES = [
     "wal/wal.c",
 ]
 SYNC = re.compile(r"filesystem->sync(_folder)?\(")
+SYNCS_FOR_SPEED = {"fill_with_zeros"}  # No promise rests on the syncs in these functions.
 
 # A rule's name, its file, the code that keeps it, and what takes that code's place.
 RULES = [
@@ -76,6 +77,8 @@ def list_mutants() -> Iterator[Mutant]:
             sys.exit(f"{path} has no sync any more; update {__file__}")
         for call in calls:
             function = re.findall(r"^\w[^(\n]* (\w+)\(", text[: call.start()], re.MULTILINE)[-1]
+            if function in SYNCS_FOR_SPEED:
+                continue
             yield Mutant(
                 f"the {'folder' if call[1] else 'file'} sync in {function} ({path})",
                 f"#define SKIP(...) STATUS_OK\n{text[: call.start()]}SKIP({text[call.end() :]}",

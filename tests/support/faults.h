@@ -16,7 +16,8 @@ struct faults {
     int disk_errno;
     struct fault_cue allocation; /* Heeded only where tests/simulation/allocation.c is linked. */
     bool may_allocations_fail;
-    uint64_t count; /* Of failures so far. */
+    bool is_file_damaged; /* Reads may end in STATUS_CORRUPT. */
+    uint64_t count;       /* Of failures so far. */
 };
 
 extern struct faults faults;

@@ -35,7 +35,9 @@ static void expect(const struct check *check, bool holds, int row, const char *c
 
 static bool succeeds(struct check *check, enum status status) {
     check->has_failed = status != STATUS_OK;
-    if (check->has_failed && faults.count == check->earlier_fault_count) {
+    bool is_excused = faults.count > check->earlier_fault_count ||
+                      (status == STATUS_CORRUPT && faults.is_file_damaged);
+    if (check->has_failed && !is_excused) {
         fprintf(stderr, "%s\n", check->simulation->error.message);
         expect(check, false, 0, "the read succeeds");
     }

@@ -49,6 +49,12 @@ int readings_tear_down(void **state) {
     return 0;
 }
 
+enum status readings_use_one_segment(struct readings *readings) {
+    simulation_kill(&readings->simulation);
+    readings->simulation.options.log_segment_bytes = (size_t)1 << 20;
+    return simulation_open(&readings->simulation);
+}
+
 enum status readings_truncate(struct readings *readings) {
     struct simulation *simulation = &readings->simulation;
     struct table_settings table = readings->table;

@@ -36,6 +36,9 @@ void readings_destroy(struct readings *readings);
 int readings_set_up(void **state);
 int readings_tear_down(void **state);
 
+/* Restarts the engine with segments so large that a test's groups all lie in the next one. */
+enum status readings_use_one_segment(struct readings *readings);
+
 /* Makes the table, or empties it. Each of these waits for its answer. */
 enum status readings_truncate(struct readings *readings);
 enum status readings_write(struct readings *readings, struct batch batch);

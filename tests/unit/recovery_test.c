@@ -19,6 +19,7 @@ static enum status write_group(struct readings *readings, unsigned group) {
 
 /* Returns the log's one segment. */
 static struct buffer *write_groups_and_kill(struct readings *readings) {
+    assert_ok(readings_use_one_segment(readings));
     for (unsigned group = 0; group < GROUP_COUNT; group++) {
         assert_ok(write_group(readings, group));
     }

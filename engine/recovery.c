@@ -1,0 +1,46 @@
+/* What a start and a salvage do with each group of the log. */
+#include "engine/state.h"
+
+/* The write path trusts its own encoding, so what comes from the disk is checked first. */
+static enum status check_writes(struct bytes writes, struct error *error) {
+    struct byte_reader reader = byte_reader_of(writes);
+    struct row_buffer row = {0};
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && reader.remaining_bytes > 0) {
+        status = row_decode(mutation_take(&reader).row, &row, error);
+        if (status == STATUS_OK && !key_is_well_formed(row.row.clustering)) {
+            status = error_set(error, STATUS_CORRUPT, "malformed key");
+        }
+    }
+    buffer_free(&row.cells);
+    return status;
+}
+
+static enum status name_group(const struct wal_group *group, enum status status,
+                              struct error *error) {
+    if (status != STATUS_OK) {
+        error_prefix(error, "replaying %s at byte %ju",
+                     file_family_path(&wal_files, wal_position_segment(group->position)).text,
+                     (uintmax_t)wal_position_offset(group->position));
+    }
+    return status;
+}
+
+enum status recovery_check_group(const struct wal_group *group, struct error *error) {
+    return name_group(group, check_writes(group->writes, error), error);
+}
+
+enum status recovery_apply_group(void *context, const struct wal_group *group,
+                                 struct error *error) {
+    struct engine *engine = context;
+    enum status status = recovery_check_group(group, error);
+    if (status == STATUS_OK) {
+        status = name_group(group, engine_apply(engine, group, error), error);
+    }
+
+    if (status == STATUS_OK && budget_is_over_share(engine->options.budget, BUDGET_MEMTABLES)) {
+        engine_freeze_all(engine);
+        flush_now(engine);
+    }
+    return status;
+}
