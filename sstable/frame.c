@@ -81,9 +81,10 @@ void frame_append(struct frame_packer *packer, struct cache_key place, enum fram
 
 size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
     struct byte_reader reader = byte_reader_of(start);
-    byte_reader_take_u64(&reader);
+    bool is_blank = byte_reader_take_u64(&reader) == 0;
     uint8_t kind = byte_reader_take_u8(&reader);
-    bool is_sound = kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= COMPRESSION_ZSTD;
+    bool is_sound =
+        !is_blank && kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= COMPRESSION_ZSTD;
 
     size_t body_bytes = 0;
     for (size_t section = 0; section < SECTION_COUNT && is_sound; section++) {
@@ -92,7 +93,7 @@ size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
         is_sound = stored_length <= length && length <= SECTION_MAX_BYTES;
         body_bytes += stored_length;
     }
-    if (!is_sound || reader.failed || body_bytes == 0) {
+    if (!is_sound || reader.failed) {
         return 0;
     }
 

@@ -105,15 +105,15 @@ static enum status replay_segment(struct wal_replay *replay, struct wal_segment 
         return status;
     }
 
-    /* A salvage has read the manifest, so it takes another version here for damage. */
-    status = group_check_version(buffer_bytes(&scratch->segment), error);
-    if (status != STATUS_OK && replay->on_damage == NULL) {
-        return error_wrap(error, status, "reading %s", path.text);
-    }
-
     bool resumes = segment->number == wal_position_segment(replay->position);
-    return replay_groups(replay, segment, resumes ? wal_position_offset(replay->position) : 0,
-                         scratch, error);
+    uint64_t offset = resumes ? wal_position_offset(replay->position) : 0;
+
+    /* A salvage has read a manifest of this version, so it takes another one here for damage. */
+    if (offset == 0 && replay->on_damage == NULL) {
+        status = group_check_version(buffer_bytes(&scratch->segment), error);
+    }
+    return status == STATUS_OK ? replay_groups(replay, segment, offset, scratch, error)
+                               : error_wrap(error, status, "reading %s", path.text);
 }
 
 enum status wal_replay(struct wal_replay *replay, struct error *error) {

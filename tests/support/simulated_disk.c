@@ -16,7 +16,7 @@ enum {
 struct node {
     struct buffer contents;
     struct buffer synced;
-    bool is_dirty; /* Otherwise the two are equal. */
+    bool is_dirty; /* Otherwise the contents are durable, with any damage that a test did. */
 };
 
 struct name {
@@ -188,7 +188,7 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
 
 static void copy_surviving_bytes(struct seeded *random, const struct node *node,
                                  struct buffer *survivor) {
-    buffer_assign(survivor, buffer_bytes(&node->synced));
+    buffer_assign(survivor, buffer_bytes(node->is_dirty ? &node->synced : &node->contents));
     if (!node->is_dirty) {
         return;
     }

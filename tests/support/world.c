@@ -1,6 +1,7 @@
 #include "tests/support/world.h"
 
 #include "tests/support/faults.h"
+#include "tests/support/findings.h"
 #include "tests/support/random_rows.h"
 
 #include <assert.h>
@@ -285,6 +286,15 @@ static void open_engine(struct world *world) {
     faults = cued;
 }
 
+/* Nothing that a crash leaves may look like damage. */
+static void check_folder(struct world *world) {
+    struct faults cued = faults;
+    faults = (struct faults){0};
+    struct findings findings = findings_collect(&world->simulation, false);
+    assert(findings.status == STATUS_OK && findings.result.damage_count == 0);
+    faults = cued;
+}
+
 static void restart(struct world *world) {
     finish_read(world, &world->held, false);
     if (has_power(world) && one_in(world, 4)) {
@@ -292,6 +302,10 @@ static void restart(struct world *world) {
     }
     if (world->simulation.engine != NULL || !has_power(world) || one_in(world, 2)) {
         crash(world);
+    }
+    world->simulation.disk->changes_until_cut = 0;
+    if (one_in(world, 16)) {
+        check_folder(world);
     }
     open_engine(world);
 }
