@@ -68,15 +68,6 @@ enum status users_read(const char *path, struct users *users, struct error *erro
 
 /* Parsing */
 
-/* Takes what precedes the next `mark`, or all that is left, and skips the mark. */
-static struct bytes take_until(struct byte_reader *reader, char mark) {
-    const uint8_t *end = memchr(reader->next, mark, reader->remaining_bytes);
-    size_t length = end == NULL ? reader->remaining_bytes : (size_t)(end - reader->next);
-    struct bytes part = byte_reader_take(reader, length);
-    byte_reader_take(reader, end != NULL);
-    return part;
-}
-
 static struct bytes trim(struct bytes text) {
     while (text.length > 0 && isspace(text.data[text.length - 1])) {
         text.length--;
@@ -113,8 +104,8 @@ static bool parse_role(struct bytes text, enum cql_role *role_out) {
 /* `user` is all zeros. */
 static enum status parse_user(struct bytes line, struct user *user, struct error *error) {
     struct byte_reader reader = byte_reader_of(line);
-    struct bytes name = trim(take_until(&reader, ':'));
-    struct bytes role = trim(take_until(&reader, ':'));
+    struct bytes name = trim(byte_reader_take_until(&reader, ':'));
+    struct bytes role = trim(byte_reader_take_until(&reader, ':'));
     struct bytes hash = trim(byte_reader_take(&reader, reader.remaining_bytes));
     if (hash.length == 0) {
         return error_set(error, STATUS_INVALID, "expected NAME:ROLE:HASH");
@@ -177,7 +168,7 @@ enum status users_parse(const char *path, struct users *users, struct error *err
     }
 
     for (size_t number = 1; reader.remaining_bytes > 0; number++) {
-        const uint8_t *start = take_until(&reader, '\n').data;
+        const uint8_t *start = byte_reader_take_until(&reader, '\n').data;
         enum status status =
             add_line(users, (struct bytes){start, (size_t)(reader.next - start)}, error);
         if (status != STATUS_OK) {

@@ -13,15 +13,6 @@ enum {
     VALUE_MARK = 0x01,
 };
 
-/* Takes the bytes up to the next `mark`, and skips that. */
-static struct bytes take_until(struct byte_reader *reader, uint8_t mark) {
-    const uint8_t *end = memchr(reader->next, mark, reader->remaining_bytes);
-    struct bytes part = byte_reader_take(reader, end == NULL ? reader->remaining_bytes
-                                                             : (size_t)(end - reader->next));
-    byte_reader_take(reader, end != NULL);
-    return part;
-}
-
 /* In a block of its own, so that the sanitizer sees a read past its end. */
 static struct bytes isolate(struct bytes source) {
     uint8_t *copy = malloc(source.length + (source.length == 0));
@@ -46,11 +37,11 @@ static void run_pages(struct database *database, struct request request) {
 
 static void run_line(struct database *database, struct bytes line) {
     struct byte_reader reader = byte_reader_of(line);
-    struct bytes text = isolate(take_until(&reader, VALUE_MARK));
+    struct bytes text = isolate(byte_reader_take_until(&reader, VALUE_MARK));
     struct wire_value values[MOST_VALUES];
     size_t count = 0;
     while (reader.remaining_bytes > 0 && count < MOST_VALUES) {
-        struct bytes value = take_until(&reader, VALUE_MARK);
+        struct bytes value = byte_reader_take_until(&reader, VALUE_MARK);
         bool is_null = bytes_equal(value, bytes_of_text("null"));
         bool is_unset = bytes_equal(value, bytes_of_text("unset"));
         values[count++] = is_null || is_unset
@@ -115,7 +106,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
     struct database *database = database_take();
     struct byte_reader reader = byte_reader_of((struct bytes){data, length});
     while (reader.remaining_bytes > 0) {
-        run_line(database, take_until(&reader, '\n'));
+        run_line(database, byte_reader_take_until(&reader, '\n'));
     }
 
     if (database_has_changed(database)) {
