@@ -34,8 +34,8 @@ struct settings {
 /* The new file gets the owner and mode of the old, so that the server can still read it. */
 static bool fill(int descriptor, const char *old_path, struct bytes text) {
     struct stat old;
-    if (stat(old_path, &old) == 0 && (fchown(descriptor, old.st_uid, old.st_gid) != 0 ||
-                                      fchmod(descriptor, old.st_mode & ACCESSPERMS) != 0)) {
+    if (stat(old_path, &old) != 0 || fchown(descriptor, old.st_uid, old.st_gid) != 0 ||
+        fchmod(descriptor, old.st_mode & ACCESSPERMS) != 0) {
         return false;
     }
 
@@ -44,21 +44,39 @@ static bool fill(int descriptor, const char *old_path, struct bytes text) {
            fsync(descriptor) == 0;
 }
 
-static enum status replace_file(const char *path, int folder, struct bytes text,
-                                struct error *error) {
+/* Cuts `path` down to the folder's. */
+static bool sync_folder_of(char *path) {
+    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        return false;
+    }
+
+    bool succeeded = fsync(folder) == 0;
+    close(folder);
+    return succeeded;
+}
+
+/* A link stays a link: it is the file behind it that is replaced. */
+static enum status replace_file(const char *path, struct bytes text, struct error *error) {
     if (text.length > USERS_FILE_MAX_BYTES) {
         return error_set(error, STATUS_INVALID, "%s would be larger than 1 MiB", path);
     }
 
+    char target[PATH_MAX];
+    if (realpath(path, target) == NULL) {
+        return error_from_errno(error, errno, "finding", path);
+    }
+
     char temporary[PATH_MAX + sizeof(".XXXXXX")];
-    snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+    snprintf(temporary, sizeof(temporary), "%s.XXXXXX", target);
     int descriptor = mkstemp(temporary);
     if (descriptor < 0) {
-        return error_from_errno(error, errno, "making a file beside", path);
+        return error_from_errno(error, errno, "making a file beside", target);
     }
 
     enum status status = STATUS_OK;
-    if (!fill(descriptor, path, text) || rename(temporary, path) != 0 || fsync(folder) != 0) {
+    if (!fill(descriptor, target, text) || rename(temporary, target) != 0 ||
+        !sync_folder_of(target)) {
         status = error_from_errno(error, errno, "writing", path);
         unlink(temporary);
     }
@@ -66,17 +84,31 @@ static enum status replace_file(const char *path, int folder, struct bytes text,
     return status;
 }
 
-/* The lock is on the folder because the file is replaced. It lasts until the descriptor closes. */
-static enum status lock_folder_of(const char *path, int *folder_out, struct error *error) {
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof(copy), "%s", path);
-    *folder_out = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*folder_out < 0) {
-        return error_from_errno(error, errno, "opening the folder of", path);
+/* Whoever held the lock may have replaced the file, and then the new one must be locked. */
+static enum status lock_file(const char *path, bool may_make, int *descriptor_out,
+                             struct error *error) {
+    for (;;) {
+        int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | (may_make ? O_CREAT : 0),
+                              S_IRUSR | S_IWUSR);
+        if (descriptor < 0) {
+            return error_from_errno(error, errno, "opening the users file", path);
+        }
+
+        /* A folder is left for the reader to refuse: a server holds its data folder's lock. */
+        struct stat locked;
+        struct stat named;
+        if (fstat(descriptor, &locked) != 0 ||
+            (S_ISREG(locked.st_mode) && flock(descriptor, LOCK_EX) != 0)) {
+            enum status status = error_from_errno(error, errno, "locking", path);
+            close(descriptor);
+            return status;
+        }
+        if (stat(path, &named) == 0 && named.st_ino == locked.st_ino) {
+            *descriptor_out = descriptor;
+            return STATUS_OK;
+        }
+        close(descriptor);
     }
-    return flock(*folder_out, LOCK_EX) == 0
-               ? STATUS_OK
-               : error_from_errno(error, errno, "locking the folder of", path);
 }
 
 /* The actions */
@@ -123,7 +155,7 @@ static enum status compose(const struct settings *settings, const struct users *
 }
 
 static enum status change_user(const struct settings *settings, const struct users *users,
-                               int folder, const char *password, struct error *error) {
+                               const char *password, struct error *error) {
     const struct user *old = users_find(users, bytes_of_text(settings->name));
     if (old == NULL && settings->action == ACTION_REMOVE) {
         return error_set(error, STATUS_NOT_FOUND, "%s has no user %s", settings->path,
@@ -133,7 +165,7 @@ static enum status change_user(const struct settings *settings, const struct use
     struct buffer text = {0};
     enum status status = compose(settings, users, old, password, &text, error);
     if (status == STATUS_OK) {
-        status = replace_file(settings->path, folder, buffer_bytes(&text), error);
+        status = replace_file(settings->path, buffer_bytes(&text), error);
     }
     if (status == STATUS_OK) {
         const char *verb = old == NULL ? "Added" : "Changed";
@@ -151,12 +183,11 @@ static void list_users(const struct users *users) {
 }
 
 static enum status act(const struct settings *settings, const char *password, struct error *error) {
-    int folder = -1;
+    int lock = -1;
     struct users users = {0};
-    enum status status = lock_folder_of(settings->path, &folder, error);
+    enum status status = lock_file(settings->path, settings->action == ACTION_ADD, &lock, error);
     if (status == STATUS_OK) {
         status = users_read(settings->path, &users, error);
-        status = status == STATUS_NOT_FOUND && settings->action == ACTION_ADD ? STATUS_OK : status;
     }
     if (status == STATUS_OK) {
         status = users_parse(settings->path, &users, error);
@@ -165,12 +196,12 @@ static enum status act(const struct settings *settings, const char *password, st
     if (status == STATUS_OK && settings->action == ACTION_LIST) {
         list_users(&users);
     } else if (status == STATUS_OK) {
-        status = change_user(settings, &users, folder, password, error);
+        status = change_user(settings, &users, password, error);
     }
 
     users_free(&users);
-    if (folder >= 0) {
-        close(folder);
+    if (lock >= 0) {
+        close(lock);
     }
     return status;
 }
@@ -240,12 +271,6 @@ static struct settings parse(int argc, char **argv) {
 
 int user_main(int argc, char **argv) {
     struct settings settings = parse(argc, argv);
-
-    /* A link stays a link: it is the file behind it that is replaced. */
-    char resolved[PATH_MAX];
-    if (realpath(settings.path, resolved) != NULL) {
-        settings.path = resolved;
-    }
 
     struct error error;
     struct password password = {""};

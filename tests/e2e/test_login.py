@@ -170,6 +170,7 @@ def test_each_role_may_do_its_part_and_no_more(server):
         "TRUNCATE k.t",
         "STATIONDB FLUSH",
         "STATIONDB COMPACT",
+        "STATIONDB BACKUP BEGIN",
         "DROP KEYSPACE k",
     ]
     everything = reads + writes + commands
@@ -314,6 +315,15 @@ def test_editing_keeps_the_other_lines_the_role_and_the_mode(users, user_command
     new_line = r"nina:read-write:\$argon2id\$v=19\$m=19456,t=2,p=1\$\S+\n"
     assert re.fullmatch(re.escape(kept) + new_line, users.read_bytes().decode())
     assert users.stat().st_mode & 0o777 == 0o640
+
+
+def test_the_users_file_may_be_a_link_into_a_running_data_folder(start_server, users, user_command):
+    target = start_server().data / "users"
+    users.unlink()
+    users.symlink_to(target)
+    user_command("add", "nina")
+    assert users.is_symlink()
+    assert target.read_text().startswith("nina:")
 
 
 @pytest.mark.slow
