@@ -5,6 +5,7 @@ import resource
 import select
 import socket
 import struct
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -101,6 +102,23 @@ def test_a_client_that_does_not_read_waits_alone_and_loses_nothing(server):
             assert len(other.rows(SELECT, [1])) == 1
 
         assert sorted(sleeper.receive().stream for _ in range(401)) == list(range(401))
+
+
+@pytest.mark.slow
+def test_a_crowd_that_does_not_read_is_dropped_and_the_others_go_on(server):
+    write_and_read_back(server, [1], MIB)
+    with ExitStack() as stack:
+        bystander = stack.enter_context(server.connect())
+        select_one = bystander.prepare(SELECT)
+        sleepers = [stack.enter_context(server.connect()) for _ in range(30)]
+        for sleeper in sleepers:
+            sleeper.socket.sendall(sleeper.request(select_one, [1]) * 100)
+
+        while "stopped reading or sending" not in server.log.read_text():
+            assert bystander.rows(select_one, [2]) == []
+            time.sleep(0.1)
+        write_and_read_back(server, range(2, 6), MIB)
+        assert len(bystander.rows(select_one, [2])) == 1
 
 
 def stall_in_long_frame(server, stack):
