@@ -101,6 +101,9 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
         .command = "stationdb serve",
         .description = "Runs the database until SIGTERM or Ctrl-C. A write is acknowledged only "
                        "once it is on disk.\n",
+        .examples =
+            "  stationdb serve --data /var/lib/stationdb --disk-limit 100G --http-port 9180\n"
+            "  stationdb serve --ephemeral --port 0 --init schema.cql\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
     };
@@ -132,7 +135,8 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
 static void announce(const struct server *server) {
     char address[SOCKET_ADDRESS_TEXT_BYTES];
     socket_address_format(server_address(server), address);
-    printf("Listening for CQL clients on %s. Startup complete\n", address);
+    /* Test libraries wait for one or the other of these phrases in Cassandra's log. */
+    printf("Starting listening for CQL clients on %s. Startup complete\n", address);
     fflush(stdout);
 }
 
