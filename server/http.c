@@ -34,7 +34,7 @@ static unsigned write_page(const struct server *server, const char *method, cons
         return MHD_HTTP_OK;
     }
     if (strcmp(path, "/health") == 0) {
-        const char *trouble = engine_usage(server->engine).trouble;
+        const char *trouble = server->is_ready ? engine_usage(server->engine).trouble : "starting";
         buffer_append_format(body, "%s\n", trouble == NULL ? "ok" : trouble);
         return trouble == NULL ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
     }

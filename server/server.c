@@ -116,6 +116,7 @@ static enum status stop_serving(struct server *server, struct error *error) {
 }
 
 enum status server_run(struct server *server, struct error *error) {
+    server->is_ready = true;
     while (!server->must_stop) {
         serve_connections(server);
         loop_turn(server->loop, !has_work(server));

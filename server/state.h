@@ -134,6 +134,7 @@ struct server {
     struct delays *delays;           /* NULL until a test delays an answer. */
     struct init_run *init_run;       /* NULL unless a file of CQL is running. */
 
+    bool is_ready; /* It has run its --init files. */
     bool must_stop;
     bool is_engine_stopping;
 

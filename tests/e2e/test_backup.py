@@ -125,6 +125,7 @@ def test_a_repeat_copies_only_new_files_and_drops_old_ones(source, copy, back_up
     assert "it has been served" in back_up(source, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_failed_repeat_leaves_the_earlier_backup(binary, source, copy, back_up):
     insert(source, 1)
     back_up(source)
