@@ -21,6 +21,8 @@ RUN useradd --system --uid 999 --user-group --create-home stationdb && \
 
 ENV STATIONDB_DATA=/var/lib/stationdb
 ENV STATIONDB_LISTEN=0.0.0.0
+# Like Cassandra's image, it asks for no login, unless STATIONDB_USERS names a file.
+ENV STATIONDB_ALLOW_ANONYMOUS=true
 USER 999
 VOLUME /var/lib/stationdb
 EXPOSE 9042

@@ -124,7 +124,9 @@ def test_promtool_accepts_the_metrics(tmp_path):
 @pytest.mark.parametrize(
     ("column", "answer"), [("release_version", "5.0"), ("bootstrapped", "COMPLETED")]
 )
-def test_the_queries_that_testcontainers_waits_for(tmp_path, column, answer):
+def test_the_queries_that_testcontainers_waits_for(tmp_path, monkeypatch, column, answer):
+    for setting in re.findall(r"^ENV (\w+)=(.*)", (PROJECT / "Dockerfile").read_text(), re.M):
+        monkeypatch.setenv(*setting)
     cqlsh = [Path(sys.executable).with_name("cqlsh"), "-u", "cassandra", "-p", "cassandra"]
     with Stationdb(BUILD / "stationdb", tmp_path) as server:
         environment = os.environ | {"HOME": str(tmp_path), "CQLSH_PORT": str(server.port)}
