@@ -152,7 +152,8 @@ def test_exec_tells_failures_apart(stationdb, arguments, status, complaint):
 
 
 def start_exec(binary, commands):
-    command = [binary, "exec", "--", "sh", "-c", commands]
+    # A suite that a shell runs in the background inherits an ignored SIGINT, which no trap undoes.
+    command = ["env", "--default-signal=INT", binary, "exec", "--", "sh", "-c", commands]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
     )
