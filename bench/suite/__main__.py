@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.suite import charts, expiry, growth, servers, stores, tables
+from bench.suite import charts, expiry, growth, history, servers, stores, tables
 from bench.suite.rig import Figures, Rig, say
 from harness.server import PROJECT
 
@@ -34,6 +34,7 @@ SECTIONS = {
     "stores": Section(stores.run, tables.stores),
     "growth": Section(growth.run, tables.growth),
     "expiry": Section(expiry.run, tables.expiry, charts.expiry),
+    "history": Section(history.run, history.tabulate),
 }
 
 

@@ -1,0 +1,119 @@
+"""The OCPP history as its users run it: an import, the disk that it takes, pages, and a copy."""
+
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+
+from bench.suite.rig import SEED, Figures, Rig, await_idle, say
+from bench.suite.tables import number, table
+from harness.history import History, Web, fleet_log, json_lines, moment
+from harness.server import Stationdb
+
+CALLS = 200_000
+STATIONS = 100
+TABLES = ("commands", "command_ids")
+
+PAGE_ROWS = 50
+DEEP_PAGE = 1000
+COUNT_CAP = 10_000
+ROUNDS = 50
+FIRST_PAGE = f"api/history?station=deep&to={moment(80 * 86400)}"
+
+
+def time_import(history: History, log: Path) -> float:
+    started = time.monotonic()
+    history.run("import", log)
+    return time.monotonic() - started
+
+
+def time_copy(rig: Rig, source: Stationdb) -> float:
+    with rig.stationdb() as target:
+        ends = [f"--from=127.0.0.1:{source.port}", f"--to=127.0.0.1:{target.port}"]
+        command = [str(rig.binary), "copy", "ocpp.commands", *ends]
+        started = time.monotonic()
+        subprocess.run(command, cwd=target.folder, stdout=subprocess.DEVNULL, check=True)
+        return time.monotonic() - started
+
+
+def measure_fleet(rig: Rig, server: Stationdb) -> Figures:
+    calls = rig.rows(CALLS)
+    stations = [f"CS-{place:06}" for place in range(STATIONS)]
+    text = json_lines(fleet_log(calls, stations, seed=SEED))
+    log = server.folder / "log.jsonl"
+    log.write_text(text)
+
+    frames = text.count("\n")
+    frames_per_second = frames / time_import(History(rig.binary, server), log)
+    say(f"import: {frames_per_second:,.0f} frames/s")
+
+    server.compact()
+    return {
+        "frames": frames,
+        "log_bytes_per_call": len(text) / calls,
+        "frames_per_second": frames_per_second,
+        "bytes_per_call": {name: server.table_bytes(f"ocpp.{name}") / calls for name in TABLES},
+        "copied_rows_per_second": calls / time_copy(rig, server),
+    }
+
+
+def time_page(web: Web, cursor: str, count_cap: int) -> float:
+    started = time.monotonic()
+    _, page = web.ask(f"{FIRST_PAGE}&cursor={cursor}&count_cap={count_cap}")
+    milliseconds = (time.monotonic() - started) * 1000
+
+    # A page that ran out of rows to count would be cheap for the wrong reason.
+    if len(page["commands"]) != PAGE_ROWS or page["count"]["kind"] != "more_than":
+        raise ValueError(f"a timed page fell short: {page['count']}")
+    return milliseconds
+
+
+def measure_pages(rig: Rig, server: Stationdb) -> Figures:
+    deep_page, count_cap = rig.rows(DEEP_PAGE), rig.rows(COUNT_CAP)
+    history = History(rig.binary, server)
+    history.load(fleet_log(deep_page * PAGE_ROWS + count_cap, ["deep"], seed=SEED))
+    server.compact()
+    await_idle(server, 0 if rig.is_quick else 2)
+
+    with history.serve() as web:
+        cursor = ""
+        for _ in range(deep_page - 1):
+            cursor = web.ask(f"{FIRST_PAGE}&cursor={cursor}&count_cap=0")[1]["next_cursor"]
+
+        # The two take turns, so that a busy moment of the machine is charged to both.
+        medians = {}
+        for cap in 0, count_cap:
+            rounds = [
+                [time_page(web, start, cap) for start in ("", cursor)]
+                for _ in range(rig.rows(ROUNDS))
+            ]
+            medians[str(cap)] = [median(times) for times in zip(*rounds, strict=True)]
+    return {"deep_page": deep_page, "milliseconds_by_cap": medians}
+
+
+def run(rig: Rig) -> Figures:
+    with rig.stationdb() as server:
+        fleet = measure_fleet(rig, server)
+    with rig.stationdb() as server:
+        return fleet | measure_pages(rig, server)
+
+
+def tabulate(results: Figures) -> dict[str, str]:
+    fleet = {
+        "frames in the log": results["frames"],
+        "import, frames/s": results["frames_per_second"],
+        "the log, bytes per command": results["log_bytes_per_call"],
+        **{
+            f"`{name}` on disk, bytes per command": size
+            for name, size in results["bytes_per_call"].items()
+        },
+        "`stationdb copy` of `commands`, rows/s": results["copied_rows_per_second"],
+    }
+    pages = [
+        [f"counting to {int(cap):,}" if int(cap) else "without a count", *map(number, times)]
+        for cap, times in results["milliseconds_by_cap"].items()
+    ]
+    return {
+        "history": table(["", ""], [[name, number(value)] for name, value in fleet.items()]),
+        "history-pages": table(["", "page 1, ms", f"page {results['deep_page']:,}, ms"], pages),
+    }
