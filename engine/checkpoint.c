@@ -40,10 +40,10 @@ static void run_checkpoint(struct job *job) {
     struct engine *engine = CONTAINER_OF(job, struct engine, checkpoint.job);
     struct checkpoint_state *checkpoint = &engine->checkpoint;
     struct error *error = &checkpoint->outcome.error;
-    checkpoint->outcome.status = checkpoint->contents.failed
-                                     ? error_no_memory(error)
-                                     : manifest_store(engine->options.filesystem,
-                                                      buffer_bytes(&checkpoint->contents), error);
+    checkpoint->outcome.status =
+        checkpoint->contents.failed
+            ? error_no_memory(error)
+            : reserve_store_manifest(engine, buffer_bytes(&checkpoint->contents), error);
 }
 
 static void finish_checkpoint(struct job *job) {

@@ -96,8 +96,13 @@ static void note_failure(struct engine *engine, enum status status, struct error
 
 /* NULL if no flush is due or none can start. */
 static struct merge_job *create_flush(struct engine *engine) {
-    const struct table *table = engine->is_flush_postponed ? NULL : find_oldest_frozen(engine);
+    if (engine->is_flush_postponed) {
+        return NULL;
+    }
+
+    const struct table *table = find_oldest_frozen(engine);
     if (table == NULL) {
+        engine->flush_failure.status = STATUS_OK; /* Its table was truncated or dropped. */
         return NULL;
     }
 

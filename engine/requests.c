@@ -154,8 +154,10 @@ void requests_end_stop_if_done(struct engine *engine) {
         return;
     }
 
-    const struct trouble *trouble =
-        engine->failure.status != STATUS_OK ? &engine->failure : &engine->flush_failure;
+    /* A full disk is no fault of the stop: the log keeps the writes, as the failed flush said. */
+    bool blames_flush =
+        engine->failure.status == STATUS_OK && engine->flush_failure.status != STATUS_NO_SPACE;
+    const struct trouble *trouble = blames_flush ? &engine->flush_failure : &engine->failure;
     engine->requests = NULL;
     engine->is_running = false;
     request->done(request, trouble->status, trouble->status == STATUS_OK ? NULL : &trouble->error);

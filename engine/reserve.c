@@ -1,17 +1,28 @@
 /*
- * A file that only takes up space. Freeing disk needs a new manifest first, so on a full disk this
- * file is given up to make room for one. Writes resume once it fits again with as much to spare.
+ * Two files that only take up space, since freeing disk needs some first.
+ *
+ * The larger is given up as soon as the disk is full, so that flushes and rewrites can go on.
+ * Writes resume once it fits again with as much to spare. Anything may take that room, so the
+ * smaller is lent only for the moment in which a manifest is written: without a new manifest, no
+ * expired file could ever be unlinked.
  */
 #include "base/log.h"
-#include "engine/state.h"
+#include "engine/manifest.h"
 
 #include <stdlib.h>
 
 #define RESERVE_PATH "wal/reserve"
 #define PROBE_PATH "wal/reserve.probe"
+#define MANIFEST_RESERVE_PATH "wal/reserve.manifest"
 
-static enum status write_filler(const struct engine *engine, const char *path) {
-    size_t size_bytes = engine->options.log_segment_bytes / 2;
+/* As parts of a log segment. */
+enum {
+    RESERVE_DIVISOR = 2,
+    MANIFEST_RESERVE_DIVISOR = 8,
+    LEAST_FILLER_BYTES = 512,
+};
+
+static enum status write_filler(const struct engine *engine, const char *path, size_t size_bytes) {
     uint8_t *filler = calloc(1, size_bytes);
     if (filler == NULL) {
         return STATUS_NO_MEMORY;
@@ -25,17 +36,42 @@ static enum status write_filler(const struct engine *engine, const char *path) {
     return status;
 }
 
+/* Takes what there is, if the whole does not fit. */
+static void hold_room_for_manifest(const struct engine *engine) {
+    size_t size_bytes = engine->options.log_segment_bytes / MANIFEST_RESERVE_DIVISOR;
+    while (size_bytes >= LEAST_FILLER_BYTES &&
+           write_filler(engine, MANIFEST_RESERVE_PATH, size_bytes) == STATUS_NO_SPACE) {
+        size_bytes -= size_bytes / 4;
+    }
+}
+
+enum status reserve_store_manifest(const struct engine *engine, struct bytes contents,
+                                   struct error *error) {
+    struct filesystem *filesystem = engine->options.filesystem;
+    enum status status = manifest_store(filesystem, contents, error);
+    if (status == STATUS_NO_SPACE) {
+        file_discard(filesystem, MANIFEST_RESERVE_PATH);
+        status = manifest_store(filesystem, contents, error);
+        hold_room_for_manifest(engine);
+    }
+    return status;
+}
+
 static void run_restore(struct job *job) {
     struct engine *engine = CONTAINER_OF(job, struct engine, reserve.job);
     struct reserve_state *reserve = &engine->reserve;
+    size_t size_bytes = engine->options.log_segment_bytes / RESERVE_DIVISOR;
 
-    reserve->status = write_filler(engine, RESERVE_PATH);
+    reserve->status = write_filler(engine, RESERVE_PATH, size_bytes);
     if (reserve->status == STATUS_OK && reserve->must_prove_room) {
-        reserve->status = write_filler(engine, PROBE_PATH);
+        reserve->status = write_filler(engine, PROBE_PATH, size_bytes);
     }
     file_discard(engine->options.filesystem, PROBE_PATH);
     if (reserve->status != STATUS_OK) {
         file_discard(engine->options.filesystem, RESERVE_PATH);
+    }
+    if (reserve->status == STATUS_OK || !reserve->must_prove_room) {
+        hold_room_for_manifest(engine);
     }
 }
 
@@ -90,6 +126,11 @@ void reserve_note_full_disk(struct engine *engine, const struct error *error) {
 
 void reserve_tick(struct engine *engine) {
     if (disk_limit_enforce(engine)) {
+        return;
+    }
+
+    /* What a failed flush gives back is no room for writes: the next attempt takes it again. */
+    if (engine->flush_failure.status == STATUS_NO_SPACE) {
         return;
     }
 

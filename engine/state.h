@@ -245,6 +245,11 @@ void checkpoint_start_if_due(struct engine *engine);
 
 /* Refuses writes, and gives back the space that was set aside so that expiry can go on. */
 void reserve_note_full_disk(struct engine *engine, const struct error *error);
+
+/* manifest_store, with the room that is kept for it. For the manifest's lane. */
+enum status reserve_store_manifest(const struct engine *engine, struct bytes contents,
+                                   struct error *error);
+
 void reserve_tick(struct engine *engine);
 
 /* disk_limit.c */

@@ -213,6 +213,78 @@ static void a_full_disk_refuses_writes_until_rows_expire(void **state) {
     }
 }
 
+/* There is room for the reserve and its probe, but not for the flush. */
+static void fail_flush_for_room(struct readings *readings) {
+    struct simulation *simulation = &readings->simulation;
+    assert_ok(readings_write(readings, (struct batch){.count = 5000}));
+    simulation->disk->capacity_bytes =
+        simulated_disk_bytes(simulation->disk, "") + 4 * simulation->options.log_segment_bytes;
+    assert_int_equal(simulation_run(simulation, engine_flush), STATUS_NO_SPACE);
+}
+
+static void writes_stay_refused_until_the_flush_fits(void **state) {
+    struct readings *readings = *state;
+    struct simulation *simulation = &readings->simulation;
+    fail_flush_for_room(readings);
+    for (int second = 0; second < 20; second++) {
+        simulation_pass_time(simulation, 1);
+        while (simulation_step(simulation)) {
+            assert_int_equal(
+                engine_end_write(simulation->engine, &(uint64_t){0}, &simulation->error),
+                STATUS_NO_SPACE);
+        }
+    }
+
+    simulation->disk->capacity_bytes = 0;
+    readings_wait(readings, 2);
+    assert_ok(write_group(readings, 1000));
+}
+
+static void truncating_ends_the_trouble_of_a_flush(void **state) {
+    struct readings *readings = *state;
+    fail_flush_for_room(readings);
+    assert_ok(readings_truncate(readings));
+    readings_wait(readings, 2);
+    assert_null(engine_usage(readings->simulation.engine).trouble);
+}
+
+static void a_stop_with_no_room_to_flush_keeps_the_log(void **state) {
+    struct readings *readings = *state;
+    fail_flush_for_room(readings);
+    assert_ok(simulation_stop(&readings->simulation));
+    simulation_cut_power(&readings->simulation);
+    assert_ok(simulation_open(&readings->simulation));
+    assert_int_equal(readings_count(readings, 0), 5000);
+}
+
+static void check_expiry_after_flush(unsigned row_count) {
+    enum {
+        TTL_SECONDS = 100
+    };
+    struct readings *readings = readings_create(row_count);
+    struct simulation *simulation = &readings->simulation;
+    assert_ok(simulation_open(simulation));
+    assert_ok(readings_truncate(readings));
+    assert_ok(readings_write(readings, (struct batch){0, 0, 600, .ttl_seconds = TTL_SECONDS}));
+    readings_wait(readings, READINGS_WINDOW_SECONDS + 1);
+    assert_ok(readings_write(readings, (struct batch){1, .count = row_count}));
+    simulation_settle(simulation);
+
+    simulation->disk->capacity_bytes = simulated_disk_bytes(simulation->disk, "");
+    simulation_run(simulation, engine_flush);
+    readings_wait(readings, TTL_SECONDS);
+    assert_ok(write_group(readings, 0));
+    readings_destroy(readings);
+}
+
+/* Some of these flushes fit into what the reserve gave up, with less than a manifest to spare. */
+static void a_flush_cannot_take_the_room_that_expiry_needs(void **state) {
+    (void)state;
+    for (unsigned row_count = 60; row_count < 180; row_count += 2) {
+        check_expiry_after_flush(row_count);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         readings_test(an_empty_segment_is_harmless),
@@ -225,6 +297,10 @@ int main(void) {
         readings_test(a_failed_manifest_sync_is_never_retried),
         readings_test(a_failed_flush_starts_over_in_a_new_file),
         readings_test(truncating_is_cheap_and_leaves_nothing),
+        readings_test(writes_stay_refused_until_the_flush_fits),
+        readings_test(truncating_ends_the_trouble_of_a_flush),
+        readings_test(a_stop_with_no_room_to_flush_keeps_the_log),
+        cmocka_unit_test(a_flush_cannot_take_the_room_that_expiry_needs),
         cmocka_unit_test(a_full_disk_refuses_writes_until_rows_expire),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
