@@ -7,6 +7,7 @@
 .PHONY: simulate faults mutations races soak
 
 SIMULATOR_SOURCES := $(wildcard tests/simulation/*.c) cli/options.c
+RACE_TESTS := $(patsubst %,tests/e2e/test_%.py,crash_loop durability backup)
 WRAP_ALLOCATOR := $(foreach name,malloc calloc realloc aligned_alloc,-Wl,--wrap=$(name))
 
 $(RELEASE)/libsupport.a: $(SUPPORT_SOURCES:%.c=$(RELEASE)/%.o)
@@ -28,6 +29,11 @@ faults: $(SANITIZE)/simulator
 mutations: $(SIMULATOR_PARTS:%=$(RELEASE)/%)
 	@$(PYTHON) tests/simulation/mutations.py '$(CC) $(PROJECT_FLAGS) $(CFLAGS)' \
 		'$^ $(WRAP_ALLOCATOR) -Wl,--as-needed $(LIBRARIES)'
+
+# A build of its own, since ThreadSanitizer does not go with ASan.
+races:
+	@$(MAKE) e2e SANITIZE=$(BUILD)/threads SANITIZE_CFLAGS='-O1 -g -fsanitize=thread' \
+		ARGS="$(or $(ARGS),-m '' $(RACE_TESTS))"
 
 soak: $(BUILD)/stationdb
 	$(PYTHON) -m tests.simulation.soak $< $(ARGS)
