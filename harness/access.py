@@ -54,12 +54,13 @@ class GuardedConnection(Connection):
     def __init__(
         self, port: int, tls: ssl.SSLContext | None = None, source: str = "127.0.0.1"
     ) -> None:
-        self.version = 4
-        self.socket = socket.create_connection(("127.0.0.1", port), 60, (source, 0))
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if tls is not None:
-            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
-        self._input = self.socket.makefile("rb")
+        self._tls = tls
+        self._source = source
+        super().__init__(port, start=False)
+
+    def _dial(self, host: str, port: int) -> socket.socket:
+        plain = socket.create_connection((host, port), 60, (self._source, 0))
+        return plain if self._tls is None else self._tls.wrap_socket(plain, server_hostname=host)
 
     def start_up(self, **options: str) -> Frame:
         return self.call(Opcode.STARTUP, string_map({"CQL_VERSION": "3.0.0", **options}))

@@ -184,7 +184,7 @@ class Connection:
         self, port: int, host: str = "127.0.0.1", version: int = 4, start: bool = True
     ) -> None:
         self.version = version
-        self.socket = socket.create_connection((host, port), timeout=60)
+        self.socket = self._dial(host, port)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._input = self.socket.makefile("rb")
         self._has_segments = False
@@ -194,6 +194,9 @@ class Connection:
             if reply.opcode != Opcode.READY:
                 parse_result(reply)
             self._has_segments = version >= 5
+
+    def _dial(self, host: str, port: int) -> socket.socket:
+        return socket.create_connection((host, port), timeout=60)
 
     def __enter__(self) -> Self:
         return self
