@@ -19,7 +19,7 @@ static const char *take_line(char *contents, size_t length, struct password *pas
     }
 
     char *end = contents + strcspn(contents, "\r\n");
-    if (end[strspn(end, "\r\n")] != '\0') {
+    if (end[strspn(end, "\r\n\t ")] != '\0') {
         return "has more than one line";
     }
 

@@ -150,6 +150,17 @@ static enum status add_line(struct users *users, struct bytes line, struct error
     return users->list.failed ? error_no_memory(error) : STATUS_OK;
 }
 
+/* With its ending, which is LF, CR or both. */
+static struct bytes take_line(struct byte_reader *reader) {
+    const uint8_t *text = reader->next;
+    size_t length = 1;
+    while (length < reader->remaining_bytes && text[length - 1] != '\n' &&
+           (text[length - 1] != '\r' || text[length] == '\n')) {
+        length++;
+    }
+    return byte_reader_take(reader, length);
+}
+
 enum status users_parse(const char *path, struct users *users, struct error *error) {
     static const uint8_t byte_order_mark[] = {0xEF, 0xBB, 0xBF};
     struct bytes text = buffer_bytes(&users->text);
@@ -168,9 +179,7 @@ enum status users_parse(const char *path, struct users *users, struct error *err
     }
 
     for (size_t number = 1; reader.remaining_bytes > 0; number++) {
-        const uint8_t *start = byte_reader_take_until(&reader, '\n').data;
-        enum status status =
-            add_line(users, (struct bytes){start, (size_t)(reader.next - start)}, error);
+        enum status status = add_line(users, take_line(&reader), error);
         if (status != STATUS_OK) {
             return error_wrap(error, status, "the users file %s, line %zu", path, number);
         }

@@ -212,7 +212,7 @@ def test_the_subcommands_log_in(server, stationdb, tmp_path, monkeypatch):
     assert "wants a login" in stationdb(*flush, status=1).stderr
 
     path = tmp_path / "password"
-    path.write_bytes(f"\ufeff{PASSWORD}\r\n\r\n".encode())
+    path.write_bytes(f"\ufeff{PASSWORD}\r\n \r\n".encode())
     stationdb(*flush, "--user", "ann", "--password-file", path)
     for contents, problem in [
         (b"\n", "is empty"),
@@ -315,6 +315,12 @@ def test_editing_keeps_the_other_lines_the_role_and_the_mode(users, user_command
     new_line = r"nina:read-write:\$argon2id\$v=19\$m=19456,t=2,p=1\$\S+\n"
     assert re.fullmatch(re.escape(kept) + new_line, users.read_bytes().decode())
     assert users.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_comment_ends_with_any_line_ending(users, user_command, password_hash, ending):
+    users.write_bytes(ending.join(["# Ours", f"ann:admin:{password_hash}", ""]).encode())
+    assert user_command("list").stdout == "ann admin\n"
 
 
 def test_the_users_file_may_be_a_link_into_a_running_data_folder(start_server, users, user_command):
