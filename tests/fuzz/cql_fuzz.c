@@ -2,7 +2,7 @@
  * Runs each line of the input as a statement. After the text, each byte 0x01 starts a bound value.
  * Then every table must be readable, and must hold the same after a restart.
  */
-#include "tests/fuzz/database.h"
+#include "tests/support/database.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -14,7 +14,7 @@
 #include "server/memory.h"
 #include "server/output.h"
 #include "server/statement.h"
-#include "tests/fuzz/database.h"
+#include "tests/support/database.h"
 
 #include <assert.h>
 #include <sys/socket.h>

@@ -3,7 +3,7 @@
  * state is refused, or else the pages from there on end, with no more rows than the query has.
  * With the second byte's top bit, the rest is instead XORed onto a state that the server gave out.
  */
-#include "tests/fuzz/database.h"
+#include "tests/support/database.h"
 
 #include <assert.h>
 

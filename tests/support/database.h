@@ -2,8 +2,8 @@
  * The real CQL layer and engine on a simulated disk. Each one starts with the same tables and rows
  * in the keyspace `k`, some in files and some in memory, so an input alone decides what happens.
  */
-#ifndef TESTS_FUZZ_DATABASE_H
-#define TESTS_FUZZ_DATABASE_H
+#ifndef TESTS_SUPPORT_DATABASE_H
+#define TESTS_SUPPORT_DATABASE_H
 
 #include "cql_subset/cql.h"
 #include "protocol/response.h"
@@ -20,6 +20,8 @@ struct database {
     void (*on_schema_change)(void *context, const struct schema_change *change);
     void *context;
 
+    bool is_damaged; /* Its files were tampered with, so the server's own errors are in order. */
+
     struct buffer reply;
     struct cql_error error;
     bool has_failed;
@@ -29,6 +31,14 @@ struct database {
 
 /* The process's one database, in its first state. Opening is slow, so an unchanged one is kept. */
 struct database *database_take(void);
+
+/* Makes `database` a closed one on a copy of `disk`. It must not move until database_end. */
+void database_begin(struct database *database, const struct simulated_disk *disk);
+void database_end(struct database *database);
+
+/* A refusal leaves its message in the simulation, and the database closed. */
+bool database_open(struct database *database);
+void database_close(struct database *database);
 
 /* Whether anything was written, or the schema changed, since database_take. */
 bool database_has_changed(const struct database *database);

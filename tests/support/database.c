@@ -1,8 +1,13 @@
-#include "tests/fuzz/database.h"
+#include "tests/support/database.h"
 
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* So small that a few rows fill several blocks. */
+enum {
+    BLOCK_BYTES = 128
+};
 
 static const char *const stored_statements[] = {
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
@@ -16,7 +21,11 @@ static const char *const stored_statements[] = {
     "INSERT INTO k.series (p, c, d, v) VALUES (1, 2, 'a', 'two') USING TTL 100",
     "INSERT INTO k.series (p, c, d, v) VALUES (1, 2, 'b', 'three')",
     "INSERT INTO k.series (p, c, d, v) VALUES (2, 1, '', 'four')",
+    "STATIONDB FLUSH",
     "INSERT INTO k.series (p, s) VALUES (3, 8)",
+    "UPDATE k.series SET l = l + [3], v = null WHERE p = 1 AND c = 1 AND d = 'a'",
+    "DELETE FROM k.series WHERE p = 1 AND c > 4 AND c < 9",
+    "DELETE FROM k.series WHERE p = 4",
     "INSERT INTO k.odd (p, q, c, d, e, m) VALUES ('a', 1, 1.5, [], {name: 'x'}, {'a': 1})",
     "INSERT INTO k.odd (p, q, c, d, e) VALUES ('a', 1, -2e9, [minTimeuuid(0)], {spot: (1, 2)})",
     "UPDATE k.counts SET n = n + 1 WHERE p = 1",
@@ -33,7 +42,7 @@ static const struct cql_session first_session = {
 static void on_commit(void *context, uint64_t ticket, enum status status,
                       const struct error *error) {
     struct database *database = context;
-    assert(status == STATUS_OK);
+    assert(status == STATUS_OK || database->is_damaged);
     database->has_written = true;
     if (database->on_commit != NULL) {
         database->on_commit(database->context, ticket, status, error);
@@ -55,11 +64,13 @@ static void settle(struct database *database) {
     } while (cql_is_busy(database->cql));
 }
 
-static void start(struct database *database) {
+bool database_open(struct database *database) {
     struct simulation *simulation = &database->simulation;
     simulation->options.on_commit = on_commit;
     simulation->options.context = database;
-    enum status status = simulation_open(simulation);
+    if (simulation_open(simulation) != STATUS_OK) {
+        return false;
+    }
 
     struct cql_options options = {.engine = simulation->engine,
                                   .jobs = &simulation->jobs,
@@ -68,25 +79,49 @@ static void start(struct database *database) {
                                   .io_backend = "none",
                                   .on_schema_change = on_schema_change,
                                   .context = database};
-    if (status != STATUS_OK ||
-        cql_open(&options, &database->cql, &simulation->error) != STATUS_OK) {
-        fprintf(stderr, "opening the database: %s\n", simulation->error.message);
-        abort();
+    if (cql_open(&options, &database->cql, &simulation->error) != STATUS_OK) {
+        simulation_stop(simulation);
+        return false;
     }
     settle(database);
+    return true;
 }
 
-static void stop(struct database *database) {
+static void start(struct database *database) {
+    if (!database_open(database)) {
+        fprintf(stderr, "opening the database: %s\n", database->simulation.error.message);
+        abort();
+    }
+}
+
+void database_close(struct database *database) {
+    if (database->cql == NULL) {
+        return;
+    }
+
     settle(database);
     cql_close(database->cql);
     database->cql = NULL;
     enum status status = simulation_stop(&database->simulation);
-    assert(status == STATUS_OK);
+    assert(status == STATUS_OK || database->is_damaged);
 }
 
 static void reset(struct database *database) {
     *database = (struct database){.session = first_session};
     simulation_start(&database->simulation, 1);
+    database->simulation.options.block_bytes = BLOCK_BYTES;
+}
+
+void database_begin(struct database *database, const struct simulated_disk *disk) {
+    reset(database);
+    simulated_disk_destroy(database->simulation.disk);
+    database->simulation.disk = simulated_disk_copy(disk);
+}
+
+void database_end(struct database *database) {
+    database_close(database);
+    simulation_end(&database->simulation);
+    buffer_free(&database->reply);
 }
 
 /* Made once, since copying a disk is much quicker than filling one. */
@@ -98,7 +133,7 @@ static const struct simulated_disk *first_disk(void) {
         for (size_t i = 0; i < ARRAY_LENGTH(stored_statements); i++) {
             database_expect(&first, stored_statements[i]);
         }
-        stop(&first);
+        database_close(&first);
     }
     return first.simulation.disk;
 }
@@ -117,15 +152,11 @@ struct database *database_take(void) {
     database.on_commit = NULL;
     database.on_schema_change = NULL;
     if (database.cql != NULL && database_has_changed(&database)) {
-        stop(&database);
-        simulation_end(&database.simulation);
-        buffer_free(&database.reply);
+        database_end(&database);
     }
 
     if (database.cql == NULL) {
-        reset(&database);
-        simulated_disk_destroy(database.simulation.disk);
-        database.simulation.disk = simulated_disk_copy(first_disk());
+        database_begin(&database, first_disk());
         start(&database);
         database_expect(&database, UNFLUSHED_ROWS);
         database.has_written = false;
@@ -137,7 +168,7 @@ struct database *database_take(void) {
 }
 
 void database_restart(struct database *database) {
-    stop(database);
+    database_close(database);
     start(database);
 }
 
@@ -193,7 +224,7 @@ bool database_run(struct database *database, const struct request *request,
     }
     settle(database);
 
-    if (database->has_failed && database->error.code == CQL_SERVER_ERROR) {
+    if (database->has_failed && database->error.code == CQL_SERVER_ERROR && !database->is_damaged) {
         fprintf(stderr, "server error: %s\n", database->error.error.message);
         abort();
     }
