@@ -157,6 +157,10 @@ static void add_column(struct cell_writes *writes, const struct copy_column *col
             bool is_set = next < own.count && own.cells[next].index == field;
             add_value(writes, is_set ? wire_value_of(own.cells[next++].value) : VALUE_UNSET);
         }
+    } else if (own.count == 0 && column->form == FORM_LIST) {
+        /* Cassandra 5.0 fails with a server error when an unset value is appended to a list. */
+        static const uint8_t no_elements[sizeof(int32_t)] = {0};
+        add_value(writes, (struct wire_value){no_elements, sizeof(no_elements)});
     } else if (own.count == 0) {
         add_value(writes, VALUE_UNSET);
     } else if (column->form <= FORM_COUNTER) {
