@@ -123,20 +123,20 @@ static void note_unmatched(struct importer *importer, const struct message *resp
     importer->options.on_problem(importer->options.context, response->line, note.message);
 }
 
-static enum status pair_late(void *context, const struct message *response, struct error *error) {
+static enum status pair_late(void *context, const struct message *responses, size_t count,
+                             struct error *error) {
     struct importer *importer = context;
-    bool is_paired = false;
-    enum status status = pairing_in_store(importer->store, response, &is_paired, error);
-    if (status != STATUS_OK) {
-        return status;
-    }
+    bool is_paired[SPOOL_GROUP_RESPONSES];
+    enum status status = pairing_in_store(importer->store, responses, count, is_paired, error);
 
-    if (is_paired) {
-        importer->counts.responses++;
-    } else if (importer->is_ending) {
-        note_unmatched(importer, response);
-    } else {
-        status = spool_add(&importer->orphans, response, error);
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        if (is_paired[i]) {
+            importer->counts.responses++;
+        } else if (importer->is_ending) {
+            note_unmatched(importer, &responses[i]);
+        } else {
+            status = spool_add(&importer->orphans, &responses[i], error);
+        }
     }
     return status;
 }

@@ -7,24 +7,25 @@ static int newest_first(const void *left, const void *right) {
                             &((const struct command *)left)->position);
 }
 
-enum status key_list_read(struct history_store *store, struct cluster_request request,
-                          struct buffer *keys, struct arena *arena, struct error *error) {
-    struct response rows;
-    enum status status = cluster_call(store->cluster, request, &rows, error);
-
-    bool failed = false;
-    for (uint32_t i = 0; i < rows.row_count; i++) {
-        struct command key = {.position = position_take(&rows)};
-        key.method = text_keep(arena, response_take_bytes(&rows), &failed);
-        key.station = text_keep(arena, response_take_bytes(&rows), &failed);
-        buffer_append(keys, &key, sizeof(key));
-    }
-    if (failed || keys->failed) {
-        return error_no_memory(error);
+static void take_keys(void *context, struct response *rows) {
+    struct key_list *list = context;
+    for (uint32_t i = 0; i < rows->row_count; i++) {
+        struct command key = {.position = position_take(rows)};
+        key.method = text_keep(list->arena, response_take_bytes(rows), &list->failed);
+        key.station = text_keep(list->arena, response_take_bytes(rows), &list->failed);
+        buffer_append(&list->keys, &key, sizeof(key));
     }
 
-    if (keys->length > 0) {
-        qsort(keys->data, BUFFER_COUNT(keys, struct command), sizeof(struct command), newest_first);
+    list->failed |= list->keys.failed;
+    if (list->keys.length > 0) {
+        qsort(list->keys.data, BUFFER_COUNT(&list->keys, struct command), sizeof(struct command),
+              newest_first);
     }
-    return status;
+}
+
+enum status key_list_ask(struct history_store *store, struct cluster_request request,
+                         struct key_list *list, struct error *error) {
+    request.on_result = take_keys;
+    request.context = list;
+    return cluster_submit(store->cluster, &request, error);
 }

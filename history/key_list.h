@@ -4,8 +4,15 @@
 
 #include "history/store.h"
 
-/* Runs a SELECT of keys, and adds a struct command for each to `keys`, which stays newest first. */
-enum status key_list_read(struct history_store *store, struct cluster_request request,
-                          struct buffer *keys, struct arena *arena, struct error *error);
+/* Start with zeros and the arena that is to hold the keys' texts. */
+struct key_list {
+    struct arena *arena;
+    struct buffer keys; /* struct command, newest first. The caller frees it. */
+    bool failed;        /* Memory ran out. */
+};
+
+/* Queues a SELECT of keys. They are in the list once the cluster has been drained. */
+enum status key_list_ask(struct history_store *store, struct cluster_request request,
+                         struct key_list *list, struct error *error);
 
 #endif

@@ -94,9 +94,12 @@ enum status page_read_lookup(struct history_store *store, const struct history_q
     struct cluster_request request = query->station.length > 0
                                          ? STORE_REQUEST(store, SELECT_STATION_IDS, at_station)
                                          : STORE_REQUEST(store, SELECT_IDS, anywhere);
-    enum status status = key_list_read(store, request, &page->commands, &page->arena, error);
-    if (status != STATUS_OK) {
-        return status;
+    struct key_list list = {.arena = &page->arena};
+    enum status status = key_list_ask(store, request, &list, error);
+    status = status == STATUS_OK ? cluster_drain(store->cluster, error) : status;
+    page->commands = list.keys;
+    if (status != STATUS_OK || list.failed) {
+        return status != STATUS_OK ? status : error_no_memory(error);
     }
 
     page->count = (int64_t)BUFFER_COUNT(&page->commands, struct command);

@@ -2,12 +2,30 @@
 
 #include "history/key_list.h"
 #include "history/moment.h"
+#include "history/spool.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
     OVERLAP_MILLISECONDS = 60000,
     MOST_CANDIDATES = 16,
+};
+
+/* Where a call is looked for, in turn. Its lookup row is gone a day after its import. */
+enum place {
+    PLACE_LOOKUP_ROWS,
+    PLACE_SAME_DAY,
+    PLACE_DAY_BEFORE,
+    PLACE_COUNT,
+};
+
+/* Responses that share their round trips. No two have the same station and id. */
+struct wave {
+    const struct message *responses;
+    size_t count;
+    struct key_list candidates[SPOOL_GROUP_RESPONSES];
+    struct arena arena;
 };
 
 static int compare_ids(const struct message *left, const struct message *right) {
@@ -109,25 +127,56 @@ static void narrow(struct buffer *keys, int64_t response_time) {
     keys->length = kept * sizeof(struct command);
 }
 
-static enum status find_candidates(struct history_store *store, const struct message *response,
-                                   struct buffer *keys, struct arena *arena, struct error *error) {
-    const struct wire_value by_id[] = {wire_value_of(response->id),
-                                       wire_value_of(response->station),
-                                       VALUE_BIGINT(response->time), VALUE_INT(MOST_CANDIDATES)};
-    enum status status =
-        key_list_read(store, STORE_REQUEST(store, SELECT_STATION_IDS, by_id), keys, arena, error);
-    narrow(keys, response->time);
+static enum status ask_place(struct history_store *store, const struct message *response,
+                             enum place place, struct key_list *list, struct error *error) {
+    const struct wire_value id = wire_value_of(response->id);
+    const struct wire_value station = wire_value_of(response->station);
+    int64_t day = moment_day(response->time) - (place == PLACE_DAY_BEFORE);
 
-    /* The lookup row is gone a day after its import, but the call is not. */
-    for (int64_t back = 0; back <= 1 && keys->length == 0 && status == STATUS_OK; back++) {
-        const struct wire_value by_day[] = {wire_value_of(response->station),
-                                            VALUE_DAY(moment_day(response->time) - back),
-                                            wire_value_of(response->id)};
-        status = key_list_read(store, STORE_REQUEST(store, SELECT_DAY_CALLS, by_day), keys, arena,
-                               error);
-        narrow(keys, response->time);
+    const struct wire_value by_id[] = {id, station, VALUE_BIGINT(response->time),
+                                       VALUE_INT(MOST_CANDIDATES)};
+    const struct wire_value by_day[] = {station, VALUE_DAY(day), id};
+    struct cluster_request request = place == PLACE_LOOKUP_ROWS
+                                         ? STORE_REQUEST(store, SELECT_STATION_IDS, by_id)
+                                         : STORE_REQUEST(store, SELECT_DAY_CALLS, by_day);
+    return key_list_ask(store, request, list, error);
+}
+
+/* For the responses that have no candidate yet. */
+static enum status search_place(struct history_store *store, struct wave *wave, enum place place,
+                                struct error *error) {
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < wave->count && status == STATUS_OK; i++) {
+        if (wave->candidates[i].keys.length == 0) {
+            wave->candidates[i].arena = &wave->arena;
+            status = ask_place(store, &wave->responses[i], place, &wave->candidates[i], error);
+        }
+    }
+    status = status == STATUS_OK ? cluster_drain(store->cluster, error) : status;
+
+    for (size_t i = 0; i < wave->count && status == STATUS_OK; i++) {
+        narrow(&wave->candidates[i].keys, wave->responses[i].time);
+        status = wave->candidates[i].failed ? error_no_memory(error) : STATUS_OK;
     }
     return status;
+}
+
+/* Gives the rows of all candidates, one response's after the other's. */
+static enum status read_candidates(struct history_store *store, struct wave *wave,
+                                   struct buffer *calls, struct error *error) {
+    enum status status = STATUS_OK;
+    for (enum place place = 0; place < PLACE_COUNT && status == STATUS_OK; place++) {
+        status = search_place(store, wave, place, error);
+    }
+    for (size_t i = 0; i < wave->count; i++) {
+        buffer_append_bytes(calls, buffer_bytes(&wave->candidates[i].keys));
+    }
+
+    if (status != STATUS_OK || calls->failed) {
+        return status != STATUS_OK ? status : error_no_memory(error);
+    }
+    return store_fetch(store, BUFFER_ITEMS(calls, struct command),
+                       BUFFER_COUNT(calls, struct command), &wave->arena, error);
 }
 
 /* The call that has this very response, or else the latest without one, or NULL. */
@@ -145,27 +194,57 @@ static struct command *choose(struct command *calls, size_t count, const struct 
     return open;
 }
 
-enum status pairing_in_store(struct history_store *store, const struct message *response,
-                             bool *is_paired_out, struct error *error) {
-    struct arena arena = {0};
-    struct buffer keys = {0};
-    enum status status = find_candidates(store, response, &keys, &arena, error);
+static enum status pair_wave(struct history_store *store, struct wave *wave, bool *is_paired_out,
+                             struct error *error) {
+    struct buffer calls = {0};
+    enum status status = read_candidates(store, wave, &calls, error);
 
-    struct command *calls = BUFFER_ITEMS(&keys, struct command);
-    size_t count = BUFFER_COUNT(&keys, struct command);
-    if (status == STATUS_OK) {
-        status = store_fetch(store, calls, count, &arena, error);
+    size_t first = 0;
+    for (size_t i = 0; i < wave->count && status == STATUS_OK; i++) {
+        const struct message *response = &wave->responses[i];
+        size_t count = BUFFER_COUNT(&wave->candidates[i].keys, struct command);
+        struct command *call =
+            count > 0 ? choose(BUFFER_ITEMS(&calls, struct command) + first, count, response)
+                      : NULL;
+        first += count;
+
+        is_paired_out[i] = call != NULL;
+        if (call != NULL && call->response.length == 0) {
+            call->response = response->payload;
+            call->responded_at = response->time;
+            status = store_rewrite(store, call, error);
+        }
     }
 
-    struct command *call = status == STATUS_OK ? choose(calls, count, response) : NULL;
-    *is_paired_out = call != NULL;
-    if (call != NULL && call->response.length == 0) {
-        call->response = response->payload;
-        call->responded_at = response->time;
-        status = store_rewrite(store, call, error);
+    for (size_t i = 0; i < wave->count; i++) {
+        buffer_free(&wave->candidates[i].keys);
     }
+    buffer_free(&calls);
+    arena_free(&wave->arena);
+    return status;
+}
 
-    buffer_free(&keys);
-    arena_free(&arena);
+/* Two responses with one id may compete for a call, so the second must see the first's write. */
+static size_t count_unrelated(const struct message *responses, size_t count) {
+    for (size_t next = 1; next < count; next++) {
+        for (size_t earlier = 0; earlier < next; earlier++) {
+            if (compare_ids(&responses[earlier], &responses[next]) == 0) {
+                return next;
+            }
+        }
+    }
+    return count;
+}
+
+enum status pairing_in_store(struct history_store *store, const struct message *responses,
+                             size_t count, bool *is_paired_out, struct error *error) {
+    assert(count <= SPOOL_GROUP_RESPONSES);
+    enum status status = STATUS_OK;
+    for (size_t done = 0; done < count && status == STATUS_OK;) {
+        struct wave wave = {.responses = responses + done};
+        wave.count = count_unrelated(wave.responses, count - done);
+        status = pair_wave(store, &wave, is_paired_out + done, error);
+        done += wave.count;
+    }
     return status;
 }

@@ -17,8 +17,11 @@ struct pairable {
 /* Sorts the messages by station, id and time, and pairs those that are sure to belong together. */
 void pairing_in_memory(struct pairable **messages, size_t count);
 
-/* Looks for the call in the tables, and queues the response's write if it is new. */
-enum status pairing_in_store(struct history_store *store, const struct message *response,
-                             bool *is_paired_out, struct error *error);
+/*
+ * For one group of a spool: looks for each call in the tables, and queues the response's write if
+ * it is new. `is_paired_out` has an entry for each response.
+ */
+enum status pairing_in_store(struct history_store *store, const struct message *responses,
+                             size_t count, bool *is_paired_out, struct error *error);
 
 #endif

@@ -44,17 +44,26 @@ enum status spool_add(struct spool *spool, const struct message *response, struc
     return chunk->length < CHUNK_BYTES ? STATUS_OK : write_chunk(spool, error);
 }
 
+static struct message take_response(struct byte_reader *reader) {
+    struct message response = {.line = byte_reader_take_varint(reader)};
+    response.time = (int64_t)byte_reader_take_varint(reader);
+    response.station = byte_reader_take_sized(reader);
+    response.id = byte_reader_take_sized(reader);
+    response.payload = byte_reader_take_sized(reader);
+    return response;
+}
+
 static enum status visit_chunk(struct bytes chunk, spool_visitor *visit, void *context,
                                struct error *error) {
     struct byte_reader reader = byte_reader_of(chunk);
     enum status status = STATUS_OK;
     while (reader.remaining_bytes > 0 && status == STATUS_OK) {
-        struct message response = {.line = byte_reader_take_varint(&reader)};
-        response.time = (int64_t)byte_reader_take_varint(&reader);
-        response.station = byte_reader_take_sized(&reader);
-        response.id = byte_reader_take_sized(&reader);
-        response.payload = byte_reader_take_sized(&reader);
-        status = visit(context, &response, error);
+        struct message group[SPOOL_GROUP_RESPONSES];
+        size_t count = 0;
+        while (reader.remaining_bytes > 0 && count < ARRAY_LENGTH(group)) {
+            group[count++] = take_response(&reader);
+        }
+        status = visit(context, group, count, error);
     }
     return status;
 }
