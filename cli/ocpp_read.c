@@ -1,4 +1,5 @@
 #include "cli/ocpp.h"
+#include "history/moment.h"
 #include "history/render.h"
 
 #include <errno.h>
@@ -30,6 +31,14 @@ static enum status print_page(const struct history_page *page, const struct read
                : error_from_errno(error, errno, "writing", "the result");
 }
 
+/* A log that was imported long after the fact lies outside the default range. */
+static void hint_at_range(const struct read_command *command, const struct history_query *query) {
+    if (!command->wants_json && command->words.from == NULL) {
+        fprintf(stderr, "Nothing before %s was searched; --from goes further back.\n",
+                moment_format(query->from).text);
+    }
+}
+
 static int run(const struct command_line *line, struct read_command *command, int argc,
                char **argv) {
     struct ocpp_flags shared;
@@ -54,6 +63,10 @@ static int run(const struct command_line *line, struct read_command *command, in
     if (status == STATUS_OK && is_lookup && page.count == 0) {
         status = error_set(&error, STATUS_NOT_FOUND,
                            "no command has that id; an id is kept for a day after its import");
+    }
+
+    if (status == STATUS_OK && !is_lookup && page.count == 0) {
+        hint_at_range(command, &query);
     }
 
     page_free(&page);

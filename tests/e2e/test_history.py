@@ -338,6 +338,11 @@ def test_the_count_stops_at_its_cap(history, station):
     assert page["next_cursor"]
 
 
+def test_an_empty_answer_names_the_default_range(history):
+    done = history.run("history", "nowhere", "--to", "2025-04-01")
+    assert "Nothing before 2025-01-01T00:00:00.000Z was searched" in done.stderr
+
+
 def test_lookup_shows_every_use_of_an_id(history, station):
     uses = [(station + "a", 1), (station + "b", 2), (station + "a", 3)]
     history.load(record(name, seconds, 2, station, "Heartbeat", {}) for name, seconds in uses)
