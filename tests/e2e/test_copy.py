@@ -180,14 +180,13 @@ def test_one_table_goes_into_a_keyspace_with_its_own_replication(source, target,
         "CREATE TABLE $KS.other (p int PRIMARY KEY, v int)",
         "CREATE INDEX ON $KS.other (v)",
     )
-    rows = "".join(f"INSERT INTO $KS.wanted (p) VALUES ({p});" for p in range(500))
-    source.run(f"BEGIN UNLOGGED BATCH {rows} APPLY BATCH")
+    source.run(*(f"INSERT INTO $KS.wanted (p) VALUES ({p})" for p in range(200)))
     assert "Left out" not in copy("--replication", 2, table=".Wanted").stderr
 
     keyspace, table = target.run("DESCRIBE KEYSPACE $KS").records
     assert "'datacenter1': '2'" in keyspace["create_statement"]
     assert table["name"] == "wanted"
-    assert target.run("SELECT count(*) FROM $KS.wanted").rows == [(500,)]
+    assert target.run("SELECT count(*) FROM $KS.wanted").rows == [(200,)]
 
 
 def test_existing_tables_are_used_only_if_they_fit(source, target, copy):
