@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <uniname.h>
+#include <unistr.h>
 
 enum {
     QUOTED_TOKEN_MAX_BYTES = 64
@@ -50,12 +52,30 @@ void parser_fail_expected(struct parser *parser, const char *expected) {
                 (int)MIN(found.length, QUOTED_TOKEN_MAX_BYTES), (const char *)found.data, expected);
 }
 
+/* Text pasted from a web page has spaces and quotes that only their names tell from CQL's. */
+static void fail_invalid_token(struct parser *parser) {
+    struct bytes text = parser->token.text;
+    if (text.data[0] != 0 && strchr("'\"$/", text.data[0]) != NULL) {
+        parser_fail_expected(parser, "the end of the quotation or comment");
+        return;
+    }
+
+    ucs4_t stray = 0;
+    parser->token.text.length = (size_t)u8_mbtouc(&stray, text.data, text.length);
+
+    char name_room[UNINAME_MAX];
+    const char *name = unicode_character_name(stray, name_room);
+    char expected[UNINAME_MAX + 64];
+    (void)snprintf(expected, sizeof(expected),
+                   "a word, a constant or a symbol of CQL, not U+%04X%s%s", stray,
+                   name == NULL ? "" : " ", name == NULL ? "" : name);
+    parser_fail_expected(parser, expected);
+}
+
 void parser_advance(struct parser *parser) {
     parser->token = lexer_next(&parser->rest);
     if (parser->token.kind == TOKEN_INVALID) {
-        bool is_unclosed = strchr("'\"$/", parser->token.text.data[0]) != NULL;
-        parser_fail_expected(parser, is_unclosed ? "the end of the quotation or comment"
-                                                 : "a word, a constant or a symbol of CQL");
+        fail_invalid_token(parser);
     }
 }
 

@@ -109,6 +109,24 @@ def test_an_error_in_a_file_names_its_line(stationdb, script, contents, complain
     assert failed.stdout == ""
 
 
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("USE\u00a0system;", "U+00A0 NO-BREAK SPACE"),
+        ("USE \u201csystem\u201d;", "U+201C LEFT DOUBLE QUOTATION MARK"),
+        ("\ufeffUSE system;", "U+FEFF ZERO WIDTH NO-BREAK SPACE"),
+        ("\x1b[32mUSE system;", "U+001B"),
+    ],
+    ids=["web-page", "word-processor", "joined-files", "terminal"],
+)
+def test_a_stray_character_is_named(stationdb, script, line, named):
+    path = script(f"USE system;\n{line}\nUSE system_schema;")
+    failed = stationdb("serve", "--ephemeral", "--port", 0, "--init", path, status=1)
+    assert f"{path}:2: " in failed.stderr
+    assert failed.stderr.endswith(f", not {named}\n")
+    assert "system_schema" not in failed.stderr
+
+
 def test_a_file_past_the_limit_is_refused(stationdb, script):
     path = script("")
     os.truncate(path, 1 << 30)
