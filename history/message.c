@@ -4,6 +4,8 @@
 #include "history/text.h"
 #include "protocol/notation.h"
 
+#include <bsd/stdlib.h>
+
 enum {
     CALL = 2,
     CALL_RESULT = 3,
@@ -66,11 +68,22 @@ static enum status take_items(struct bytes *rest, struct frame_items *items, str
     return STATUS_OK;
 }
 
-static void adopt_number(const json_t *value, int32_t *target) {
+/* Some chargers and exports write their numbers as text. */
+static int32_t read_number(const json_t *value) {
+    if (json_is_string(value)) {
+        const char *problem = NULL;
+        long long number = strtonum(json_string_value(value), 0, INT32_MAX, &problem);
+        return problem == NULL ? (int32_t)number : NO_NUMBER;
+    }
+
     double number = json_number_value(value);
-    if (*target == NO_NUMBER && json_is_number(value) && number >= 0 && number <= INT32_MAX &&
-        number == (int32_t)number) {
-        *target = (int32_t)number;
+    bool fits = json_is_number(value) && number >= 0 && number <= INT32_MAX;
+    return fits && number == (int32_t)number ? (int32_t)number : NO_NUMBER;
+}
+
+static void adopt_number(const json_t *value, int32_t *target) {
+    if (*target == NO_NUMBER) {
+        *target = read_number(value);
     }
 }
 

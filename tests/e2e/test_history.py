@@ -177,7 +177,7 @@ def test_a_response_without_a_call_is_named_and_writes_nothing(history, station)
 
 def test_fields_are_extracted_and_filtered(history, station):
     payloads = {
-        "StatusNotification": {"connectorId": 0, "evseId": 3},
+        "StatusNotification": {"connectorId": 0, "evseId": "3"},
         "TransactionEvent": {"evse": {"id": 1, "connectorId": 2}, "triggerReason": "EVDeparted"},
         "NotifyEvent": {"eventData": [{"component": {"evse": {"id": 3}}}]},
         "com.acme/Ünlock": {"connectorId": 2, "inner": {"connectorId": 9}},
