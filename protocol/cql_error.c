@@ -127,10 +127,23 @@ static void append_replicas(struct buffer *out, uint8_t version, enum cql_code c
     }
 }
 
+/* v3 has no code for a function's failure, so Cassandra names it in the message. */
+static void append_message(struct buffer *out, enum cql_code code, const struct cql_error *error) {
+    static const char label[] = "ERROR FUNCTION_FAILURE: ";
+    if (error->code != CQL_FUNCTION_FAILURE || code == CQL_FUNCTION_FAILURE) {
+        wire_append_message(out, error->error.message);
+        return;
+    }
+
+    char message[sizeof(label) + sizeof(error->error.message)];
+    (void)snprintf(message, sizeof(message), "%s%s", label, error->error.message);
+    wire_append_message(out, message);
+}
+
 void cql_error_append(struct buffer *out, uint8_t version, const struct cql_error *error) {
     enum cql_code code = code_in_version(error->code, version);
     buffer_append_u32(out, code);
-    wire_append_message(out, error->error.message);
+    append_message(out, code, error);
 
     switch (code) {
     case CQL_UNAVAILABLE:
