@@ -8,6 +8,8 @@
 #include "cql_subset/system_definitions.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
+#include <strings.h>
 
 enum {
     PAGE_MAX_BYTES = 4 << 20
@@ -87,51 +89,103 @@ static void add_index(struct listing *listing, const struct table *table,
     }
 }
 
+/* Whatever a listing sorts. */
+struct named {
+    const char *name;
+    const void *item;
+};
+
+static int compare_names(const void *left_named, const void *right_named) {
+    const char *left = ((const struct named *)left_named)->name;
+    const char *right = ((const struct named *)right_named)->name;
+    int order = strcasecmp(left, right);
+    return order != 0 ? order : strcmp(left, right);
+}
+
+static void gather(struct buffer *list, const char *name, const void *item) {
+    buffer_append(list, &(struct named){name, item}, sizeof(struct named));
+}
+
+/* Cassandra lists by name, whatever its case. Returns how many there are. */
+static size_t sort_gathered(struct listing *listing, struct buffer *list) {
+    listing->out->failed |= list->failed;
+    size_t count = list->failed ? 0 : BUFFER_COUNT(list, struct named);
+    if (count > 1) {
+        qsort(list->data, count, sizeof(struct named), compare_names);
+    }
+    return count;
+}
+
 static void add_table(struct listing *listing, const struct table *table) {
     if (begin_row(listing, table->keyspace, "table", table->name)) {
         schema_text_table(&listing->text, table, listing->describe->with_internals);
         end_row(listing);
     }
 
+    struct buffer list = {0};
     for (size_t index = 0; listing->describe->has_statements && index < table->index_count;
          index++) {
-        add_index(listing, table, &table->indexes[index]);
+        gather(&list, table->indexes[index].name, &table->indexes[index]);
     }
+    size_t count = sort_gathered(listing, &list);
+    for (size_t index = 0; index < count; index++) {
+        add_index(listing, table, BUFFER_ITEMS(&list, struct named)[index].item);
+    }
+    buffer_free(&list);
 }
 
-/* How deeply user types nest in the type, itself included. */
-static size_t user_type_depth(const struct type *type) {
-    size_t deepest = 0;
-    for (size_t index = 0; index < type->parameter_count; index++) {
-        size_t depth = user_type_depth(type->parameters[index]);
-        deepest = depth > deepest ? depth : deepest;
+/* Adds the user types in `type`, itself the last. `is_added` goes by the keyspace's types. */
+static void add_used_types(struct listing *listing, const struct keyspace *keyspace,
+                           const struct type *type, bool *is_added) {
+    size_t position = 0;
+    while (type->kind == TYPE_USER && strcmp(keyspace->types[position]->name, type->name) != 0) {
+        position++;
     }
-    return deepest + (type->kind == TYPE_USER);
+    if (type->kind == TYPE_USER && is_added[position]) {
+        return;
+    }
+
+    for (size_t index = 0; index < type->parameter_count; index++) {
+        add_used_types(listing, keyspace, type->parameters[index], is_added);
+    }
+    if (type->kind == TYPE_USER) {
+        is_added[position] = true;
+        add_type(listing, keyspace->types[position]);
+    }
 }
 
 /* Each type comes after those that it uses, so that the statements can run in order. */
 static void add_types_in_working_order(struct listing *listing, const struct keyspace *keyspace) {
-    size_t added_count = 0;
-    for (size_t depth = 1; added_count < keyspace->type_count; depth++) {
-        for (size_t index = 0; index < keyspace->type_count; index++) {
-            if (user_type_depth(keyspace->types[index]) == depth) {
-                add_type(listing, keyspace->types[index]);
-                added_count++;
-            }
-        }
+    bool *is_added = calloc(keyspace->type_count + 1, sizeof(bool));
+    listing->out->failed |= is_added == NULL;
+    for (size_t index = 0; is_added != NULL && index < keyspace->type_count; index++) {
+        add_used_types(listing, keyspace, keyspace->types[index], is_added);
     }
+    free(is_added);
 }
 
 static void add_types(struct listing *listing, const struct keyspace *keyspace) {
+    struct buffer list = {0};
     for (size_t index = 0; index < keyspace->type_count; index++) {
-        add_type(listing, keyspace->types[index]);
+        gather(&list, keyspace->types[index]->name, keyspace->types[index]);
     }
+    size_t count = sort_gathered(listing, &list);
+    for (size_t index = 0; index < count; index++) {
+        add_type(listing, BUFFER_ITEMS(&list, struct named)[index].item);
+    }
+    buffer_free(&list);
 }
 
 static void add_tables(struct listing *listing, const struct keyspace *keyspace) {
+    struct buffer list = {0};
     for (size_t index = 0; index < keyspace->table_count; index++) {
-        add_table(listing, keyspace->tables[index]);
+        gather(&list, keyspace->tables[index]->name, keyspace->tables[index]);
     }
+    size_t count = sort_gathered(listing, &list);
+    for (size_t index = 0; index < count; index++) {
+        add_table(listing, BUFFER_ITEMS(&list, struct named)[index].item);
+    }
+    buffer_free(&list);
 }
 
 static void add_keyspace_and_contents(struct listing *listing, const struct keyspace *keyspace) {
