@@ -248,9 +248,8 @@ size_t function_find_operators(const char *symbol, size_t operand_count,
     size_t count = 0;
     for (size_t left = 0; left < ARITHMETIC_KIND_COUNT; left++) {
         enum type_kind kind = arithmetic_kinds[left];
-        if (operand_count == 1) {
-            overloads_out[count++] = (struct overload){
-                change_sign, AGGREGATE_NONE, kind == TYPE_COUNTER ? TYPE_BIGINT : kind, {kind}};
+        if (operand_count == 1 && kind != TYPE_COUNTER) {
+            overloads_out[count++] = (struct overload){change_sign, AGGREGATE_NONE, kind, {kind}};
         }
         for (size_t right = 0; operand_count == 2 && right < ARITHMETIC_KIND_COUNT; right++) {
             overloads_out[count++] = binary_overload(kind, arithmetic_kinds[right]);

@@ -112,6 +112,28 @@ static const char *divide_closely(struct decimal *left, struct decimal *right) {
     return NULL;
 }
 
+/*
+ * For operands of one scale. As in Java, the remainder gives up a place for each zero that ends
+ * the quotient, down to `least_scale`.
+ */
+static void take_remainder(struct decimal *left, const struct decimal *right, int64_t least_scale) {
+    mpz_t quotient;
+    mpz_t power;
+    mpz_init(quotient);
+    mpz_init_set_ui(power, 10);
+    mpz_tdiv_qr(quotient, left->unscaled, left->unscaled, right->unscaled);
+
+    int64_t places = left->scale - least_scale;
+    if (mpz_sgn(quotient) != 0) {
+        int64_t zeros = (int64_t)mpz_remove(quotient, quotient, power);
+        places = MIN(places, zeros);
+    }
+    mpz_pow_ui(power, power, (unsigned long)places);
+    mpz_divexact(left->unscaled, left->unscaled, power);
+    left->scale -= places;
+    mpz_clears(quotient, power, NULL);
+}
+
 const char *decimal_operate(char symbol, enum type_kind kind, struct decimal *left,
                             struct decimal *right) {
     if (is_too_long(left) || is_too_long(right)) {
@@ -126,6 +148,8 @@ const char *decimal_operate(char symbol, enum type_kind kind, struct decimal *le
         left->scale += right->scale;
         return left->scale == (int32_t)left->scale ? NULL : too_long;
     }
+
+    int64_t left_scale = left->scale;
     if (!rescale(left, right->scale) || !rescale(right, left->scale)) {
         return too_long;
     }
@@ -135,9 +159,11 @@ const char *decimal_operate(char symbol, enum type_kind kind, struct decimal *le
     } else if (symbol == '-') {
         mpz_sub(left->unscaled, left->unscaled, right->unscaled);
     } else if (mpz_sgn(right->unscaled) == 0) {
-        return "BigInteger divide by zero";
+        return kind == TYPE_VARINT            ? "BigInteger divide by zero"
+               : mpz_sgn(left->unscaled) == 0 ? "Division undefined"
+                                              : "Division by zero";
     } else {
-        mpz_tdiv_r(left->unscaled, left->unscaled, right->unscaled);
+        take_remainder(left, right, left_scale);
     }
     return NULL;
 }

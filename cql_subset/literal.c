@@ -36,7 +36,7 @@ static const struct {
     [TOKEN_FLOAT] = {"FLOAT", KIND(TYPE_DECIMAL) | KIND(TYPE_DOUBLE) | KIND(TYPE_FLOAT),
                      TYPE_DOUBLE},
     [TOKEN_BOOLEAN] = {"BOOLEAN", KIND(TYPE_BOOLEAN), TYPE_BOOLEAN},
-    [TOKEN_HEX] = {"HEX", KIND(TYPE_BLOB), TYPE_BLOB},
+    [TOKEN_HEX] = {"HEX", KIND(TYPE_BLOB) | KIND(TYPE_TINYINT), TYPE_BLOB},
     [TOKEN_UUID] = {"UUID", KIND(TYPE_UUID) | KIND(TYPE_TIMEUUID), TYPE_UUID},
     [TOKEN_DURATION] = {"DURATION", KIND(TYPE_DURATION), TYPE_DURATION},
 };
@@ -188,6 +188,20 @@ static bool append_inet(struct buffer *value, const char *text, struct cql_error
     return true;
 }
 
+/* Cassandra takes one byte in hex for this type alone. */
+static bool append_tinyint(struct buffer *value, struct bytes constant, struct cql_error *error) {
+    const char *text = (const char *)constant.data;
+    if (tolower((uint8_t)text[1]) != 'x') {
+        return append_integer(value, text, 1, error);
+    }
+    if (constant.length != strlen("0xff")) {
+        return cql_invalid(error, "Expected 1 byte for a tinyint (%zu)", constant.length / 2 - 1);
+    }
+
+    literal_append_hex(value, text + 2);
+    return true;
+}
+
 static bool append_value(struct buffer *value, struct bytes constant, const struct type *type,
                          struct cql_error *error) {
     const char *text = (const char *)constant.data;
@@ -205,7 +219,8 @@ static bool append_value(struct buffer *value, struct bytes constant, const stru
     case TYPE_TIMEUUID:
     case TYPE_UUID:
         literal_append_hex(value, text);
-        if (type->kind == TYPE_TIMEUUID && value->length == UUID_BYTES && uuid_version(value->data) != 1) {
+        if (type->kind == TYPE_TIMEUUID && value->length == UUID_BYTES &&
+            uuid_version(value->data) != 1) {
             return cql_invalid(error, "TimeUUID supports only version 1 UUIDs");
         }
         return true;
@@ -226,6 +241,8 @@ static bool append_value(struct buffer *value, struct bytes constant, const stru
         return literal_append_time(value, constant, error);
     case TYPE_DURATION:
         return literal_append_duration(value, constant, error);
+    case TYPE_TINYINT:
+        return append_tinyint(value, constant, error);
     default:
         return append_integer(value, text, type_fixed_bytes(type), error);
     }

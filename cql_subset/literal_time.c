@@ -55,28 +55,37 @@ static bool ends_well(const struct scanner *scanner, struct bytes text) {
     return !scanner->failed && scanner->next == (const char *)text.data + text.length;
 }
 
-/* Days since 1970. A day past its month's end is moved back to it if `is_lenient`. */
-static int64_t take_date(struct scanner *scanner, bool is_lenient) {
-    struct tm date = {0};
+static int take_iso_year(struct scanner *scanner) {
     if (accept_text(scanner, "-")) {
-        date.tm_year = -take_digits(scanner, 4, 8, INT32_MAX);
-    } else if (accept_text(scanner, "+")) {
-        date.tm_year = take_digits(scanner, 5, 8, INT32_MAX);
-    } else {
-        date.tm_year = take_digits(scanner, 4, 4, INT32_MAX);
+        return -take_digits(scanner, 4, 8, INT32_MAX);
     }
-    date.tm_year -= 1900;
+    return accept_text(scanner, "+") ? take_digits(scanner, 5, 8, INT32_MAX)
+                                     : take_digits(scanner, 4, 4, INT32_MAX);
+}
+
+/* Cassandra reads a date by other rules in each place. */
+enum date_form {
+    DATE_OF_DATE,
+    DATE_ALONE,       /* A day past its month's end is moved back to it. */
+    DATE_BEFORE_TIME, /* The same, and its numbers have no sign and need no leading zeros. */
+};
+
+/* Days since 1970. */
+static int64_t take_date(struct scanner *scanner, enum date_form form) {
+    bool is_padded = form != DATE_BEFORE_TIME;
+    int year = is_padded ? take_iso_year(scanner) : take_digits(scanner, 1, 8, INT32_MAX);
+    struct tm date = {.tm_year = year - 1900};
     expect_text(scanner, "-");
-    date.tm_mon = take_digits(scanner, 2, 2, 12) - 1;
+    date.tm_mon = take_digits(scanner, 1 + is_padded, 2, 12) - 1;
     expect_text(scanner, "-");
-    int day = take_digits(scanner, 2, 2, 31);
-    scanner->failed |= date.tm_mon < 0 || day == 0;
+    int day = take_digits(scanner, 1 + is_padded, 2, 31);
+    scanner->failed |= date.tm_mon < 0 || day == 0 || (year == 0 && !is_padded);
 
     /* timegm carries an excess of days into the next month. */
     date.tm_mday = day;
     int64_t days = timegm(&date) / SECONDS_PER_DAY;
     int excess_days = date.tm_mday == day ? 0 : date.tm_mday;
-    scanner->failed |= excess_days > 0 && !is_lenient;
+    scanner->failed |= excess_days > 0 && form == DATE_OF_DATE;
     return days - excess_days;
 }
 
@@ -114,6 +123,27 @@ static int64_t take_zone_offset_seconds(struct scanner *scanner) {
     return sign * seconds;
 }
 
+/* The year of a date alone may be zero or less, but then its zone must be as ISO 8601 has it. */
+static bool has_fitting_zone(const char *date, const char *zone) {
+    bool is_iso = zone[0] == 0 || zone[0] == 'Z' || (zone[0] != ' ' && strchr(zone, ':') != NULL);
+    return is_iso || strtol(date, NULL, 10) > 0;
+}
+
+static int64_t take_moment_milliseconds(struct scanner *scanner) {
+    const char *start = scanner->next;
+    const char *after = start + strspn(start, "0123456789+-");
+    bool has_time = after[0] == 'T' || (after[0] == ' ' && isdigit((uint8_t)after[1]));
+    int64_t milliseconds =
+        take_date(scanner, has_time ? DATE_BEFORE_TIME : DATE_ALONE) * SECONDS_PER_DAY * 1000;
+    if (has_time) {
+        scanner->failed |= !accept_text(scanner, "T") && !accept_text(scanner, " ");
+        milliseconds += take_time_of_day_milliseconds(scanner);
+    }
+
+    scanner->failed |= !has_fitting_zone(start, scanner->next);
+    return milliseconds - take_zone_offset_seconds(scanner) * 1000;
+}
+
 static bool is_integer(struct bytes text) {
     size_t sign = text.data[0] == '-';
     return text.length > sign &&
@@ -131,12 +161,7 @@ bool literal_append_timestamp(struct buffer *value, struct bytes text, struct cq
         milliseconds = clock_system()->wall_microseconds(clock_system()) / 1000;
     } else if (!is_integer(text)) {
         struct scanner scanner = {start, false};
-        milliseconds = take_date(&scanner, true) * SECONDS_PER_DAY * 1000;
-        if (*scanner.next == 'T' || (*scanner.next == ' ' && isdigit((uint8_t)scanner.next[1]))) {
-            scanner.next++;
-            milliseconds += take_time_of_day_milliseconds(&scanner);
-        }
-        milliseconds -= take_zone_offset_seconds(&scanner) * 1000;
+        milliseconds = take_moment_milliseconds(&scanner);
         if (!ends_well(&scanner, text)) {
             return cql_invalid(error,
                                "Unable to parse a date/time from '%.200s': write it like "
@@ -156,7 +181,7 @@ bool literal_append_date(struct buffer *value, struct bytes text, struct cql_err
     int64_t day = 0;
     if (!is_integer(text)) {
         struct scanner scanner = {start, false};
-        day = take_date(&scanner, false) + DATE_EPOCH_DAY;
+        day = take_date(&scanner, DATE_OF_DATE) + DATE_EPOCH_DAY;
         if (!ends_well(&scanner, text)) {
             return cql_invalid(error,
                                "Unable to coerce '%.200s' to a formatted date (long): write it "
