@@ -156,6 +156,11 @@ static bool put_element(struct row_builder *builder, const struct change *change
     if (kind == TYPE_LIST) {
         return put_at_index(builder, change, element, value);
     }
+    if (kind == TYPE_SET && element.length == WIRE_UNSET) {
+        /* Cassandra takes it for an empty value. */
+        return !type_has_meaningful_empty(change->column->type->parameters[0]) ||
+               put_keyed(builder, change, (struct bytes){0}, VALUE_NULL);
+    }
     if (element.length < 0) {
         return cql_invalid(builder->execution->error, "Invalid %s %s",
                            element.length == WIRE_NULL ? "null" : "unset",

@@ -99,6 +99,10 @@ struct receiver compiler_subscript_receiver(struct compiler *compiler, struct re
 
 struct receiver compiler_field_receiver(struct compiler *compiler, struct receiver whole,
                                         size_t index) {
+    if (compiler->in_selector) {
+        return (struct receiver){whole.name, whole.type->parameters[index], NULL};
+    }
+
     const char *name =
         whole.type->kind == TYPE_USER
             ? compiler_format(compiler, "%s.%s", whole.name, whole.type->field_names[index])

@@ -173,7 +173,10 @@ static void show_conditions(struct decision *decision, const struct write_plan *
     }
 }
 
-/* The key, the tested columns, and all static or all regular ones if the batch writes there. */
+/*
+ * The key and the tested columns; all regular ones if the batch writes a row, and all static ones
+ * if a statement with a guard writes one.
+ */
 static bool find_read_columns(struct decision *decision) {
     const struct table *table = decision->table;
     decision->is_read = execution_allocate(decision->execution, table->column_count, sizeof(bool));
@@ -185,7 +188,7 @@ static bool find_read_columns(struct decision *decision) {
     bool writes_statics = false;
     for (size_t entry = 0; entry < decision->batch->count; entry++) {
         const struct write_plan *plan = decision->batch->entries[entry].plan;
-        writes_statics |= plan->statics.count > 0;
+        writes_statics |= plan->guard != GUARD_NONE && plan->statics.count > 0;
         decision->writes_rows |= table->clustering_count == 0 || plan->where.restricts_clustering;
         for (size_t index = 0; index < plan->condition_count; index++) {
             decision->is_read[plan->conditions[index].column->index] = true;

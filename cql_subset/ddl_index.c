@@ -10,7 +10,7 @@ static bool check_no_duration(const struct type *type, struct cql_error *error) 
     if (type->kind == TYPE_DURATION) {
         return cql_invalid(error, "Secondary indexes are not supported on duration columns");
     }
-    return !type_contains(type, TYPE_DURATION) ||
+    return !type_shows_duration(type) ||
            cql_invalid(error, "Secondary indexes are not supported on %s containing durations",
                        type_is_collection(type) ? "collections" : kind);
 }

@@ -83,7 +83,7 @@ static bool check_key_column(const struct column *column, struct cql_error *erro
                            "frozen<> around it",
                            type_name(type).text, column->name);
     }
-    if (type->kind == TYPE_COUNTER || type_contains(type, TYPE_DURATION)) {
+    if (type->kind == TYPE_COUNTER || type_shows_duration(type)) {
         return cql_invalid(error, "%s type is not supported for PRIMARY KEY column '%s'",
                            type->kind == TYPE_COUNTER ? "counter" : "duration", column->name);
     }

@@ -138,10 +138,28 @@ bool predicate_bind_key(struct execution *execution, const struct predicate *pre
     return true;
 }
 
+/* Cassandra reads the list only up to a null, and takes an unset value for an empty one. */
+static bool bind_filter_list(struct execution *execution, const struct predicate *predicate,
+                             struct bound_predicate *bound) {
+    if (!bind_restriction(execution, predicate, bound)) {
+        return false;
+    }
+
+    size_t count = 0;
+    for (; count < bound->operand_count && bound->operands[count].length != WIRE_NULL; count++) {
+        bound->operands[count] = wire_value_of(wire_value_bytes(bound->operands[count]));
+    }
+    bound->operand_count = count;
+    return true;
+}
+
 bool predicate_bind_filter(struct execution *execution, const struct predicate *predicate,
                            struct bound_predicate *bound) {
-    if (predicate->kind == RELATION_TUPLE || predicate->comparison == COMPARISON_IN) {
+    if (predicate->kind == RELATION_TUPLE) {
         return predicate_bind_key(execution, predicate, bound);
+    }
+    if (predicate->comparison == COMPARISON_IN) {
+        return bind_filter_list(execution, predicate, bound);
     }
     if (!evaluate(execution, predicate, bound)) {
         return false;

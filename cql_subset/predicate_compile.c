@@ -33,7 +33,7 @@ static bool compile_operands(struct compiler *compiler, const struct relation_sy
 /* `clause` is "restrictions" or "conditions". */
 static bool check_ordered(struct compiler *compiler, enum comparison comparison,
                           const struct type *type, const char *clause) {
-    if (!comparison_is_slice(comparison) || !type_contains(type, TYPE_DURATION)) {
+    if (!comparison_is_slice(comparison) || !type_shows_duration(type)) {
         return true;
     }
 

@@ -363,17 +363,28 @@ static bool check_other_columns(struct analysis *analysis) {
            restrictions_refuse_filtering(error);
 }
 
+/* Whether Cassandra counts the clustering restrictions among the filters of a scan. */
+static bool scan_filters_clustering(const struct analysis *analysis) {
+    size_t start = analysis->table->partition_count;
+    bool is_counted = analysis->token.first == NULL || count_claimed(analysis, 0, start) > 0;
+    for (size_t index = start; index < analysis->key_end; index++) {
+        is_counted |= analysis->claims[index].is_indexed;
+    }
+    return is_counted || !analysis->has_index;
+}
+
 /* An index spares ALLOW FILTERING only if it answers the one restriction that picks no key. */
 static bool needs_allow_filtering(const struct analysis *analysis, bool filters_clustering) {
     const struct restrictions *result = analysis->result;
     bool is_scan = restrictions_scan(result);
+    filters_clustering |= is_scan && scan_filters_clustering(analysis);
     size_t count = 0;
     bool are_indexed = true;
     for (size_t index = is_scan ? 0 : analysis->table->partition_count;
          index < analysis->table->column_count; index++) {
         const struct claim *claim = &analysis->claims[index];
         bool is_clustering = analysis->table->columns[index].kind == COLUMN_KIND_CLUSTERING;
-        if (claim->first != NULL && (!is_clustering || is_scan || filters_clustering)) {
+        if (claim->first != NULL && (!is_clustering || filters_clustering)) {
             count += claim->count;
             are_indexed &= claim->is_indexed;
         }

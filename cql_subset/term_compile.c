@@ -130,7 +130,7 @@ static const struct term *compile_collection(struct compiler *compiler,
 static const struct term *compile_tuple(struct compiler *compiler, struct expression *expression,
                                         struct receiver receiver) {
     const struct type *type = receiver.type;
-    if (type->kind != TYPE_TUPLE) {
+    if (!typing_takes_tuple(type)) {
         return expression->count == 1
                    ? term_compile(compiler, expression->items[0], receiver)
                    : REFUSE(compiler, "Invalid tuple type literal for %s of type %s", receiver.name,

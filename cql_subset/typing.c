@@ -132,10 +132,13 @@ static enum fit fit_known_type(const struct type *known, const struct type *type
 
 static enum fit fit_items(struct compiler *compiler, struct expression *expression,
                           const struct type *type, enum type_kind kind) {
-    if (type->kind != kind || (kind == TYPE_TUPLE && expression->count > type->parameter_count)) {
+    if (kind == TYPE_TUPLE ? !typing_takes_tuple(type) || expression->count > type->parameter_count
+                           : type->kind != kind) {
         return FIT_NONE;
     }
 
+    /* A list in the wrong place ends the search, unless a tuple or a user type holds it. */
+    const struct type *list_misfit = compiler->list_misfit;
     enum fit worst = expression->count == 0 || !type_is_collection(type) ? FIT_WEAK : FIT_EXACT;
     for (size_t index = 0; index < expression->count && worst != FIT_NONE; index++) {
         struct expression *item = expression->items[index];
@@ -143,6 +146,9 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
         enum fit fit =
             field < 0 ? FIT_NONE : typing_fit(compiler, item, type_of_element(type, (size_t)field));
         worst = MIN(worst, fit);
+    }
+    if (!type_is_collection(type)) {
+        compiler->list_misfit = list_misfit;
     }
     return worst;
 }
@@ -196,7 +202,7 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
     case EXPRESSION_FIELDS:
         return fit_items(compiler, expression, type, TYPE_USER);
     case EXPRESSION_TUPLE:
-        return expression->count == 1 && type->kind != TYPE_TUPLE
+        return expression->count == 1 && !typing_takes_tuple(type)
                    ? typing_fit(compiler, expression->items[0], type)
                    : fit_items(compiler, expression, type, TYPE_TUPLE);
     case EXPRESSION_CALL:

@@ -33,6 +33,11 @@ const struct type *typing_part_type(struct compiler *compiler, const struct expr
  */
 bool typing_is_descending(const struct compiler *compiler, const struct expression *expression);
 
+/* A user type may be written as the tuple of its fields. */
+static inline bool typing_takes_tuple(const struct type *type) {
+    return type->kind == TYPE_TUPLE || type->kind == TYPE_USER;
+}
+
 /* NULL with an error. */
 const struct type *typing_resolve_hint(struct compiler *compiler, const struct expression *hint);
 

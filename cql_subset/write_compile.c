@@ -72,6 +72,12 @@ static bool check_insert(struct compiler *compiler, const struct write_syntax *s
                        syntax->change_count, syntax->value_count);
 }
 
+/* Cassandra checks this first for conditions on columns, and last for IF [NOT] EXISTS. */
+static bool check_guard_timestamp(struct compiler *compiler, const struct write_plan *plan) {
+    return plan->guard == GUARD_NONE || plan->timestamp == NULL ||
+           cql_invalid(compiler->error, "Cannot provide custom timestamp for conditional updates");
+}
+
 static bool compile_conditions(struct compiler *compiler, const struct write_syntax *syntax,
                                struct write_plan *plan) {
     plan->condition_count = syntax->conditions.count;
@@ -79,9 +85,8 @@ static bool compile_conditions(struct compiler *compiler, const struct write_syn
     if (plan->conditions == NULL) {
         return false;
     }
-    if (plan->guard != GUARD_NONE && plan->timestamp != NULL) {
-        return cql_invalid(compiler->error,
-                           "Cannot provide custom timestamp for conditional updates");
+    if (plan->guard == GUARD_COLUMNS && !check_guard_timestamp(compiler, plan)) {
+        return false;
     }
 
     for (size_t index = 0; index < plan->condition_count; index++) {
@@ -247,5 +252,6 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
     return restrictions_compile(compiler, where, context, &plan->where) &&
            (plan->kind != WRITE_DELETE || check_delete(compiler, plan)) &&
            catalog_check_writable(table, compiler->error) &&
+           check_guard_timestamp(compiler, plan) &&
            (!table->is_counter || check_counters(compiler, plan));
 }

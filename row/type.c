@@ -169,6 +169,15 @@ bool type_contains(const struct type *type, enum type_kind kind) {
     return found;
 }
 
+bool type_shows_duration(const struct type *type) {
+    bool found = type->kind == TYPE_DURATION;
+    size_t first = type->kind == TYPE_SET || type->kind == TYPE_MAP;
+    for (size_t index = first; !found && index < type->parameter_count; index++) {
+        found = type_shows_duration(type->parameters[index]);
+    }
+    return found;
+}
+
 bool type_contains_user_type(const struct type *type, const char *name) {
     bool found = type->kind == TYPE_USER && strcmp(type->name, name) == 0;
     for (size_t index = 0; !found && index < type->parameter_count; index++) {

@@ -106,6 +106,10 @@ bool type_accepts(const struct type *target, const struct type *source);
 /* These look at the type itself and at every type inside it. */
 bool type_contains(const struct type *type, enum type_kind kind);
 bool type_contains_user_type(const struct type *type, const char *name);
+
+/* Whether Cassandra finds a duration in it: it looks neither into sets nor into the keys of maps.
+ */
+bool type_shows_duration(const struct type *type);
 bool type_is_within_limits(const struct type *type);
 
 /* The position of a user type's field, or -1. */
