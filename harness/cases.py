@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.protocol import Connection, CqlError, Kind, Result
-from harness.server import Server
+from harness.server import Server, wait_until
 from harness.values import UNSET, literal
 
 SEPARATOR = "----"
 KEYSPACE = "$KS"
+READ_FAILURE = "error 0x1300"
 SYNTAX_ERROR = "error 0x2000"
 # `.now` counts from here: so far ahead that no cell has expired by a server's own clock.
 CLOCK_START_SECONDS = int(time.time()) + 30 * 86400
@@ -198,6 +199,7 @@ class Runner:
         self.server = server
         self.before_reads = before_reads
         self.has_written = False
+        self.has_index = False
         self.mismatches: list[str] = []
 
         has_clock = any("now" in step.modifiers for block in self.blocks for step in block.steps)
@@ -256,6 +258,11 @@ class Runner:
         if step.is_read() and self.has_written and self.before_reads:
             self._act(self.before_reads)
         self.has_written = not step.is_read()
+
+        # Cassandra builds an index in the background, and fails its queries until then.
+        if step.is_read() and self.server is None and self.has_index:
+            wait_until(lambda: not self._answer(step)[0].startswith(READ_FAILURE))
+        self.has_index |= step.text.startswith("CREATE INDEX")
         return self._answer(step)
 
     def _act(self, action: str) -> None:

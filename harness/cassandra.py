@@ -76,6 +76,7 @@ class Settings:
     is_tuned: bool = False  # Trie memtables off the heap, BTI files and direct log writes.
     needs_login: bool = False  # The user and the password are both "cassandra".
     is_short_lived: bool = False  # Skips the JVM's slow compiler, which a test does not earn back.
+    is_disposable: bool = False  # Changes its schema much faster, but may lose it at a restart.
 
 
 @cache
@@ -233,6 +234,10 @@ class Cassandra(Server):
             "cassandra.skip_wait_for_gossip_to_settle": 0,
             "cassandra.ring_delay_ms": 1000,
             "cassandra.superuser_setup_delay_ms": 0,
+            "cassandra.unsafesystem": str(self.settings.is_disposable).lower(),
+            "cassandra.test.flush_local_schema_changes": str(
+                not self.settings.is_disposable
+            ).lower(),
             "io.netty.tryReflectionSetAccessible": "true",
             "jdk.attach.allowAttachSelf": "true",
         }

@@ -1,76 +1,107 @@
 """Plays seeded rounds on stationdb and on Cassandra, and prints each difference as a text case."""
 
 import argparse
-import itertools
 import os
-import re
 import sys
 import tempfile
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from harness.cases import Runner
 from harness.cassandra import Cassandra, Settings
-from harness.differential.episodes import make_round
-from harness.differential.runner import Difference, Pair, summarise
+from harness.differential.episodes import make_rounds
+from harness.differential.runner import Pair, summarise
 from harness.server import PROJECT, Stationdb
+
+
+@dataclass
+class Outcome:
+    """Of one seed."""
+
+    tally: Counter[str]
+    cases: list[str] = field(default_factory=list)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m harness.differential", description=__doc__)
     parser.add_argument("--binary", type=Path, default=PROJECT / "build/stationdb")
-    parser.add_argument("--seed", type=int, default=1, help="of the first round")
-    parser.add_argument("--statements", type=int, default=10_000, help="at least this many")
-    parser.add_argument("--shrink", type=int, default=3, help="how many differences to shrink")
+    parser.add_argument("--seed", type=int, default=1, help="the first")
+    parser.add_argument("--seeds", type=int, default=4, help="each gives about 2,000 statements")
+    parser.add_argument("--jobs", type=int, default=2, help="seeds to play at once")
+    parser.add_argument("--shrink", type=int, default=1, help="differences to shrink for each seed")
+    parser.add_argument(
+        "--cases", nargs="+", type=Path, default=[], help="text cases to check on Cassandra first"
+    )
     parser.add_argument(
         "--cassandra-port", type=int, help="of a node on loopback; without it, one is started"
     )
     return parser.parse_args()
 
 
-def kind_of(difference: Difference) -> str:
-    """Differences between errors are of one kind if the messages start with the same words."""
-    if difference.ours.error is None and difference.theirs.error is None:
-        return str(difference.episode.steps[-1])
-    errors = (difference.ours.error, difference.theirs.error)
-    return str([re.findall(r"\b[A-Za-z]{2,}\b", str(error))[:5] for error in errors])
+def play_seed(arguments: argparse.Namespace, seed: int) -> Outcome:
+    keyspace = f"differential_{os.getpid()}_{seed}"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Stationdb(arguments.binary, Path(folder)) as server,
+        closing(Pair(server, arguments.cassandra_port, keyspace)) as pair,
+    ):
+        outcome = Outcome(pair.tally)
+        shrinks_left = arguments.shrink
+        for generated in make_rounds(seed):
+            for difference in list(pair.play(generated)):
+                shown = pair.shrink(difference) if shrinks_left > 0 else difference
+                shrinks_left -= shown is not difference
+                outcome.cases.append(f"# Seed {seed}, {shown.as_case(generated.definitions)}")
+    return outcome
 
 
-def play_rounds(pair: Pair, arguments: argparse.Namespace) -> int:
-    """Prints the first difference of each kind, and returns how many there were in all."""
-    kinds: Counter[str] = Counter()
-    for seed in itertools.count(arguments.seed):
-        generated = make_round(seed)
-        for difference in list(pair.play(generated)):
-            kinds[kind := kind_of(difference)] += 1
-            if kinds[kind] == 1:
-                shown = difference
-                if arguments.shrink > 0:
-                    shown = pair.shrink(difference)
-                    arguments.shrink -= shown is not difference
-                print(f"# Seed {seed}.", shown.as_case(generated.definitions), end="\n\n")
+def play_seeds(arguments: argparse.Namespace) -> list[bool]:
+    """Whether each seed went without a difference."""
+    seeds = range(arguments.seed, arguments.seed + arguments.seeds)
+    tally: Counter[str] = Counter()
+    verdicts = []
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        for seed, outcome in zip(
+            seeds, pool.map(partial(play_seed, arguments), seeds), strict=True
+        ):
+            tally += outcome.tally
+            verdicts.append(not outcome.cases)
+            progress = f"seed {seed}: {len(outcome.cases)} differ, {tally['statements']} statements"
+            print(*outcome.cases, f"{progress} so far", sep="\n\n", flush=True)
 
-        statement_count = pair.tally["statements"]
-        print(f"seed {seed}: {statement_count} statements, {kinds.total()} differ", flush=True)
-        if statement_count >= arguments.statements:
-            break
-    return kinds.total()
+    print(*summarise(tally), sep="\n")
+    return verdicts
+
+
+def check_case(path: Path, cassandra_port: int) -> bool:
+    runner = Runner(path, cassandra_port)
+    with runner.connection:
+        runner.run()
+        runner.drop_keyspaces()
+    print(*runner.mismatches, f"{path}: {len(runner.mismatches)} differ", sep="\n\n", flush=True)
+    return not runner.mismatches
 
 
 def main() -> int:
     arguments = parse_arguments()
+    start = time.monotonic()
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        port = arguments.cassandra_port
-        if port is None:
-            port = stack.enter_context(Cassandra(folder / "cassandra", Settings())).port
+        if arguments.cassandra_port is None:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            settings = Settings(is_short_lived=arguments.seeds < 10, is_disposable=True)
+            arguments.cassandra_port = stack.enter_context(Cassandra(folder, settings)).port
 
-        server = stack.enter_context(Stationdb(arguments.binary, folder / "stationdb"))
-        pair = stack.enter_context(closing(Pair(server, port, f"differential_{os.getpid()}")))
-        difference_count = play_rounds(pair, arguments)
+        verdicts = [check_case(path, arguments.cassandra_port) for path in arguments.cases]
+        verdicts += play_seeds(arguments)
 
-    print(*summarise(pair.tally), f"{difference_count} differences", sep="\n")
-    return 1 if difference_count else 0
+    passed, failed = verdicts.count(True), verdicts.count(False)
+    print(f"=== {passed} passed, {failed} failed in {time.monotonic() - start:.0f}s ===")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -9,15 +9,19 @@ from harness.cases import Step, send
 from harness.protocol import Column, Connection, CqlError, Kind, Result
 from harness.values import Type, decode, literal
 
-# An exception in a read reaches the client as a timeout or a failure.
-INTERNAL_ERRORS = (0x0000, 0x1200, 0x1300)
+# An exception in a replica reaches the client as a timeout or a failure.
+INTERNAL_ERRORS = (0x0000, 0x1100, 0x1200, 0x1300, 0x1500)
 SYNTAX_ERROR = 0x2000
 INVALID = 0x2200
+REFUSALS = (0x1400, INVALID)
+UNPREPARED = 0x2500
+# Cassandra's cache of statements, once it is full, keeps only those that come again.
+PREPARE_ATTEMPTS = 20
 
 # From these words on, a message of Cassandra's shows the insides of Java rather than a phrase.
 JAVA_DETAIL = re.compile(
     r": java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
-    r"|\(can be matched by| Was: "
+    r"|\(can be matched by| Was: |\{f\d: "
 )
 # stationdb cuts short what a message quotes from the statement.
 COMPARED_BYTES = 200
@@ -25,18 +29,30 @@ USE_WARNING = "`USE <keyspace>` with prepared statements"
 STAMPS = ("ttl(", "writetime(", "maxwritetime(")
 # Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
 OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
+# It lists the fields of a user type's literal in such an order too.
+FIELDS = re.compile(r"\{f\d: .*")
+# The generator makes at most one mistake on purpose. These faults come about by chance.
+CHANCE_FAULT = re.compile(
+    r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
+)
 BAD_VALUE = re.compile(
     r"Expected (\d|at least)|Not enough bytes|Unexpected extra|Invalid remaining|UUID should"
     r"|String didn't|Invalid (byte|comparison|'unset'|null|negative|version)"
 )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Row:
     """Its bytes are compared as they are, and only turned into text to be shown."""
 
     cells: tuple[bytes | str | None, ...]
-    columns: list[Column] = field(compare=False)
+    columns: list[Column]
+
+    def __eq__(self, other: object) -> bool:
+        """The bits of a computed NaN depend on the processor."""
+        if not isinstance(other, Row):
+            return False
+        return self.cells == other.cells or ("nan" in str(self) and str(self) == str(other))
 
     def __str__(self) -> str:
         pairs = zip(self.columns, self.cells, strict=True)
@@ -51,6 +67,7 @@ class Answer:
     lines: list[str | Row] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     row_count: int = 0
+    has_page: bool = False  # Empty pages after the first are left out: a driver skips them.
     is_applied: bool | None = None  # For a conditional write.
     error: CqlError | None = None
 
@@ -80,7 +97,7 @@ def show_exactly(kind: Type, data: bytes | None) -> str:
 
 
 def show_columns(columns: list[Column]) -> str:
-    return " | ".join(f"{column.table}.{column.name} {column.type}" for column in columns)
+    return " | ".join(f"{c.table}.{FIELDS.sub('', c.name)} {c.type}" for c in columns)
 
 
 def add_result(answer: Answer, result: Result, has_set_clock: bool) -> None:
@@ -91,8 +108,9 @@ def add_result(answer: Answer, result: Result, has_set_clock: bool) -> None:
         answer.lines.append(f"columns {show_columns(result.columns)}")
     elif result.kind != Kind.ROWS:
         answer.lines.append(" ".join([result.kind.name, *result.words]))
-    elif result.raw_rows or not answer.row_count:
+    elif result.raw_rows or not answer.has_page:
         answer.lines.append(f"page {show_columns(result.columns)}")
+        answer.has_page = True
 
     answer.row_count += len(result.raw_rows)
     columns = result.columns
@@ -107,13 +125,20 @@ def add_result(answer: Answer, result: Result, has_set_clock: bool) -> None:
             answer.is_applied = row[0] == b"\1"
 
 
-def ask(connection: Connection, step: Step, keyspace: str) -> Answer:
+def ask_once(connection: Connection, step: Step, keyspace: str) -> Answer:
     answer = Answer()
     try:
         for result in send(connection, step, keyspace):
             add_result(answer, result, "now" in step.modifiers)
     except CqlError as error:
         return Answer(error=error)
+    return answer
+
+
+def ask(connection: Connection, step: Step, keyspace: str) -> Answer:
+    for _ in range(PREPARE_ATTEMPTS):
+        if code_of(answer := ask_once(connection, step, keyspace)) != UNPREPARED:
+            break
     return answer
 
 
@@ -154,6 +179,21 @@ def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
     )
 
 
+def has_several_faults(ours: Answer, theirs: Answer) -> bool:
+    """Each names another fault, and one of the two is known to come about by chance."""
+    if code_of(ours) not in REFUSALS or code_of(theirs) not in REFUSALS:
+        return False
+    return any(CHANCE_FAULT.search(str(answer.error)) for answer in (ours, theirs))
+
+
+def is_batch_warning(ours: Answer, theirs: Answer) -> bool:
+    def without_size(answer: Answer) -> Answer:
+        others = [text for text in answer.warnings if not text.startswith("Batch for [")]
+        return replace(answer, warnings=others)
+
+    return ours.error is None and without_size(ours) == without_size(theirs)
+
+
 def is_index_warning(ours: Answer, theirs: Answer) -> bool:
     others = [text for text in ours.warnings if not text.startswith("stationdb records secondary")]
     return replace(ours, warnings=others) == theirs
@@ -165,6 +205,8 @@ TOLERATED: dict[str, Callable[[Answer, Answer], bool]] = {
     "Internal errors of Cassandra": is_internal_error,
     "Refused": is_out_of_scope,
     "Bad values": is_checked_sooner,
+    "Several faults": has_several_faults,
+    "Batch size": is_batch_warning,
     "Secondary indexes": is_index_warning,
 }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from random import Random
 
 from harness.cases import Step
+from harness.differential.grammar import CONSTANTS_TABLE, constant_statements, schema_statements
 from harness.differential.reads import Reads
 from harness.differential.schema import Column, Designer, Table
 from harness.differential.terms import MARKER, Terms
@@ -147,14 +148,29 @@ def altering_episode(chance: Random, designer: Designer, table: Table) -> Episod
     return Episode(table.name, author.version, [*steps, *author.steps(EPISODE_STEPS // 2)])
 
 
-def make_round(seed: int) -> Round:
-    chance = Random(seed)
+def data_round(chance: Random, has_counters: bool) -> Round:
     designer = Designer(chance)
-    tables = [designer.table(f"t{n}", is_counter=n == 2 and seed % 2 == 0) for n in range(3)]
+    tables = [designer.table(f"t{n}", is_counter=n == 2 and has_counters) for n in range(3)]
     definitions = designer.type_definitions() + [text for t in tables for text in t.definition()]
 
     episodes = []
     for table in [*tables, *tables, tables[1]]:
         author = Author(chance, table, alters=False)
         episodes.append(Episode(table.name, author.version, list(author.steps(EPISODE_STEPS))))
-    return Round(definitions, [*episodes, altering_episode(chance, designer, tables[0])])
+    episodes.append(altering_episode(chance, designer, tables[0]))
+    episodes.append(Episode("constants", 4, list(map(Step, constant_statements(chance)))))
+    return Round([*definitions, CONSTANTS_TABLE], episodes)
+
+
+def schema_round(chance: Random) -> Round:
+    steps = [Step(text, {"page": "3"}) for text in schema_statements(chance)]
+    steps.insert(chance.randrange(len(steps)), Step(chance.choice([".restart", ".kill"])))
+    return Round([], [Episode("", 4, steps)])
+
+
+def make_rounds(seed: int) -> Iterator[Round]:
+    """Cassandra is slow to change its schema, so only every third seed tests that."""
+    chance = Random(seed)
+    yield data_round(chance, has_counters=seed % 2 == 0)
+    if seed % 3 == 1:
+        yield schema_round(chance)

@@ -25,9 +25,12 @@ class Reads:
         self.relations = Relations(terms)
         # Once an INSERT has expired, Cassandra misses its row if no live cell of it is selected.
         self.names_every_column = False
+        # Cassandra loses values where two slices of one column overlap.
+        self._subscripted: set[Column] = set()
 
     def select(self) -> str:
         terms = self.terms
+        self._subscripted.clear()
         if terms.maybe(0.06) and not self.names_every_column:
             return self._distinct()
 
@@ -197,6 +200,10 @@ class Reads:
         if terms.slips(0.02):
             return text + terms.choose("[0]", "[..1]", ".f0", ".nope"), kind
 
+        if column in self._subscripted and kind.name != "udt":
+            return text, kind
+
+        self._subscripted.add(column)
         while kind.name in ("set", "map", "udt") and terms.maybe(0.5):
             if kind.name == "udt":
                 index = terms.chance.randrange(len(kind.parameters))

@@ -32,7 +32,7 @@ class Difference:
             steps[:-1] = [f"# After {len(steps) - 1} other steps."]
         theirs, ours = (str(answer).split("\n") for answer in (self.theirs, self.ours))
         changes = difflib.unified_diff(theirs, ours, "Cassandra", "stationdb", n=1, lineterm="")
-        heading = f"# Over protocol v{self.episode.version}."
+        heading = f"over protocol v{self.episode.version}."
         return "\n".join([heading, *needed, *steps, "----", *changes])
 
 
@@ -55,6 +55,7 @@ class Pair:
         self._connections: dict[tuple[int, int], Connection] = {}
         self._definitions: list[str] = []
         self._is_as_defined = False
+        self._used_tables: set[str] = set()
 
     def close(self) -> None:
         self._run_on_both(f"DROP KEYSPACE IF EXISTS {self.keyspace}")
@@ -93,8 +94,9 @@ class Pair:
 
     def _play(self, episode: Episode, tally: Counter[str]) -> Iterator[Difference]:
         """Goes on after a difference, unless the servers may now hold different data."""
-        if episode.table:
+        if episode.table in self._used_tables:
             self._run_on_both(f"TRUNCATE {episode.table}")
+        self._used_tables |= {episode.table} - {""}
 
         history: list[Step] = []
         for step in episode.steps:
@@ -115,11 +117,9 @@ class Pair:
                 yield Difference(replace(episode, steps=[*history, step]), ours, theirs)
             elif excuse:
                 tally[f"tolerated: {excuse}"] += 1
-            if excuse is None and step.is_read() and not (ours.error or theirs.error):
-                tally["episodes cut short"] += 1
-                return
 
-            if has_written(step, ours) != has_written(step, theirs):
+            has_other_rows = excuse is None and step.is_read() and not (ours.error or theirs.error)
+            if has_other_rows or has_written(step, ours) != has_written(step, theirs):
                 tally["episodes cut short"] += 1
                 return
             if has_written(step, ours):
@@ -136,6 +136,7 @@ class Pair:
 
     def _create(self) -> None:
         self._is_as_defined = True
+        self._used_tables.clear()
         self._run_on_both(f"DROP KEYSPACE IF EXISTS {self.keyspace}")
         self._run_on_both(
             f"CREATE KEYSPACE {self.keyspace} WITH replication = {{'class': 'SimpleStrategy', "

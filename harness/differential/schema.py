@@ -140,7 +140,7 @@ class Designer:
     def _indexes(self, table: Table) -> list[tuple[str, Column]]:
         candidates = [
             column
-            for column in (table.columns if len(table.partition) > 1 else table.columns[1:])
+            for column in table.regulars  # On others, Cassandra's index misses some rows.
             if not column.kind.contains("duration")
             and not (column.kind.name == "udt" and column.kind.is_multi_cell)
         ]

@@ -1,23 +1,15 @@
-"""Sends seeded DDL and constants, valid and invalid, to stationdb and to Cassandra, and compares.
+"""Schema statements and constants, valid and invalid, from a grammar."""
 
-Both servers must already be running on loopback. An error matches if its code is the same and its
-message starts with Cassandra's; of a syntax error only the code is compared.
-"""
-
-import argparse
 import random
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from harness.protocol import Connection, CqlError
-from harness.values import literal
-
-SERVER_ERROR = 0x0000
-SYNTAX_ERROR = 0x2000
 SCALARS = (
     "ascii bigint blob boolean counter date decimal double duration float inet int smallint text "
     "time timestamp timeuuid tinyint uuid varchar varint"
+)
+CONSTANTS_TABLE = "CREATE TABLE constants (k int PRIMARY KEY, {})".format(
+    ", ".join(f"{name} {name}" for name in SCALARS.split() if name != "counter")
 )
 SCHEMA_READS = [
     "DESCRIBE KEYSPACE",
@@ -83,7 +75,9 @@ GRAMMAR = {
     "|date = '<date>'|time = '<clock>'|duration = [-]~<unit>[~<unit>][~<unit>]"
     "|duration = P~Y[~M][~D][T~H[~S]]|decimal = [-]~[.~][e[-]<small>]|varint = [-]~[~][~~~~]"
     "|float = [-]~.~[e[-]<small>]|double = [-]~.~~[e[-]<small>]|smallint = [-]~"
-    "|inet = '<two>.<two>.<small>[.<two>]'|<scalar> = <constant>",
+    "|<no_address> = <constant>",
+    # Cassandra would take a malformed address for a host name, and look it up.
+    "no_address": SCALARS.replace(" inet", "").replace(" ", "|"),
     "date": "<year>-<month>-<two>",
     "year": "2024|2023|1970|1900|0001|-0044|+10000|99",
     "month": "01|02|02|04|12|12|13|2",
@@ -112,91 +106,14 @@ def generate(rule: str, chance: random.Random) -> str:
     return text
 
 
-def answer(connection: Connection, statement: str) -> list[str] | CqlError:
-    try:
-        pages = list(connection.pages(statement, page_size=3))
-    except CqlError as error:
-        return error
-
-    columns = pages[0].columns
-    rows = (zip(columns, row, strict=True) for page in pages for row in page.raw_rows)
-    lines = [" | ".join(literal(column.type, data) for column, data in row) for row in rows]
-    return [*pages[0].words, *pages[0].warnings, *(f"{c.name} {c.type}" for c in columns), *lines]
-
-
-def agree(ours: list[str] | CqlError, theirs: list[str] | CqlError) -> bool:
-    if not isinstance(ours, CqlError) or not isinstance(theirs, CqlError):
-        return ours == theirs
-    if theirs.code == SERVER_ERROR:
-        return True  # An accident of Cassandra's, for which any refusal will do.
-
-    # After these words Cassandra's messages go on with Java's, or with a number in Java's form.
-    phrase = re.split(r": java\.|total number of nanoseconds| value \(", theirs.message)[0]
-    is_alike = theirs.code == SYNTAX_ERROR or ours.message.startswith(phrase)
-    return ours.code == theirs.code and is_alike
-
-
-def ddl_round(chance: random.Random) -> Iterator[str]:
-    for _ in range(6):
+def schema_statements(chance: random.Random) -> Iterator[str]:
+    for _ in range(4):
         yield from (generate("ddl", chance) for _ in range(25))
         yield from SCHEMA_READS
 
 
-def constant_round(chance: random.Random) -> Iterator[str]:
-    columns = ", ".join(f"{name} {name}" for name in SCALARS.split() if name != "counter")
-    yield f"CREATE TABLE t (k int PRIMARY KEY, {columns})"
-    for key in range(1000):
+def constant_statements(chance: random.Random) -> Iterator[str]:
+    for key in range(75):
         assignment = generate("write", chance)
-        yield f"UPDATE t SET {assignment} WHERE k = {key}"
-        yield f"SELECT {assignment.split()[0]} FROM t WHERE k = {key}"
-
-
-ROUNDS: dict[str, Callable[[random.Random], Iterator[str]]] = {
-    "ddl": ddl_round,
-    "constants": constant_round,
-}
-
-
-def run_round(ours: Connection, theirs: Connection, kind: str, seed: int) -> int:
-    """Returns the number of differences. It stops at one after which the schemas may differ."""
-    keyspace = f"schema_differential_{seed}"
-    for connection in (ours, theirs):
-        connection.run(f"DROP KEYSPACE IF EXISTS {keyspace}")
-        connection.run(
-            f"CREATE KEYSPACE {keyspace} WITH replication = {{'class': 'SimpleStrategy'}}"
-        )
-        connection.run(f"USE {keyspace}")
-
-    difference_count = 0
-    for template in ROUNDS[kind](random.Random(seed)):
-        statement = template.replace("$KS", keyspace)
-        actual, expected = answer(ours, statement), answer(theirs, statement)
-        if not agree(actual, expected):
-            difference_count += 1
-            print(f"seed {seed}: {statement}\n  stationdb: {actual}\n  Cassandra: {expected}")
-            if kind == "ddl" and not (type(actual) is type(expected) is CqlError):
-                break
-
-    for connection in (ours, theirs):
-        connection.run(f"DROP KEYSPACE {keyspace}")
-    return difference_count
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser("python -m harness.schema_differential", description=__doc__)
-    parser.add_argument("kind", choices=ROUNDS)
-    parser.add_argument("--port", type=int, required=True)
-    parser.add_argument("--cassandra-port", type=int, required=True)
-    parser.add_argument("--seed", type=int, default=1, help="of the first round")
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-
-    seeds = range(arguments.seed, arguments.seed + arguments.rounds)
-    with Connection(arguments.port) as ours, Connection(arguments.cassandra_port) as theirs:
-        difference_count = sum(run_round(ours, theirs, arguments.kind, seed) for seed in seeds)
-    print(f"{difference_count} differences in {arguments.rounds} rounds")
-    return 1 if difference_count else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        yield f"UPDATE constants SET {assignment} WHERE k = {key}"
+        yield f"SELECT {assignment.split()[0]} FROM constants WHERE k = {key}"
