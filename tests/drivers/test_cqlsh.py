@@ -72,14 +72,14 @@ COLUMNS = """(station text, day date, taken_at timestamp, id timeuuid, energy de
 
 
 def test_copy_to_then_copy_from_keeps_every_row(server, keyspace, cqlsh, tmp_path):
-    row_count = 1200  # Over the 1000 of a page. Times are whole seconds: COPY drops the rest.
+    row_count = 1200  # Over the 1000 of a page.
     server.run(
         f"CREATE TYPE {keyspace}.location (site text, bay int)",
         *(f"CREATE TABLE {keyspace}.{name} {COLUMNS}" for name in ("readings", "copied")),
         *(
             f"""INSERT INTO {keyspace}.readings (station, day, taken_at, id, energy, image, source,
                 is_public, note, tags, phases, place) VALUES ('CS-{number % 7}', '2025-03-01',
-                {number * 1000}, now(), {number}.25, 0x00ff, '::1', true,
+                {1_740_787_200_000 + number * 1001}, now(), {number}.25, 0x00ff, '::1', true,
                 {"null" if number % 2 else "'público, ''free'''"}, {{'ac', 'dc'}},
                 {{'L1': {number}}}, {{site: 'depot', bay: 1}})"""
             for number in range(row_count)
