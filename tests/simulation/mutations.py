@@ -55,6 +55,12 @@ RULES = [
         "false",
     ),
     (
+        "a merge step cuts its tokens off the inputs",
+        "engine/compact.c",
+        "file->summary.first_token = MAX(file->summary.first_token, task->next_token);",
+        "",
+    ),
+    (
         "a write waits until its table is durable",
         "engine/commit.c",
         " || engine->durable_generation < engine->schema_generation",

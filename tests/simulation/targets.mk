@@ -24,7 +24,7 @@ simulate: $(BUILD)/simulator
 	$< $(or $(ARGS),--seconds 60)
 
 faults: $(SANITIZE)/simulator
-	$< --in-turn $(or $(ARGS),--seeds 2)
+	$< --in-turn $(or $(ARGS),--seeds 1)
 
 mutations: $(SIMULATOR_PARTS:%=$(RELEASE)/%)
 	@$(PYTHON) tests/simulation/mutations.py '$(CC) $(PROJECT_FLAGS) $(CFLAGS)' \

@@ -13,6 +13,7 @@ enum {
     GROUP_BYTES = 2 * FILE_PAGE_BYTES,
     FILE_ROWS = 2000, /* Several blocks. */
     TTL_SECONDS = 1000,
+    CUTS_PER_MOMENT = 10,
     VERSION_OFFSET = FILE_SIGNATURE_BYTES - 1,
 };
 
@@ -98,6 +99,23 @@ static void a_salvage_keeps_the_original_and_says_when(void **state) {
     assert_true(bytes_equal(buffer_bytes(file_of(readings, "damaged/0000000001.log")),
                             buffer_bytes(&original)));
     buffer_free(&original);
+}
+
+static void the_original_outlasts_a_power_cut(void **state) {
+    struct readings *readings = *state;
+    struct simulation *simulation = &readings->simulation;
+    write_and_flush(readings, (struct batch){.count = GROUP_ROWS});
+    assert_ok(simulation_stop(simulation));
+    struct simulated_disk *sound = simulated_disk_copy(simulation->disk);
+
+    for (unsigned round = 0; round < 20; round++) {
+        flip_in_copy(simulation, sound, FIRST_TABLE, 0, 100);
+        salvage(simulation);
+        assert_int_equal(simulated_disk_bytes(simulation->disk, "damaged/0"),
+                         simulated_disk_bytes(sound, FIRST_TABLE));
+        assert_non_null(file_of(readings, "damaged/manifest"));
+    }
+    simulated_disk_destroy(sound);
 }
 
 static void a_missing_segment_is_named(void **state) {
@@ -260,9 +278,10 @@ static void a_salvage_that_loses_power_can_be_run_again(void **state) {
     file_of(readings, SECOND_SEGMENT)->data[GROUP_BYTES + 100] ^= 1;
     struct simulated_disk *before = simulated_disk_copy(simulation->disk);
 
-    for (unsigned changes = 1, is_done = false; !is_done; changes++) {
+    /* Each moment gets several cuts, since chance decides what survives one. */
+    for (unsigned attempt = 0, is_done = false; !is_done; attempt++) {
         flip_in_copy(simulation, before, FIRST_TABLE, 0, 100);
-        simulation->disk->changes_until_cut = changes;
+        simulation->disk->changes_until_cut = 1 + attempt / CUTS_PER_MOMENT;
         is_done = findings_collect(simulation, true).status == STATUS_OK;
         simulation_cut_power(simulation);
 
@@ -349,6 +368,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         readings_test(every_flip_in_the_log_is_noticed),
         readings_test(a_salvage_keeps_the_original_and_says_when),
+        readings_test(the_original_outlasts_a_power_cut),
         readings_test(a_missing_segment_is_named),
         readings_test(every_flip_in_the_manifest_is_refused_and_mended),
         readings_test(a_manifest_beyond_mending_changes_nothing),

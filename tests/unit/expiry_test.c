@@ -135,6 +135,26 @@ static void a_closed_window_is_merged_once(void **state) {
     assert_int_equal(usage.compacted_bytes, usage.file_bytes);
 }
 
+/* In percent, and counting the flush as once. */
+static uint64_t count_writes_of_a_window(struct readings *readings, unsigned flush_count) {
+    assert_ok(readings_truncate(readings));
+    for (unsigned flush = 0; flush < flush_count; flush++) {
+        write_and_flush(readings,
+                        (struct batch){0, flush * ROWS_PER_FLUSH, .count = ROWS_PER_FLUSH});
+        simulation_settle(&readings->simulation);
+    }
+    readings_wait(readings, READINGS_WINDOW_SECONDS);
+
+    struct table_usage usage = readings_usage(readings);
+    assert_int_equal(usage.file_count, 1);
+    return 100 + 100 * usage.compacted_bytes / usage.file_bytes;
+}
+
+static void only_a_window_of_32_flushes_is_written_a_third_time(void **state) {
+    assert_int_equal(count_writes_of_a_window(*state, 31), 200);
+    assert_in_range(count_writes_of_a_window(*state, 70), 201, 300);
+}
+
 static void backdated_rows_leave_the_old_file_alone(void **state) {
     struct readings *readings = *state;
     int64_t old_timestamp = in_microseconds(readings->simulation.wall_seconds);
@@ -223,6 +243,7 @@ int main(void) {
         readings_test(a_lasting_row_in_each_window_stays_alone),
         readings_test(lasting_rows_do_not_pin_rows_from_the_year_2200),
         readings_test(a_closed_window_is_merged_once),
+        readings_test(only_a_window_of_32_flushes_is_written_a_third_time),
         readings_test(backdated_rows_leave_the_old_file_alone),
         readings_test(an_expired_row_keeps_hiding_an_older_one),
         readings_test(deletions_wait_for_their_grace),
