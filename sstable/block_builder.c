@@ -2,8 +2,6 @@
 
 #include "row/key.h"
 
-#include <assert.h>
-
 enum {
     ROW_OVERHEAD_BYTES = 8,
     CELL_OVERHEAD_BYTES = 2,
@@ -60,9 +58,11 @@ static size_t split_row(const struct row *row, struct shape *shape, struct bytes
     size_t part_count = 0;
     struct byte_reader key = byte_reader_of(row->clustering);
     while (key.remaining_bytes > 0) {
-        parts[part_count++] = key_take_component(&key);
+        /* Reads do not check keys, so a merge may bring a malformed one. It is kept as it is. */
+        struct bytes rest = {key.next, key.remaining_bytes};
+        struct bytes component = key_take_component(&key);
+        parts[part_count++] = key.failed ? rest : component;
     }
-    assert(!key.failed);
 
     uint32_t component_count = (uint32_t)part_count;
     uint32_t stamp_count = 0;

@@ -11,6 +11,10 @@ enum {
     KEPT_OPEN_COUNT = 512
 };
 
+enum {
+    TRUSTED_EXTENT_BYTES = 1 << 20
+};
+
 const struct file_family sstable_files = {"tables", ".sst"};
 
 struct cached_filter {
@@ -65,23 +69,36 @@ static void keep_or_close(struct sstable *table, struct file *file) {
     }
 }
 
-static enum status read_extent(struct sstable *table, struct extent extent, struct buffer *target,
-                               struct error *error) {
-    buffer_clear(target);
-    uint8_t *room = buffer_extend(target, extent.length);
-    if (room == NULL) {
-        return error_no_memory(error);
+/* A long extent is held against the file's size, so that a wrong one cannot size an allocation. */
+static enum status read_from(struct file *file, struct extent extent, struct buffer *target,
+                             struct error *error) {
+    uint64_t file_bytes = INT64_MAX;
+    enum status status = extent.length > TRUSTED_EXTENT_BYTES
+                             ? file->filesystem->size(file, &file_bytes, error)
+                             : STATUS_OK;
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (extent.length > file_bytes || extent.offset > file_bytes - extent.length) {
+        return error_set(error, STATUS_CORRUPT, "the block would reach past the end of the file");
     }
 
-    struct filesystem *filesystem = table->folder->filesystem;
+    buffer_clear(target);
+    uint8_t *room = buffer_extend(target, extent.length);
+    return room == NULL ? error_no_memory(error)
+                        : file->filesystem->read(file, extent.offset, room, extent.length, error);
+}
+
+static enum status read_extent(struct sstable *table, struct extent extent, struct buffer *target,
+                               struct error *error) {
     struct file *file = table->file;
     if (file != NULL) {
-        return filesystem->read(file, extent.offset, room, extent.length, error);
+        return read_from(file, extent, target, error);
     }
 
     enum status status = open_file(table, &file, error);
     if (status == STATUS_OK) {
-        status = filesystem->read(file, extent.offset, room, extent.length, error);
+        status = read_from(file, extent, target, error);
         keep_or_close(table, file);
     }
     return status;

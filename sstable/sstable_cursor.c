@@ -168,6 +168,14 @@ static enum status enter_partition_from(struct sstable_cursor *self,
 
     struct partition_key key =
         block_partition_key(rows->block, rows->block->rows[rows->row].partition);
+    /* A search among rows that are out of order can go back, and a scan would then never end. */
+    int order = partition_key_compare(key, position->partition);
+    if (order < 0 || (order == 0 && position->kind != ROW_HEAD)) {
+        return error_set(error, STATUS_CORRUPT, "the rows of %s are out of order at byte %ju",
+                         file_family_path(&sstable_files, self->table->number).text,
+                         (uintmax_t)rows->offset);
+    }
+
     buffer_assign(&self->partition_key, key.bytes);
     self->cursor.partition = (struct partition_key){key.token, buffer_bytes(&self->partition_key)};
     self->cursor.has_partition = true;
