@@ -1,6 +1,7 @@
 #include "cql_subset/catalog.h"
 
 #include "cql_subset/system_definitions.h"
+#include "engine/snapshot.h"
 #include "row/value_time.h"
 
 #include <bsd/stdlib.h>
@@ -16,11 +17,31 @@ void catalog_time_uuid(uint8_t uuid[UUID_BYTES], int64_t wall_microseconds) {
     timeuuid_store(uuid, ticks + TIMEUUID_EPOCH_TICKS, load_u64(uuid + 8));
 }
 
+/* The catalog and the engine list the same tables, since one edit of the manifest changes both. */
+static enum status check_storage(const struct catalog *catalog, struct error *error) {
+    for (size_t position = 0; position < catalog->schema->keyspace_count; position++) {
+        const struct keyspace *keyspace = catalog->schema->keyspaces[position];
+        for (size_t index = 0; index < keyspace->table_count; index++) {
+            const struct table *table = keyspace->tables[index];
+            struct snapshot snapshot = engine_snapshot(catalog->engine, table->settings.storage_id);
+            bool has_storage = snapshot.sources != NULL;
+            snapshot_release(&snapshot);
+            if (!has_storage) {
+                return error_set(error, STATUS_CORRUPT,
+                                 "the file manifest lacks the table %s.%s; restore a backup",
+                                 keyspace->name, table->name);
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status load_schema(struct catalog *catalog, struct error *error) {
     struct bytes stored = engine_catalog(catalog->engine);
     catalog->is_stored = stored.length > 0;
     if (catalog->is_stored) {
-        return schema_decode(stored, &catalog->schema, error);
+        enum status status = schema_decode(stored, &catalog->schema, error);
+        return status == STATUS_OK ? check_storage(catalog, error) : status;
     }
 
     struct schema draft = {0};

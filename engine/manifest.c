@@ -101,7 +101,8 @@ static bool take_files(struct engine *engine, struct byte_reader *source,
     for (size_t index = 0; index < count && !source->failed; index++) {
         struct file_source file = {0};
         summary_take(source, &file.summary);
-        if (file.summary.root_offset < 0 || file.summary.root_offset >= file.summary.file_bytes) {
+        if (!summary_is_sound(&file.summary) ||
+            (uint64_t)file.summary.number >= engine->next_file_number) {
             byte_reader_fail(source);
         }
 
@@ -123,6 +124,11 @@ static bool take_table(struct engine *engine, struct byte_reader *source, struct
     settings.window_seconds = (int64_t)byte_reader_take_varint(source);
     settings.gc_grace_seconds = (int64_t)byte_reader_take_varint(source);
     table->flushed_position = byte_reader_take_u64(source);
+    if (table->storage_id >= engine->next_storage_id ||
+        (table > engine->tables && table->storage_id <= table[-1].storage_id) ||
+        settings.window_seconds < 0 || settings.gc_grace_seconds < 0) {
+        byte_reader_fail(source);
+    }
 
     struct buffer dropped = {0};
     settings.dropped_column_count = byte_reader_take_count(source);

@@ -18,6 +18,7 @@
  * so it stands alone and keeps its encoding from one catalog to the next. Every table and keyspace
  * in memory is made by decoding, even a new one: what runs is exactly what a restart will load.
  */
+#include "row/row.h"
 #include "row/schema.h"
 #include "row/value_key.h"
 
@@ -451,6 +452,31 @@ const struct keyspace *keyspace_create(const struct keyspace *draft) {
     return keyspace;
 }
 
+static bool is_sound_column(const struct column *column) {
+    return column_is_key(column) ? !column->type->is_multi_cell : column->id >= COLUMN_FIRST_USER;
+}
+
+/* What DDL guarantees of a table, and the statements rely on. */
+static bool is_sound_table(const struct table *table, const char *keyspace) {
+    bool is_sound = strcmp(table->keyspace, keyspace) == 0 && !table->is_system &&
+                    table->partition_count > 0 && table->settings.window_seconds >= 0;
+    for (size_t index = 0; index < table->column_count; index++) {
+        is_sound &= is_sound_column(&table->columns[index]);
+    }
+    for (size_t index = 0; index < table->index_count; index++) {
+        is_sound &= table_find_column(table, table->indexes[index].column_name) != NULL;
+    }
+    return is_sound;
+}
+
+static bool is_sound_keyspace(const struct keyspace *keyspace) {
+    bool is_sound = keyspace->kind == KEYSPACE_USER;
+    for (size_t index = 0; index < keyspace->table_count; index++) {
+        is_sound &= is_sound_table(keyspace->tables[index], keyspace->name);
+    }
+    return is_sound;
+}
+
 /* Adds the next keyspace of the catalog to *schema, which it replaces. */
 static enum status add_keyspace(struct byte_reader *reader, const struct schema **schema) {
     struct bytes encoded = byte_reader_take_sized(reader);
@@ -467,7 +493,9 @@ static enum status add_keyspace(struct byte_reader *reader, const struct schema 
 
     const struct keyspace *keyspace =
         status == STATUS_OK ? decode_keyspace(encoded, tables, count, &status) : NULL;
-    if (keyspace != NULL) {
+    if (keyspace != NULL && !is_sound_keyspace(keyspace)) {
+        status = STATUS_CORRUPT;
+    } else if (keyspace != NULL) {
         status = schema_add_keyspace(schema, keyspace) ? STATUS_OK : STATUS_NO_MEMORY;
     }
 

@@ -66,6 +66,17 @@ void summary_take(struct byte_reader *source, struct sstable_summary *summary) {
     set_prefix(&summary->highest_clustering, byte_reader_take_sized(source));
 }
 
+/* Far above any real size or time, yet sums of many do not overflow. */
+static bool is_modest(int64_t number) {
+    return number >= 0 && number < INT64_C(1) << 48;
+}
+
+bool summary_is_sound(const struct sstable_summary *summary) {
+    return is_modest(summary->file_bytes) && is_modest(summary->row_bytes) &&
+           is_modest(summary->largest_block_bytes) && summary->root_offset >= 0 &&
+           summary->root_offset < summary->file_bytes;
+}
+
 int64_t summary_removable_seconds(const struct sstable_summary *summary, int64_t gc_grace_seconds) {
     if (summary->liveness.lowest_lasting_timestamp != INT64_MAX ||
         summary->liveness.highest_timestamp == INT64_MAX) {

@@ -63,6 +63,9 @@ bool summary_may_overlap(const struct sstable_summary *summary, struct slice sli
 void summary_append(struct buffer *target, const struct sstable_summary *summary);
 void summary_take(struct byte_reader *source, struct sstable_summary *summary);
 
+/* Whether one that was read has sizes that are safe to compute with. */
+bool summary_is_sound(const struct sstable_summary *summary);
+
 /* Cells of about one lifetime, which die together: a class per power of two, and one for "ever". */
 enum {
     LIFE_CLASS_COUNT = 34
