@@ -8,9 +8,11 @@ static void set_null(struct wire_value *values, size_t count) {
     }
 }
 
-bool row_view_start(struct execution *execution, const struct table *table, struct row_view *view) {
+bool row_view_start(struct execution *execution, const struct table *table, bool validates,
+                    struct row_view *view) {
     *view = (struct row_view){
         .table = table,
+        .validates = validates,
         .values = execution_allocate(execution, table->column_count, sizeof(*view->values))};
     if (view->values == NULL) {
         return false;
@@ -28,6 +30,29 @@ static size_t count_run(const struct cell *first, const struct cell *end) {
     return (size_t)(next - first);
 }
 
+static bool refuse_stored(struct execution *execution, const struct column *column,
+                          const struct table *table) {
+    return cql_fail(execution->error, CQL_SERVER_ERROR,
+                    "A stored value of column %s in %s.%s is not of its type", column->name,
+                    table->keyspace, table->name);
+}
+
+/* Text is passed over, since any bytes are safe as text and checking them takes long. */
+static bool validate_values(struct execution *execution, const struct row_view *view, size_t start,
+                            size_t end) {
+    for (size_t index = start; index < end; index++) {
+        const struct column *column = &view->table->columns[index];
+        enum type_kind kind = column->type->kind;
+        struct error ignored;
+        if (view->values[index].length > 0 && kind != TYPE_TEXT && kind != TYPE_ASCII &&
+            value_validate(column->type, wire_value_bytes(view->values[index]), &ignored) !=
+                STATUS_OK) {
+            return refuse_stored(execution, column, view->table);
+        }
+    }
+    return true;
+}
+
 static inline bool load_cells(struct execution *execution, struct row_view *view,
                               const struct row *row) {
     const struct table *table = view->table;
@@ -41,6 +66,10 @@ static inline bool load_cells(struct execution *execution, struct row_view *view
         if (cell->path.length == 0) {
             view->values[column->index] = wire_value_of(cell->value);
             continue;
+        }
+
+        if (!column->type->is_multi_cell) {
+            return refuse_stored(execution, column, table);
         }
 
         struct cell_run run = {cell, count_run(cell, row->cells + row->cell_count)};
@@ -65,7 +94,11 @@ bool row_view_set_partition(struct execution *execution, struct row_view *view, 
 
     view->statics = statics != NULL && statics->cell_count > 0 ? statics : NULL;
     set_null(view->values + table->partition_count + table->clustering_count, table->static_count);
-    return view->statics == NULL || load_cells(execution, view, statics);
+    size_t first_static = table->partition_count + table->clustering_count;
+    return (view->statics == NULL || load_cells(execution, view, statics)) &&
+           (!view->validates ||
+            (validate_values(execution, view, 0, table->partition_count) &&
+             validate_values(execution, view, first_static, first_static + table->static_count)));
 }
 
 static struct cell_run find_cells(const struct row *row, uint32_t column_id) {
@@ -125,7 +158,8 @@ bool row_view_set_row(struct execution *execution, struct row_view *view, const 
 
     return (table->needs_key_spelling ? load_spelling(execution, view)
                                       : load_clustering(execution, view)) &&
-           load_cells(execution, view, row);
+           load_cells(execution, view, row) &&
+           (!view->validates || validate_values(execution, view, 0, table->column_count));
 }
 
 /* Moves the bytes to `*target`, and that past them. */
@@ -177,7 +211,7 @@ bool row_view_keep(struct execution *execution, const struct table *table, struc
 
     relocate(&key, &key_copy);
     return keep_row(execution, &statics) && keep_row(execution, &row) &&
-           row_view_start(execution, table, view) &&
+           row_view_start(execution, table, true, view) &&
            row_view_set_partition(execution, view, key, statics) &&
            row_view_set_row(execution, view, row);
 }

@@ -11,12 +11,14 @@ struct row_view {
     struct bytes partition_key;
     const struct row *statics; /* NULL for none, like the next. */
     const struct row *row;
+    bool validates;
 };
 
 /* These allocate from the execution's arena, which must last as long as what they set is in use. */
 
-/* Every value starts as null. */
-bool row_view_start(struct execution *execution, const struct table *table, struct row_view *view);
+/* Every value starts as null. Values that are to be compared or computed with need `validates`. */
+bool row_view_start(struct execution *execution, const struct table *table, bool validates,
+                    struct row_view *view);
 
 bool row_view_set_partition(struct execution *execution, struct row_view *view, struct bytes key,
                             const struct row *statics);

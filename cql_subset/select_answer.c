@@ -29,7 +29,7 @@ static bool start_aggregates(struct answer *answer) {
             (struct aggregate){.kind = term->function->aggregate, .type = term->type};
         answer->counts_only &= term->count == 0;
     }
-    return row_view_start(answer->execution, plan->where.table, &answer->first_row);
+    return row_view_start(answer->execution, plan->where.table, true, &answer->first_row);
 }
 
 bool answer_begin(struct answer *answer, struct execution *execution,

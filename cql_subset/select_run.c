@@ -263,6 +263,12 @@ static void set_limits(struct walk *walk) {
                                             : walk->unpaged_max_bytes;
 }
 
+/* Otherwise they are only copied to the answer. */
+static bool uses_values(const struct select_plan *plan) {
+    return plan->plain_indexes == NULL || plan->where.filters.count > 0 ||
+           plan->sorted_column_count > 0;
+}
+
 enum select_outcome select_run(struct execution *execution, const struct bound_select *select,
                                struct snapshot snapshot, const struct read_options *options,
                                const struct answer_format *format, struct buffer *out) {
@@ -280,7 +286,7 @@ enum select_outcome select_run(struct execution *execution, const struct bound_s
     reader_begin(walk.reader, snapshot, options);
     bool succeeded =
         answer_begin(&walk.answer, execution, plan, format, out) &&
-        row_view_start(execution, plan->where.table, &walk.view) &&
+        row_view_start(execution, plan->where.table, uses_values(plan), &walk.view) &&
         (restrictions_scan(&plan->where) ? scan_partitions(&walk) : visit_listed_partitions(&walk));
     reader_end(walk.reader);
 
