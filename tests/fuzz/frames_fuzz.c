@@ -80,6 +80,7 @@ static void set_up_server(struct server *server, struct database *database) {
     *server = (struct server){.budget.limit_bytes = 16 << 20,
                               .clock = &database->simulation.clock,
                               .loop = loop,
+                              .monitor.clock = &database->simulation.clock,
                               .engine = database->simulation.engine,
                               .cql = database->cql,
                               .receive_area = receive_area,
