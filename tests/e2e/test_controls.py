@@ -153,6 +153,12 @@ def test_expired_files_go_without_the_wait_for_a_wrong_clock(cql, shared_server)
     wait_until(lambda: shared_server.table_bytes("k.t") == 0, 30)
 
 
+def test_the_clock_command_does_not_take_negative_hours_for_help(shared_server, stationdb):
+    refused = stationdb("clock", "advance", "-1h", "--port", shared_server.port, status=2)
+    assert "unknown flag -1" in refused.stderr
+    assert stationdb("clock", "advance", "-h").stdout.startswith("Usage:")
+
+
 def test_the_clock_command(cql, shared_server, stationdb):
     printed = stationdb("clock", "advance", "25h", "--port", shared_server.port).stdout
     assert lead_hours(cql) == 25
