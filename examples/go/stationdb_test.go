@@ -2,6 +2,7 @@ package readings
 
 import (
 	"bufio"
+	"net/netip"
 	"os"
 	"os/exec"
 	"regexp"
@@ -23,8 +24,12 @@ func startStationdb(t *testing.T) *gocql.Session {
 
 	ready, err := bufio.NewReader(output).ReadString('\n')
 	check(t, err)
+	address, err := netip.ParseAddrPort(regexp.MustCompile(`[\d.]+:\d+`).FindString(ready))
+	check(t, err)
 
-	cluster := gocql.NewCluster(regexp.MustCompile(`[\d.]+:\d+`).FindString(ready))
+	// Give the port here, not in the host: when it reconnects, gocql may go by this one.
+	cluster := gocql.NewCluster(address.Addr().String())
+	cluster.Port = int(address.Port())
 	cluster.Events.DisableSchemaEvents = true // No reloading of the schema after DDL.
 	cluster.WriteCoalesceWaitTime = 0         // No wait for more requests to send along.
 	session, err := cluster.CreateSession()
