@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cql_subset/cql.h"
 #include "server/server.h"
 
 #include <signal.h>
@@ -50,6 +51,7 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
     int64_t memory_bytes = 0;
     int64_t disk_limit_bytes = 0;
     int64_t slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS;
+    int64_t read_timeout_milliseconds = CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS;
     int64_t http_port = -1;
     int backend = LOOP_AUTO;
     bool is_ephemeral = false;
@@ -72,6 +74,8 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
          .text = &options.http_host},
         {"slow-query-ms", "N", "log what takes this long; 0 logs nothing",
          .number = &slow_query_milliseconds, .maximum = INT32_MAX},
+        {"read-timeout-ms", "N", "end a read whose page takes this long",
+         .number = &read_timeout_milliseconds, .minimum = 1, .maximum = INT32_MAX},
         {"io", NULL, "how to wait for sockets and the log", .choice = &backend,
          .choices = backends},
         {"advertise-address", "ADDRESS", "what drivers are told to dial, if not what they did",
@@ -124,6 +128,7 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
     options.memory_bytes = memory_bytes > 0 ? (size_t)memory_bytes : default_memory_bytes();
     options.disk_limit_bytes = (uint64_t)disk_limit_bytes;
     options.slow_query_microseconds = slow_query_milliseconds * 1000;
+    options.read_timeout_microseconds = read_timeout_milliseconds * 1000;
     options.http_port = (uint16_t)http_port;
     if (http_port >= 0 && options.http_host == NULL) {
         options.http_host = options.listen_host;

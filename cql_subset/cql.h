@@ -16,6 +16,10 @@ struct movable_clock;
 struct schema;
 
 /* The pointers must outlive the cql. */
+enum {
+    CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS = 10000
+};
+
 struct cql_options {
     struct engine *engine;
     struct jobs *jobs;

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#define DEFAULT_TIMEOUT_MICROSECONDS (10 * MICROSECONDS_PER_SECOND)
+#define DEFAULT_TIMEOUT_MICROSECONDS (CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS * INT64_C(1000))
 
 /* An answer that is not paged may take a quarter of the budget, within these. */
 enum {

@@ -21,9 +21,10 @@ struct server_options {
     const char *advertised_host;
     uint16_t advertised_port;
 
-    uint64_t disk_limit_bytes;       /* 0 for none. */
-    int64_t slow_query_microseconds; /* 0 logs none. */
-    const char *http_host;           /* NULL for no HTTP port. */
+    uint64_t disk_limit_bytes;         /* 0 for none. */
+    int64_t slow_query_microseconds;   /* 0 logs none. */
+    int64_t read_timeout_microseconds; /* For one page. 0 for the default. */
+    const char *http_host;             /* NULL for no HTTP port. */
     uint16_t http_port;
     struct access_options access;
 

@@ -4,6 +4,7 @@ import pytest
 
 from harness.protocol import CqlError
 
+READ_TIMEOUT = 0x1200
 INVALID = 0x2200
 UNPREPARED = 0x2500
 MIB = 1 << 20
@@ -131,3 +132,29 @@ def test_the_least_used_prepared_statements_are_forgotten(connection):
         connection.run(idle)
     assert refusal.value.code == UNPREPARED
     assert connection.rows(prepare(0)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_flushed", [False, True], ids=["memtable", "files"])
+def test_a_long_read_ends_in_a_timeout(start_server, is_flushed):
+    server = start_server("--read-timeout-ms", "1")
+    with server.connect() as connection:
+        for statement in SCHEMA:
+            connection.run(statement)
+        connection.run(f"UPDATE t SET n = 1 WHERE p IN ({names(90_000)}) AND c = 'c'")
+        connection.run(f"UPDATE t SET n = 1 WHERE p = 'wide' AND c IN ({names(90_000)})")
+        if is_flushed:
+            server.flush()
+
+        absent = ", ".join(f"'x{number}'" for number in range(90_000))
+        for select in (
+            "SELECT count(*) FROM t",
+            "SELECT c FROM t WHERE p = 'wide' AND n = 2 ALLOW FILTERING",
+            "SELECT DISTINCT p FROM t WHERE p > 'z' ALLOW FILTERING",
+            # Billions of keys, none of which has a row.
+            f"SELECT * FROM t WHERE p IN ({absent}) AND c IN ({absent})",
+            f"SELECT * FROM t WHERE c IN ({absent}) ALLOW FILTERING",
+        ):
+            with pytest.raises(CqlError, match="Operation timed out") as refusal:
+                connection.run(select, page_size=5000)
+            assert refusal.value.code == READ_TIMEOUT
