@@ -6,10 +6,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from harness.cases import Runner
@@ -31,7 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m harness.differential", description=__doc__)
     parser.add_argument("--binary", type=Path, default=PROJECT / "build/stationdb")
     parser.add_argument("--seed", type=int, default=1, help="the first")
-    parser.add_argument("--seeds", type=int, default=4, help="each gives about 2,000 statements")
+    parser.add_argument("--seeds", type=int, default=4, help="how many to play")
+    parser.add_argument("--episodes", type=int, default=6, help="of 250 statements, for each seed")
     parser.add_argument("--jobs", type=int, default=2, help="seeds to play at once")
     parser.add_argument("--shrink", type=int, default=1, help="differences to shrink for each seed")
     parser.add_argument(
@@ -52,7 +52,7 @@ def play_seed(arguments: argparse.Namespace, seed: int) -> Outcome:
     ):
         outcome = Outcome(pair.tally)
         shrinks_left = arguments.shrink
-        for generated in make_rounds(seed):
+        for generated in make_rounds(seed, arguments.episodes):
             for difference in list(pair.play(generated)):
                 shown = pair.shrink(difference) if shrinks_left > 0 else difference
                 shrinks_left -= shown is not difference
@@ -66,9 +66,9 @@ def play_seeds(arguments: argparse.Namespace) -> list[bool]:
     tally: Counter[str] = Counter()
     verdicts = []
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        for seed, outcome in zip(
-            seeds, pool.map(partial(play_seed, arguments), seeds), strict=True
-        ):
+        futures = {pool.submit(play_seed, arguments, seed): seed for seed in seeds}
+        for future in as_completed(futures):
+            seed, outcome = futures[future], future.result()
             tally += outcome.tally
             verdicts.append(not outcome.cases)
             progress = f"seed {seed}: {len(outcome.cases)} differ, {tally['statements']} statements"

@@ -203,7 +203,7 @@ def is_index_warning(ours: Answer, theirs: Answer) -> bool:
 TOLERATED: dict[str, Callable[[Answer, Answer], bool]] = {
     "Wording of syntax errors": is_syntax_error,
     "Internal errors of Cassandra": is_internal_error,
-    "Refused": is_out_of_scope,
+    "Features that are refused": is_out_of_scope,
     "Bad values": is_checked_sooner,
     "Several faults": has_several_faults,
     "Batch size": is_batch_warning,

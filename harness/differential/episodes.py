@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import cycle, islice
 from random import Random
 
 from harness.cases import Step
@@ -148,13 +149,13 @@ def altering_episode(chance: Random, designer: Designer, table: Table) -> Episod
     return Episode(table.name, author.version, [*steps, *author.steps(EPISODE_STEPS // 2)])
 
 
-def data_round(chance: Random, has_counters: bool) -> Round:
+def data_round(chance: Random, has_counters: bool, episode_count: int) -> Round:
     designer = Designer(chance)
     tables = [designer.table(f"t{n}", is_counter=n == 2 and has_counters) for n in range(3)]
     definitions = designer.type_definitions() + [text for t in tables for text in t.definition()]
 
     episodes = []
-    for table in [*tables, *tables, tables[1]]:
+    for table in islice(cycle(tables), episode_count):
         author = Author(chance, table, alters=False)
         episodes.append(Episode(table.name, author.version, list(author.steps(EPISODE_STEPS))))
     episodes.append(altering_episode(chance, designer, tables[0]))
@@ -168,9 +169,9 @@ def schema_round(chance: Random) -> Round:
     return Round([], [Episode("", 4, steps)])
 
 
-def make_rounds(seed: int) -> Iterator[Round]:
+def make_rounds(seed: int, episode_count: int) -> Iterator[Round]:
     """Cassandra is slow to change its schema, so only every third seed tests that."""
     chance = Random(seed)
-    yield data_round(chance, has_counters=seed % 2 == 0)
+    yield data_round(chance, has_counters=seed % 2 == 0, episode_count=episode_count)
     if seed % 3 == 1:
         yield schema_round(chance)
