@@ -8,6 +8,7 @@
 enum {
     EXCERPT_BYTES = 100,
     LONGEST_ESCAPE_BYTES = 12,
+    NO_BREAK_SPACE = 0xA0,
 };
 
 struct bytes text_skip_spaces(struct bytes text) {
@@ -36,10 +37,11 @@ static size_t take_printable(struct bytes *text, char *target) {
     ucs4_t character = 0;
     *text = text_after(*text, (size_t)u8_mbtouc(&character, text->data, text->length));
 
-    if (!uc_is_print(character) || uc_is_property_bidi_control(character)) {
-        if (character <= UINT16_MAX) {
-            return (size_t)snprintf(target, LONGEST_ESCAPE_BYTES, "\\u%04x", character);
-        }
+    /* A no-break space would pass for a space, and make a complaint about it baffling. */
+    bool is_hidden = !uc_is_print(character) || uc_is_property_bidi_control(character) ||
+                     character == NO_BREAK_SPACE;
+    if (is_hidden && character <= UINT16_MAX) {
+        return (size_t)snprintf(target, LONGEST_ESCAPE_BYTES, "\\u%04x", character);
     }
     return (size_t)u8_uctomb((uint8_t *)target, character, LONGEST_ESCAPE_BYTES);
 }

@@ -209,6 +209,7 @@ def test_bad_lines_are_named_and_the_rest_goes_in(history, station):
     bad = {
         good[20:]: "not a JSON object",
         good[:-3]: "broken JSON",
+        good.replace(b"[2,", "[2,\xa0".encode()): "\\u00a0",
         good + b"x": "the end of the line",
         good.replace(b"2025-03-01", b"2025-02-30"): "ISO 8601",
         good.replace(b"2025-03-01T", b"03/01/2025 "): "ISO 8601",
@@ -227,7 +228,7 @@ def test_bad_lines_are_named_and_the_rest_goes_in(history, station):
     for number, (problem, phrase) in enumerate(zip(problems, bad.values(), strict=True), 1):
         assert f"line {number}: " in problem
         assert phrase in problem
-    assert "13 bad lines" in summary
+    assert "14 bad lines" in summary
     assert len(history.commands(station)) == 1
 
 
