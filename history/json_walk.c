@@ -13,6 +13,16 @@ bool json_walk_skip(struct bytes *rest, char punctuation) {
     return is_there;
 }
 
+/* The length, with its quotes, of a leading string of printable ASCII without escapes, or 0. */
+static size_t plain_string_length(struct bytes text) {
+    size_t end = 1;
+    while (end < text.length && text.data[end] >= ' ' && text.data[end] <= '~' &&
+           text.data[end] != '"' && text.data[end] != '\\') {
+        end++;
+    }
+    return end < text.length && text.data[0] == '"' && text.data[end] == '"' ? end + 1 : 0;
+}
+
 json_t *json_walk_take(struct bytes *rest, struct bytes *text_out, struct error *error) {
     *rest = text_skip_spaces(*rest);
     if (rest->length == 0) {
@@ -20,8 +30,16 @@ json_t *json_walk_take(struct bytes *rest, struct bytes *text_out, struct error 
         return NULL;
     }
 
+    /* Most items of a record are such strings, for which starting the parser is the main cost. */
+    const char *start = (const char *)rest->data;
+    size_t plain_length = plain_string_length(*rest);
+    json_t *value = plain_length > 0 ? json_stringn_nocheck(start + 1, plain_length - 2) : NULL;
+
     json_error_t problem;
-    json_t *value = json_loadb((const char *)rest->data, rest->length, WALK_FLAGS, &problem);
+    problem.position = (int)plain_length;
+    if (value == NULL) {
+        value = json_loadb(start, rest->length, WALK_FLAGS, &problem);
+    }
     if (value == NULL) {
         error_format(error, "broken JSON: %s", text_excerpt(bytes_of_text(problem.text)).text);
         return NULL;
