@@ -8,10 +8,10 @@ from statistics import median
 from bench.suite.rig import SEED, Figures, Rig, await_idle, say
 from bench.suite.tables import number, table
 from harness.history import History, Web, fleet_log, json_lines, moment
-from harness.server import Stationdb
+from harness.server import Server, Stationdb
 
-CALLS = 200_000
-STATIONS = 100
+CALLS = 150_000
+STATIONS = [f"CS-{place:06}" for place in range(100)]
 TABLES = ("commands", "command_ids")
 
 PAGE_ROWS = 50
@@ -27,19 +27,17 @@ def time_import(history: History, log: Path) -> float:
     return time.monotonic() - started
 
 
-def time_copy(rig: Rig, source: Stationdb) -> float:
-    with rig.stationdb() as target:
-        ends = [f"--from=127.0.0.1:{source.port}", f"--to=127.0.0.1:{target.port}"]
-        command = [str(rig.binary), "copy", "ocpp.commands", *ends]
-        started = time.monotonic()
-        subprocess.run(command, cwd=target.folder, stdout=subprocess.DEVNULL, check=True)
-        return time.monotonic() - started
+def time_copy(rig: Rig, source: Server, target: Server, name: str) -> float:
+    ends = [f"--from={source.host}:{source.port}", f"--to={target.host}:{target.port}"]
+    command = [str(rig.binary), "copy", name, *ends]
+    started = time.monotonic()
+    subprocess.run(command, cwd=target.folder, stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - started
 
 
 def measure_fleet(rig: Rig, server: Stationdb) -> Figures:
     calls = rig.rows(CALLS)
-    stations = [f"CS-{place:06}" for place in range(STATIONS)]
-    text = json_lines(fleet_log(calls, stations, seed=SEED))
+    text = json_lines(fleet_log(calls, STATIONS, seed=SEED))
     log = server.folder / "log.jsonl"
     log.write_text(text)
 
@@ -48,12 +46,14 @@ def measure_fleet(rig: Rig, server: Stationdb) -> Figures:
     say(f"import: {frames_per_second:,.0f} frames/s")
 
     server.compact()
+    with rig.stationdb() as target:
+        copy_seconds = time_copy(rig, server, target, "ocpp.commands")
     return {
         "frames": frames,
         "log_bytes_per_call": len(text) / calls,
         "frames_per_second": frames_per_second,
         "bytes_per_call": {name: server.table_bytes(f"ocpp.{name}") / calls for name in TABLES},
-        "copied_rows_per_second": calls / time_copy(rig, server),
+        "copied_rows_per_second": calls / copy_seconds,
     }
 
 
