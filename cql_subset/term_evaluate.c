@@ -185,7 +185,13 @@ static bool narrow_cells(struct execution *execution, const struct term *part,
 
     const struct type *type = part->items[0]->type;
     if (part->kind == TERM_FIELD) {
+        struct wire_value field;
+        if (!term_evaluate(execution, part, &field)) {
+            return false;
+        }
+
         *run = type->is_multi_cell ? collection_field_cell(*run, part->index) : *run;
+        run->count = field.length < 0 ? 0 : run->count;
         return true;
     }
 

@@ -34,6 +34,7 @@ FIELDS = re.compile(r"\{f\d: .*")
 # The generator makes at most one mistake on purpose. These faults come about by chance.
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
+    r"|Slice \w+ .*duration"
 )
 BAD_VALUE = re.compile(
     r"Expected (\d|at least)|Not enough bytes|Unexpected extra|Invalid remaining|UUID should"
