@@ -1,0 +1,120 @@
+/* Data that is wrong behind a good checksum, as a faulty writer would leave it, gets an error. */
+#include "row/schema.h"
+#include "sstable/sstable_cursor.h"
+#include "sstable/writer.h"
+#include "tests/support/database.h"
+#include "tests/support/testing.h"
+
+#include <xxhash.h>
+
+enum {
+    /* See engine/manifest.h. */
+    NEXT_STORAGE_ID_OFFSET = 16,
+    NEXT_FILE_NUMBER_OFFSET = 24,
+
+    KEY_COUNT = 3,
+};
+
+static void expect_static_refused(struct bytes path, struct bytes value, const char *query) {
+    struct database *database = database_take();
+    const struct schema *schema;
+    assert_ok(schema_decode(engine_catalog(database->simulation.engine), &schema,
+                            &database->simulation.error));
+    const struct table *table = keyspace_find_table(schema_find_keyspace(schema, "k"), "series");
+    uint64_t storage_id = table->settings.storage_id;
+    uint32_t column_id = table_find_column(table, "s")->id;
+    schema_release(schema);
+
+    struct cell cell = {{1, EXPIRY_NEVER, 0}, column_id, CELL_VALUE, path, value};
+    uint64_t ticket;
+    engine_write_row(database->simulation.engine, storage_id, bytes_of_text("four"),
+                     &(struct row){ROW_HEAD, {0}, &cell, 1});
+    assert_ok(engine_end_write(database->simulation.engine, &ticket, &database->simulation.error));
+    simulation_settle(&database->simulation);
+
+    struct request request = database_query(bytes_of_text(query));
+    struct response response;
+    database->is_damaged = true;
+    assert_false(database_run(database, &request, &response));
+    assert_mentions(database->error.error.message, "column s in k.series is not of its type");
+}
+
+static void test_a_cell_that_does_not_fit_its_column(void **state) {
+    (void)state;
+    struct bytes none = {0};
+    struct bytes too_long = bytes_of_text("far more bytes than any number has");
+    expect_static_refused(none, too_long, "SELECT * FROM series WHERE s > 0 ALLOW FILTERING");
+    expect_static_refused(none, too_long, "SELECT max(s) FROM series");
+    expect_static_refused(bytes_of_text("path"), none, "SELECT * FROM series");
+}
+
+static void test_a_manifest_that_would_reuse_a_number(void **state) {
+    (void)state;
+    static const size_t offsets[] = {NEXT_STORAGE_ID_OFFSET, NEXT_FILE_NUMBER_OFFSET};
+    for (size_t index = 0; index < ARRAY_LENGTH(offsets); index++) {
+        struct database database;
+        database_begin(&database, database_take()->simulation.disk);
+        struct buffer *file = simulated_disk_file(database.simulation.disk, "manifest", 0);
+        size_t checked_bytes = file->length - sizeof(uint64_t);
+        store_u64(file->data + offsets[index], 1);
+        store_u64(file->data + checked_bytes, XXH3_64bits(file->data, checked_bytes));
+
+        assert_false(database_open(&database));
+        assert_mentions(database.simulation.error.message, "malformed");
+        database_end(&database);
+    }
+}
+
+/* Writes three partitions in the order given, and scans for as long as that makes sense. */
+static enum status write_and_scan(const char *const keys[KEY_COUNT], struct error *error) {
+    struct seeded random = {1, 0};
+    struct simulated_disk *disk = simulated_disk_create(&random);
+    struct sstable_writer *writer = sstable_writer_create(&(struct sstable_writer_options){
+        .filesystem = &disk->filesystem, .number = 1, .block_bytes = FILE_PAGE_BYTES});
+    struct cell marker = {{1, EXPIRY_NEVER, 0}, COLUMN_MARKER, CELL_VALUE, {0}, {0}};
+    for (size_t index = 0; index < KEY_COUNT; index++) {
+        sstable_writer_begin_partition(writer, partition_key_of(bytes_of_text(keys[index])));
+        assert_ok(
+            sstable_writer_add_row(writer, &(struct row){ROW_REGULAR, {0}, &marker, 1}, error));
+    }
+    struct sstable_summary summary;
+    assert_ok(sstable_writer_finish(writer, &summary, error));
+    sstable_writer_destroy(writer);
+
+    struct sstable_folder folder = {.filesystem = &disk->filesystem};
+    struct sstable table = {.folder = &folder, .number = 1};
+    struct block_loader loader = {0};
+    struct sstable_cursor scan = {0};
+    sstable_cursor_open(&scan, &table, &summary, &loader);
+    struct cursor *cursor = &scan.cursor;
+    enum status status =
+        cursor->operations->seek_partition(cursor, (struct partition_key){INT64_MIN, {0}}, error);
+    for (size_t count = 0; status == STATUS_OK && cursor->has_partition; count++) {
+        assert_true(count < KEY_COUNT);
+        status = cursor->operations->next_partition(cursor, error);
+    }
+
+    sstable_cursor_close(&scan);
+    sstable_cursor_free(&scan);
+    block_loader_free(&loader);
+    sstable_close(&table);
+    simulated_disk_destroy(disk);
+    return status;
+}
+
+static void test_a_scan_of_a_repeated_partition_ends(void **state) {
+    (void)state;
+    struct error error;
+    assert_ok(write_and_scan((const char *[]){"a", "c", "b"}, &error)); /* The order of tokens. */
+    assert_int_equal(write_and_scan((const char *[]){"a", "a", "a"}, &error), STATUS_CORRUPT);
+    assert_mentions(error.message, "out of order");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_cell_that_does_not_fit_its_column),
+        cmocka_unit_test(test_a_manifest_that_would_reuse_a_number),
+        cmocka_unit_test(test_a_scan_of_a_repeated_partition_ends),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
