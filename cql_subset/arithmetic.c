@@ -61,7 +61,7 @@ static bool operate_on_integers(struct execution *execution, const struct functi
     __int128 left = value_to_integer(wire_value_bytes(arguments[0]));
     __int128 right = value_to_integer(wire_value_bytes(arguments[1]));
     char symbol = function->name[0];
-    if (right == 0 && (symbol == '/' || symbol == '%')) {
+    if (right == 0 && symbol != '+' && symbol != '-' && symbol != '*') {
         return function_fail_operation(execution, function, "/ by zero");
     }
 

@@ -1,6 +1,7 @@
 /* Turns changes into cells, laid out as collection.h says. */
 #include "cql_subset/change.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* List paths count up from here for an append, and down for a prepend. */
@@ -78,6 +79,7 @@ static bool add_parts(struct row_builder *builder, const struct change *change,
 
 static bool remove_keys(struct row_builder *builder, const struct change *change,
                         struct wire_value keys) {
+    assert(change->value != NULL);
     struct collection_cursor cursor = collection_cursor_of(change->value->type, keys);
     while (collection_next(&cursor)) {
         if (!put_keyed(builder, change, cursor.key, VALUE_NULL)) {

@@ -66,6 +66,7 @@ void prepared_cache_stop(struct prepared_cache *cache) {
 static void make_room(struct prepared_cache *cache, const struct prepared *spared) {
     while (cache->count > 1 && budget_is_over_share(cache->budget, BUDGET_STATEMENTS)) {
         struct prepared *oldest = TAILQ_FIRST(&cache->by_age);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses TAILQ_REMOVE moving the head. */
         if (oldest->was_used || oldest == spared) {
             oldest->was_used = false;
             TAILQ_REMOVE(&cache->by_age, oldest, by_age);

@@ -127,7 +127,9 @@ static bool note_place(struct answer *answer, const struct row_view *row, size_t
 
     struct execution execution = lasting(answer);
     struct buffer *key = execution_scratch(&execution);
-    buffer_append(key, clustering.data, clustering.length - reader.remaining_bytes);
+    if (row->row != NULL) {
+        buffer_append(key, clustering.data, clustering.length - reader.remaining_bytes);
+    }
     struct place place = {.offset = offset, .length = answer_bytes(answer) - offset};
     if (!execution_keep(&execution, key, &place.key)) {
         return false;
