@@ -6,7 +6,22 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
+
+static enum status back_up(struct client *client, void *context, struct error *error) {
+    const char *const *path = context;
+    struct backup_totals totals;
+    enum status status = backup_pull(client, *path, &totals, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    printf("Backed up into %s: copied %" PRIu64 " of %" PRIu64 " table files (%s of %s), and "
+           "removed %" PRIu64 ".\n",
+           *path, totals.copied_count, totals.file_count,
+           units_size((int64_t)totals.copied_bytes).text,
+           units_size((int64_t)totals.file_bytes).text, totals.removed_count);
+    return STATUS_OK;
+}
 
 int backup_main(int argc, char **argv) {
     struct remote remote = REMOTE_DEFAULT;
@@ -26,28 +41,7 @@ int backup_main(int argc, char **argv) {
         .operand = &path,
     };
     options_parse(&line, argc, argv);
-    remote_open(&line, &remote);
-    signal(SIGXFSZ, SIG_IGN);
 
-    struct error error;
-    struct client *client = NULL;
-    struct backup_totals totals;
-    enum status status = client_connect(remote.endpoint, &client, &error);
-    if (status == STATUS_OK) {
-        status = backup_pull(client, path, &totals, &error);
-    }
-
-    client_close(client);
-    remote_close(&remote);
-    if (status != STATUS_OK) {
-        fprintf(stderr, "%s: %s\n", line.command, error.message);
-        return EXIT_FAILURE;
-    }
-
-    printf("Backed up into %s: copied %" PRIu64 " of %" PRIu64 " table files (%s of %s), and "
-           "removed %" PRIu64 ".\n",
-           path, totals.copied_count, totals.file_count,
-           units_size((int64_t)totals.copied_bytes).text,
-           units_size((int64_t)totals.file_bytes).text, totals.removed_count);
-    return EXIT_SUCCESS;
+    signal(SIGXFSZ, SIG_IGN); /* A file size limit must be an error in one call, not the end. */
+    return remote_act(&line, &remote, back_up, &path);
 }

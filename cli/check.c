@@ -2,6 +2,7 @@
 #include "engine/check.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/units.h"
 #include "row/schema.h"
 
 #include <errno.h>
@@ -71,15 +72,6 @@ static void print_table_name(const struct schema *schema, uint64_t storage_id) {
     printf("table %" PRIu64, storage_id);
 }
 
-static void print_time(const char *before, int64_t seconds) {
-    char text[64] = "an unknown time";
-    struct tm parts;
-    if (gmtime_r(&(time_t){seconds}, &parts) != NULL) {
-        strftime(text, sizeof(text), "%FT%TZ", &parts);
-    }
-    printf("%s%s", before, text);
-}
-
 static void print_finding(struct check_listener *listener, const struct finding *finding) {
     struct printer *printer = CONTAINER_OF(listener, struct printer, listener);
     clear_progress(printer);
@@ -98,9 +90,9 @@ static void print_finding(struct check_listener *listener, const struct finding 
     case LOSS_WRITES:
         printf("damaged; lost are writes that arrived");
         if (finding->earlier_seconds != 0) {
-            print_time(" from ", finding->earlier_seconds);
+            printf(" from %s", units_time(finding->earlier_seconds).text);
         }
-        print_time(" up to ", finding->later_seconds);
+        printf(" up to %s", units_time(finding->later_seconds).text);
         break;
     case LOSS_UNFINISHED:
         printf(

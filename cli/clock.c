@@ -1,11 +1,10 @@
 /* stationdb clock advance. */
 #include "cli/commands.h"
 #include "cli/remote.h"
+#include "cli/units.h"
 #include "row/value.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 
 static enum status advance(struct client *client, const char *duration, struct error *error) {
     struct buffer text = {0};
@@ -33,13 +32,14 @@ static enum status print_time(struct client *client, struct error *error) {
         return error_set(error, STATUS_INVALID, "the server did not tell its time");
     }
 
-    time_t seconds = value_to_integer(wire_value_bytes(now)) / 1000;
-    struct tm parts = {0};
-    char written[64];
-    gmtime_r(&seconds, &parts);
-    strftime(written, sizeof(written), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    puts(written);
+    puts(units_time(value_to_integer(wire_value_bytes(now)) / 1000).text);
     return STATUS_OK;
+}
+
+static enum status advance_and_print(struct client *client, void *context, struct error *error) {
+    const char *const *duration = context;
+    enum status status = advance(client, *duration, error);
+    return status == STATUS_OK ? print_time(client, error) : status;
 }
 
 int clock_main(int argc, char **argv) {
@@ -62,23 +62,5 @@ int clock_main(int argc, char **argv) {
         options_refuse(&line, "write it like: stationdb clock advance 25h --port 9042");
     }
     options_parse(&line, argc - has_verb, argv + has_verb);
-    remote_open(&line, &remote);
-
-    struct error error;
-    struct client *client = NULL;
-    enum status status = client_connect(remote.endpoint, &client, &error);
-    if (status == STATUS_OK) {
-        status = advance(client, duration, &error);
-    }
-    if (status == STATUS_OK) {
-        status = print_time(client, &error);
-    }
-
-    client_close(client);
-    remote_close(&remote);
-    if (status != STATUS_OK) {
-        fprintf(stderr, "%s: %s\n", line.command, error.message);
-        return EXIT_FAILURE;
-    }
-    return EXIT_SUCCESS;
+    return remote_act(&line, &remote, advance_and_print, &duration);
 }

@@ -247,8 +247,7 @@ void options_parse(const struct command_line *line, int argc, char **argv) {
     opterr = 0;
     optind = 0;
     for (int code = 0; (code = getopt_long(argc, argv, "-h", options, NULL)) != -1;) {
-        /* A negative duration such as -1h is a mistake, not a cluster of flags that asks for help.
-         */
+        /* A negative duration such as -1h is a mistake, not a call for help. */
         const char *typed = argv[optind - 1];
         if (code == 'h' && (strcmp(typed, "-h") == 0 || strncmp(typed, "--", 2) == 0)) {
             print_help(line);

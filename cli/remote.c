@@ -55,29 +55,21 @@ void remote_close(struct remote *remote) {
     remote->endpoint.tls = NULL;
 }
 
-int remote_command_run(struct remote_command command, int argc, char **argv) {
-    struct remote remote = REMOTE_DEFAULT;
-    const struct flag flags[] = {REMOTE_FLAGS(&remote, "")};
-    const struct command_line line = {
-        .command = command.command,
-        .description = command.description,
-        .flags = flags,
-        .flag_count = ARRAY_LENGTH(flags),
-    };
-    options_parse(&line, argc, argv);
-    remote_open(&line, &remote);
+int remote_act(const struct command_line *line, struct remote *remote, remote_action *action,
+               void *context) {
+    remote_open(line, remote);
 
     struct error error;
     struct client *client = NULL;
-    enum status status = client_connect(remote.endpoint, &client, &error);
+    enum status status = client_connect(remote->endpoint, &client, &error);
     if (status == STATUS_OK) {
-        status = command.act(client, &error);
+        status = action(client, context, &error);
     }
 
     client_close(client);
-    remote_close(&remote);
+    remote_close(remote);
     if (status != STATUS_OK) {
-        fprintf(stderr, "%s: %s\n", command.command, error.message);
+        fprintf(stderr, "%s: %s\n", line->command, error.message);
         return EXIT_FAILURE;
     }
     return EXIT_SUCCESS;

@@ -47,14 +47,11 @@ void remote_open(const struct command_line *line, struct remote *remote);
 /* Every client of its endpoint must be closed. */
 void remote_close(struct remote *remote);
 
-/* A subcommand that has only those flags. */
-struct remote_command {
-    const char *command;
-    const char *description;
-    enum status (*act)(struct client *client, struct error *error);
-};
+/* What a subcommand does over its one connection. */
+typedef enum status remote_action(struct client *client, void *context, struct error *error);
 
-/* Parses the flags, connects, acts and reports any failure. Returns the exit status. */
-int remote_command_run(struct remote_command command, int argc, char **argv);
+/* Call after options_parse. Opens, connects, acts, closes and reports. Returns the exit status. */
+int remote_act(const struct command_line *line, struct remote *remote, remote_action *action,
+               void *context);
 
 #endif

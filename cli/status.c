@@ -5,7 +5,6 @@
 #include "row/value.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     MAX_COLUMNS = 64
@@ -96,6 +95,21 @@ static enum status read_report(struct client *client, json_t **report_out, struc
     return status == STATUS_OK && !is_whole ? error_no_memory(error) : status;
 }
 
+static enum status show(struct client *client, void *context, struct error *error) {
+    const bool *wants_json = context;
+    json_t *report = NULL;
+    enum status status = read_report(client, &report, error);
+    if (status == STATUS_OK && *wants_json) {
+        json_dumpf(report, stdout, JSON_INDENT(2));
+        putchar('\n');
+    } else if (status == STATUS_OK) {
+        status_print(report);
+    }
+
+    json_decref(report);
+    return status;
+}
+
 int status_main(int argc, char **argv) {
     struct remote remote = REMOTE_DEFAULT;
     bool wants_json = false;
@@ -114,26 +128,5 @@ int status_main(int argc, char **argv) {
         .flag_count = ARRAY_LENGTH(flags),
     };
     options_parse(&line, argc, argv);
-    remote_open(&line, &remote);
-
-    struct error error;
-    struct client *client = NULL;
-    json_t *report = NULL;
-    enum status status = client_connect(remote.endpoint, &client, &error);
-    if (status == STATUS_OK) {
-        status = read_report(client, &report, &error);
-    }
-    client_close(client);
-    remote_close(&remote);
-
-    if (status != STATUS_OK) {
-        fprintf(stderr, "%s: %s\n", line.command, error.message);
-    } else if (wants_json) {
-        json_dumpf(report, stdout, JSON_INDENT(2));
-        putchar('\n');
-    } else {
-        status_print(report);
-    }
-    json_decref(report);
-    return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+    return remote_act(&line, &remote, show, &wants_json);
 }

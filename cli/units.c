@@ -3,6 +3,7 @@
 #include <bsd/libutil.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 struct units_text units_size(int64_t size_bytes) {
     struct units_text size = {"?"};
@@ -30,4 +31,13 @@ struct units_text units_duration(int64_t seconds) {
                  rest, letters[unit + 1]);
     }
     return duration;
+}
+
+struct units_text units_time(int64_t seconds) {
+    struct units_text moment = {"an unknown time"};
+    struct tm parts;
+    if (gmtime_r(&(time_t){seconds}, &parts) != NULL) {
+        strftime(moment.text, sizeof(moment.text), "%FT%TZ", &parts);
+    }
+    return moment;
 }

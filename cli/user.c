@@ -2,16 +2,11 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/password.h"
+#include "cli/users_file.h"
 #include "server/users.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum action {
@@ -28,88 +23,6 @@ struct settings {
     const char *password_file;
     const char *password;
 };
-
-/* Replacing the file */
-
-/* The new file gets the owner and mode of the old, so that the server can still read it. */
-static bool fill(int descriptor, const char *old_path, struct bytes text) {
-    struct stat old;
-    if (stat(old_path, &old) != 0 || fchown(descriptor, old.st_uid, old.st_gid) != 0 ||
-        fchmod(descriptor, old.st_mode & ACCESSPERMS) != 0) {
-        return false;
-    }
-
-    errno = ENOSPC; /* The reason for a short write, which sets none. */
-    return write(descriptor, text.data, text.length) == (ssize_t)text.length &&
-           fsync(descriptor) == 0;
-}
-
-/* Cuts `path` down to the folder's. */
-static bool sync_folder_of(char *path) {
-    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) {
-        return false;
-    }
-
-    bool succeeded = fsync(folder) == 0;
-    close(folder);
-    return succeeded;
-}
-
-/* A link stays a link: it is the file behind it that is replaced. */
-static enum status replace_file(const char *path, struct bytes text, struct error *error) {
-    if (text.length > USERS_FILE_MAX_BYTES) {
-        return error_set(error, STATUS_INVALID, "%s would be larger than 1 MiB", path);
-    }
-
-    char target[PATH_MAX];
-    if (realpath(path, target) == NULL) {
-        return error_from_errno(error, errno, "finding", path);
-    }
-
-    char temporary[PATH_MAX + sizeof(".XXXXXX")];
-    snprintf(temporary, sizeof(temporary), "%s.XXXXXX", target);
-    int descriptor = mkstemp(temporary);
-    if (descriptor < 0) {
-        return error_from_errno(error, errno, "making a file beside", target);
-    }
-
-    enum status status = STATUS_OK;
-    if (!fill(descriptor, target, text) || rename(temporary, target) != 0 ||
-        !sync_folder_of(target)) {
-        status = error_from_errno(error, errno, "writing", path);
-        unlink(temporary);
-    }
-    close(descriptor);
-    return status;
-}
-
-/* Whoever held the lock may have replaced the file, and then the new one must be locked. */
-static enum status lock_file(const char *path, bool may_make, int *descriptor_out,
-                             struct error *error) {
-    for (;;) {
-        int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | (may_make ? O_CREAT : 0),
-                              S_IRUSR | S_IWUSR);
-        if (descriptor < 0) {
-            return error_from_errno(error, errno, "opening the users file", path);
-        }
-
-        /* A folder is left for the reader to refuse: a server holds its data folder's lock. */
-        struct stat locked;
-        struct stat named;
-        if (fstat(descriptor, &locked) != 0 ||
-            (S_ISREG(locked.st_mode) && flock(descriptor, LOCK_EX) != 0)) {
-            enum status status = error_from_errno(error, errno, "locking", path);
-            close(descriptor);
-            return status;
-        }
-        if (stat(path, &named) == 0 && named.st_ino == locked.st_ino) {
-            *descriptor_out = descriptor;
-            return STATUS_OK;
-        }
-        close(descriptor);
-    }
-}
 
 /* The actions */
 
@@ -165,7 +78,7 @@ static enum status change_user(const struct settings *settings, const struct use
     struct buffer text = {0};
     enum status status = compose(settings, users, old, password, &text, error);
     if (status == STATUS_OK) {
-        status = replace_file(settings->path, buffer_bytes(&text), error);
+        status = users_file_replace(settings->path, buffer_bytes(&text), error);
     }
     if (status == STATUS_OK) {
         const char *verb = old == NULL ? "Added" : "Changed";
@@ -185,7 +98,7 @@ static void list_users(const struct users *users) {
 static enum status act(const struct settings *settings, const char *password, struct error *error) {
     int lock = -1;
     struct users users = {0};
-    enum status status = lock_file(settings->path, settings->action == ACTION_ADD, &lock, error);
+    enum status status = users_file_lock(settings->path, settings->action == ACTION_ADD, &lock, error);
     if (status == STATUS_OK) {
         status = users_read(settings->path, &users, error);
     }
