@@ -29,64 +29,99 @@ static size_t default_memory_bytes(void) {
 
 static const char default_data_path[] = "data";
 
-/* A folder that only the environment names, as a container image's does, gives way. */
-static void make_ephemeral(const struct command_line *line, struct server_options *options) {
-    if (options->data_path != default_data_path &&
+struct settings {
+    struct server_options server;
+    struct flag_texts init_paths;
+
+    /* As flags give them, where the server wants another type or unit. */
+    int64_t port;
+    int64_t advertised_port;
+    int64_t http_port;    /* -1 if not given. */
+    int64_t memory_bytes; /* 0 if not given. */
+    int64_t disk_limit_bytes;
+    int64_t slow_query_milliseconds;
+    int64_t read_timeout_milliseconds;
+    int backend;
+    bool is_ephemeral;
+};
+
+static void refuse_conflicts(const struct command_line *line, const struct settings *settings) {
+    const struct server_options *options = &settings->server;
+    if (options->http_host != NULL && settings->http_port < 0) {
+        options_refuse(line, "--http-listen needs --http-port");
+    }
+
+    struct tls_files tls = options->access.tls;
+    if (tls.certificate == NULL && (tls.key != NULL || tls.authorities != NULL)) {
+        options_refuse(line, "--tls-key and --tls-client-ca need --tls-cert");
+    }
+
+    /* A folder that only the environment names, as a container image's does, gives way. */
+    if (settings->is_ephemeral && options->data_path != default_data_path &&
         options->data_path != getenv(options_variable("data").text)) {
         options_refuse(line, "--ephemeral keeps nothing, so it takes no --data; to steer a server "
                              "that has a data folder, use --test-controls");
     }
-
-    options->data_path = NULL;
-    options->has_test_controls = true;
 }
 
-static struct server_options parse_options(int argc, char **argv, struct flag_texts *init_paths) {
+static void complete_server_options(struct settings *settings) {
+    struct server_options *options = &settings->server;
+    options->port = (uint16_t)settings->port;
+    options->advertised_port = (uint16_t)settings->advertised_port;
+    options->http_port = (uint16_t)settings->http_port;
+    options->memory_bytes =
+        settings->memory_bytes > 0 ? (size_t)settings->memory_bytes : default_memory_bytes();
+    options->disk_limit_bytes = (uint64_t)settings->disk_limit_bytes;
+    options->slow_query_microseconds = settings->slow_query_milliseconds * 1000;
+    options->read_timeout_microseconds = settings->read_timeout_milliseconds * 1000;
+    options->backend = (enum loop_backend)settings->backend;
+
+    if (settings->http_port >= 0 && options->http_host == NULL) {
+        options->http_host = options->listen_host;
+    }
+    if (settings->is_ephemeral) {
+        options->data_path = NULL;
+        options->has_test_controls = true;
+    }
+}
+
+static void parse(struct settings *settings, int argc, char **argv) {
     static const char *const backends[] = {
         [LOOP_AUTO] = "auto", [LOOP_URING] = "uring", [LOOP_EPOLL] = "epoll", NULL};
 
-    struct server_options options = {.data_path = default_data_path, .listen_host = "127.0.0.1"};
-    int64_t port = DEFAULT_PORT;
-    int64_t advertised_port = 0;
-    int64_t memory_bytes = 0;
-    int64_t disk_limit_bytes = 0;
-    int64_t slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS;
-    int64_t read_timeout_milliseconds = CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS;
-    int64_t http_port = -1;
-    int backend = LOOP_AUTO;
-    bool is_ephemeral = false;
-    struct access_options *access = &options.access;
-    access->connection_limit = DEFAULT_CONNECTION_LIMIT;
-    access->handshake_seconds = DEFAULT_HANDSHAKE_SECONDS;
+    struct server_options *options = &settings->server;
+    struct access_options *access = &options->access;
     const struct flag flags[] = {
-        {"data", "DIR", "the data folder, made if missing", .text = &options.data_path},
-        {"port", "N", "the CQL port, or 0 for any free one", .number = &port,
+        {"data", "DIR", "the data folder, made if missing", .text = &options->data_path},
+        {"port", "N", "the CQL port, or 0 for any free one", .number = &settings->port,
          .maximum = UINT16_MAX},
-        {"listen", "ADDRESS", "where to listen", .text = &options.listen_host},
+        {"listen", "ADDRESS", "where to listen", .text = &options->listen_host},
         {"memory", "SIZE", "the memory budget (default 256M, or half a container's limit)",
-         .size = &memory_bytes, .minimum = LEAST_MEMORY_BYTES, .maximum = MOST_MEMORY_BYTES},
+         .size = &settings->memory_bytes, .minimum = LEAST_MEMORY_BYTES,
+         .maximum = MOST_MEMORY_BYTES},
         {"disk-limit", "SIZE", "refuse writes while the table files take this much",
-         .size = &disk_limit_bytes, .minimum = LEAST_DISK_LIMIT_BYTES,
+         .size = &settings->disk_limit_bytes, .minimum = LEAST_DISK_LIMIT_BYTES,
          .maximum = MOST_DISK_LIMIT_BYTES},
         {"http-port", "N", "serve /metrics and /health there; 0 is any free port",
-         .number = &http_port, .maximum = UINT16_MAX},
+         .number = &settings->http_port, .maximum = UINT16_MAX},
         {"http-listen", "ADDRESS", "where that listens, if not where CQL does",
-         .text = &options.http_host},
+         .text = &options->http_host},
         {"slow-query-ms", "N", "log what takes this long; 0 logs nothing",
-         .number = &slow_query_milliseconds, .maximum = INT32_MAX},
+         .number = &settings->slow_query_milliseconds, .maximum = INT32_MAX},
         {"read-timeout-ms", "N", "end a read whose page takes this long",
-         .number = &read_timeout_milliseconds, .minimum = 1, .maximum = INT32_MAX},
-        {"io", NULL, "how to wait for sockets and the log", .choice = &backend,
+         .number = &settings->read_timeout_milliseconds, .minimum = 1, .maximum = INT32_MAX},
+        {"io", NULL, "how to wait for sockets and the log", .choice = &settings->backend,
          .choices = backends},
         {"advertise-address", "ADDRESS", "what drivers are told to dial, if not what they did",
-         .text = &options.advertised_host},
-        {"advertise-port", "N", "the same for the port", .number = &advertised_port, .minimum = 1,
-         .maximum = UINT16_MAX},
-        {"init", "FILE", "CQL to run before the ready line; may be repeated", .texts = init_paths},
+         .text = &options->advertised_host},
+        {"advertise-port", "N", "the same for the port", .number = &settings->advertised_port,
+         .minimum = 1, .maximum = UINT16_MAX},
+        {"init", "FILE", "CQL to run before the ready line; may be repeated",
+         .texts = &settings->init_paths},
         {"ephemeral", NULL, "keep the data only in memory; implies the next",
-         .is_set = &is_ephemeral},
+         .is_set = &settings->is_ephemeral},
         {"test-controls", NULL, "let clients move the clock, ask for faults and empty all tables",
-         .is_set = &options.has_test_controls},
+         .is_set = &options->has_test_controls},
         {"users", "FILE", "ask for a login, from this file of 'stationdb user'",
          .text = &access->users_path},
         {"allow-anonymous", NULL, "listen beyond loopback without --users",
@@ -112,29 +147,8 @@ static struct server_options parse_options(int argc, char **argv, struct flag_te
         .flag_count = ARRAY_LENGTH(flags),
     };
     options_parse(&line, argc, argv);
-    if (options.http_host != NULL && http_port < 0) {
-        options_refuse(&line, "--http-listen needs --http-port");
-    }
-    if (access->tls.certificate == NULL &&
-        (access->tls.key != NULL || access->tls.authorities != NULL)) {
-        options_refuse(&line, "--tls-key and --tls-client-ca need --tls-cert");
-    }
-    if (is_ephemeral) {
-        make_ephemeral(&line, &options);
-    }
-
-    options.port = (uint16_t)port;
-    options.advertised_port = (uint16_t)advertised_port;
-    options.memory_bytes = memory_bytes > 0 ? (size_t)memory_bytes : default_memory_bytes();
-    options.disk_limit_bytes = (uint64_t)disk_limit_bytes;
-    options.slow_query_microseconds = slow_query_milliseconds * 1000;
-    options.read_timeout_microseconds = read_timeout_milliseconds * 1000;
-    options.http_port = (uint16_t)http_port;
-    if (http_port >= 0 && options.http_host == NULL) {
-        options.http_host = options.listen_host;
-    }
-    options.backend = (enum loop_backend)backend;
-    return options;
+    refuse_conflicts(&line, settings);
+    complete_server_options(settings);
 }
 
 static void announce(const struct server *server) {
@@ -146,8 +160,18 @@ static void announce(const struct server *server) {
 }
 
 int serve_main(int argc, char **argv) {
-    struct flag_texts init_paths = {0};
-    struct server_options options = parse_options(argc, argv, &init_paths);
+    struct settings settings = {
+        .server.data_path = default_data_path,
+        .server.listen_host = "127.0.0.1",
+        .server.access.connection_limit = DEFAULT_CONNECTION_LIMIT,
+        .server.access.handshake_seconds = DEFAULT_HANDSHAKE_SECONDS,
+        .port = DEFAULT_PORT,
+        .http_port = -1,
+        .slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS,
+        .read_timeout_milliseconds = CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS,
+        .backend = LOOP_AUTO,
+    };
+    parse(&settings, argc, argv);
 
     /* A closed log pipe or a file size limit must be an error in one call, not the end. */
     signal(SIGPIPE, SIG_IGN);
@@ -155,9 +179,9 @@ int serve_main(int argc, char **argv) {
 
     struct server *server = NULL;
     struct error error;
-    enum status status = server_open(&options, &server, &error);
-    for (size_t i = 0; status == STATUS_OK && i < init_paths.count; i++) {
-        status = server_run_file(server, init_paths.items[i], &error);
+    enum status status = server_open(&settings.server, &server, &error);
+    for (size_t i = 0; status == STATUS_OK && i < settings.init_paths.count; i++) {
+        status = server_run_file(server, settings.init_paths.items[i], &error);
     }
     if (status == STATUS_OK) {
         announce(server);

@@ -98,7 +98,8 @@ static void list_users(const struct users *users) {
 static enum status act(const struct settings *settings, const char *password, struct error *error) {
     int lock = -1;
     struct users users = {0};
-    enum status status = users_file_lock(settings->path, settings->action == ACTION_ADD, &lock, error);
+    enum status status =
+        users_file_lock(settings->path, settings->action == ACTION_ADD, &lock, error);
     if (status == STATUS_OK) {
         status = users_read(settings->path, &users, error);
     }

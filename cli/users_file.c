@@ -66,7 +66,7 @@ enum status users_file_replace(const char *path, struct bytes text, struct error
 
 /* Whoever held the lock may have replaced the file, and then the new one must be locked. */
 enum status users_file_lock(const char *path, bool may_make, int *descriptor_out,
-                             struct error *error) {
+                            struct error *error) {
     for (;;) {
         int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | (may_make ? O_CREAT : 0),
                               S_IRUSR | S_IWUSR);

@@ -118,7 +118,7 @@ void connection_destroy(struct connection *connection) {
 }
 
 static bool is_owed_answers(const struct connection *connection) {
-    return connection->held_write_count > 0 || connection->later_count > 0;
+    return connection->held_answer_count > 0 || connection->later_count > 0;
 }
 
 static bool has_drained(const struct connection *connection) {
@@ -131,7 +131,7 @@ static bool keep_watching(struct connection *connection) {
         connection_resume(connection);
     }
 
-    bool takes_input = connection->phase == PHASE_OPEN && connection->stall == STALL_NONE;
+    bool takes_input = connection_takes_frames(connection);
     unsigned events =
         (takes_input ? WATCH_READ : 0) | (connection->is_send_blocked ? WATCH_WRITE : 0);
     if (connection->tls != NULL && takes_input) {

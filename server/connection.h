@@ -19,6 +19,10 @@ void connection_resume(struct connection *connection);
 /* Frees it at once. No answer may be owed to it. */
 void connection_destroy(struct connection *connection);
 
+static inline bool connection_takes_frames(const struct connection *connection) {
+    return connection->phase == PHASE_OPEN && connection->stall == STALL_NONE;
+}
+
 static inline size_t connection_unsent_bytes(const struct connection *connection) {
     return connection->output.length - connection->sent_bytes + connection->unsealed.length;
 }
@@ -35,6 +39,12 @@ static inline void connection_enqueue(struct connection *connection, enum queue 
         connection->server->queue_lengths[queue]++;
         TAILQ_INSERT_TAIL(&connection->server->queues[queue], connection, links[queue]);
     }
+}
+
+/* Leaves its next frame alone and its socket unread, until whoever serves the queue resumes it. */
+static inline void connection_stall_in(struct connection *connection, enum queue queue) {
+    connection->stall = STALL_QUEUED;
+    connection_enqueue(connection, queue);
 }
 
 /* Does nothing if it is not in the queue. */

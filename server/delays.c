@@ -47,7 +47,7 @@ static void set_timer(struct delays *delays) {
 
 static void deliver(const struct held_reply *reply) {
     struct connection *connection = reply->connection;
-    connection->held_write_count--;
+    connection->held_answer_count--;
     connection_enqueue(connection, QUEUE_OUTPUT);
     if (reply->length == 0) {
         connection_end(connection, PHASE_BROKEN);
@@ -154,6 +154,6 @@ bool delays_hold(struct connection *connection, size_t start_offset, int64_t del
     insert(delays, reply);
 
     /* Like an acknowledgement, it keeps the connection alive and uses none of its allowance. */
-    connection->held_write_count++;
+    connection->held_answer_count++;
     return true;
 }

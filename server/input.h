@@ -1,4 +1,4 @@
-/* From received bytes to whole frames, which are dispatched where they lie. */
+/* Receives for many connections at once, and takes up again those whose stall has ended. */
 #ifndef SERVER_INPUT_H
 #define SERVER_INPUT_H
 

@@ -225,8 +225,7 @@ bool login_attempt(struct connection *connection, int16_t stream, struct bytes b
     choose_slots(server->logins, attempt);
 
     connection->attempt = attempt;
-    connection->stall = STALL_QUEUED;
-    connection_enqueue(connection, QUEUE_LOGIN);
+    connection_stall_in(connection, QUEUE_LOGIN);
     start_next_attempt(server->logins);
     return true;
 }

@@ -41,8 +41,7 @@ static bool reserve(struct connection *connection, size_t frame_bytes) {
 void memory_expect_frame(struct connection *connection, size_t frame_bytes) {
     bool is_long = frame_bytes > memory_allowance_bytes(connection->server) / LONG_FRAME_FRACTION;
     if (is_long && connection->reserved_bytes == 0 && !reserve(connection, frame_bytes)) {
-        connection->stall = STALL_QUEUED;
-        connection_enqueue(connection, QUEUE_RESERVATION);
+        connection_stall_in(connection, QUEUE_RESERVATION);
     } else {
         connection_dequeue(connection, QUEUE_RESERVATION);
     }

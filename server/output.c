@@ -5,6 +5,18 @@
 
 #include <errno.h>
 
+void output_end_result(struct connection *connection, size_t start,
+                       const struct reply_address *address, const struct warnings *warnings) {
+    struct buffer *out = connection->replies;
+    frame_end(out, start);
+    if (warnings->count > 0) {
+        frame_add_warnings(out, start, warnings);
+    }
+    if (address->is_traced) {
+        frame_add_tracing_id(out, start, address->tracing_id);
+    }
+}
+
 size_t output_error(struct connection *connection, uint8_t version, int16_t stream,
                     const struct cql_error *error) {
     struct buffer *out = connection->replies;

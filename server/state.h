@@ -2,9 +2,9 @@
  * What the files of server/ share. Private to the folder.
  *
  * A callback never reads, sends or frees: it notes what changed and puts the connection in a
- * queue. After each turn of the loop the server works through the queues: input.c cuts received
- * bytes into frames, dispatch.c answers them, output.c sends, and connection_settle decides what
- * each connection waits for next. Only connection_settle frees one.
+ * queue. After each turn of the loop the server works through the queues: input.c receives,
+ * framing.c cuts the bytes into frames, statement.c and dispatch.c answer them, output.c sends, and
+ * connection_settle decides what each connection waits for next. Only connection_settle frees one.
  */
 #ifndef SERVER_STATE_H
 #define SERVER_STATE_H
@@ -70,7 +70,7 @@ struct connection {
     size_t sent_bytes;      /* Of `output`. */
     bool is_send_blocked;
 
-    size_t held_write_count;
+    size_t held_answer_count; /* Of writes being synced, and those that a test has delayed. */
     size_t later_count;
     size_t later_reply_bytes; /* What one of those answers is expected to take. */
 
@@ -126,7 +126,7 @@ struct server {
     struct connection_memory memory;
     struct connection_queue queues[QUEUE_COUNT];
     size_t queue_lengths[QUEUE_COUNT];
-    struct buffer held_writes; /* By ascending ticket. See statement.c. */
+    struct buffer held_writes; /* By ascending ticket. See held_writes.c. */
 
     bool is_ephemeral;
     bool has_test_controls;

@@ -10,7 +10,7 @@
  */
 bool statement_run(struct connection *connection, struct bytes frame, bool may_write);
 
-/* The engine's `on_commit`: acknowledges the writes. `context` is the server. */
+/* The engine's `on_commit`: tells all that wait for a write. `context` is the server. */
 void statement_on_commit(void *context, uint64_t ticket, enum status status,
                          const struct error *error);
 
