@@ -3,8 +3,11 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 
+#include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const struct {
     const char *name;
@@ -42,30 +45,57 @@ static void print_usage(FILE *stream) {
           stream);
 }
 
-int main(int argc, char **argv) {
+/* A closed one would pass its number on to a file or a socket, and messages would go there. */
+static void open_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) != descriptor) {
+            err(EXIT_FAILURE, "opening /dev/null");
+        }
+    }
+}
+
+/* argv[0] is the command's name. */
+static int run_command(int argc, char **argv) {
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0) {
+            return commands[i].run(argc, argv);
+        }
+    }
+
+    fprintf(stderr, "stationdb: unknown command '%s'\n\n", argv[0]);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}
+
+static int run(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;
     }
 
     const char *name = argv[1];
+    if (strcmp(name, "help") == 0 && argc > 2) {
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
-
     if (strcmp(name, "--version") == 0 || strcmp(name, "version") == 0) {
         puts("stationdb " STATIONDB_VERSION);
         return EXIT_SUCCESS;
     }
+    return run_command(argc - 1, argv + 1);
+}
 
-    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        if (strcmp(name, commands[i].name) == 0) {
-            return commands[i].run(argc - 1, argv + 1);
-        }
+int main(int argc, char **argv) {
+    open_standard_descriptors();
+    int status = run(argc, argv);
+
+    /* A script must not take half a report for the whole. */
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+        warn("writing the output");
+        return EXIT_FAILURE;
     }
-
-    fprintf(stderr, "stationdb: unknown command '%s'\n\n", name);
-    print_usage(stderr);
-    return EXIT_USAGE;
+    return status;
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_PORT = 9042,
@@ -155,8 +156,7 @@ static void announce(const struct server *server) {
     char address[SOCKET_ADDRESS_TEXT_BYTES];
     socket_address_format(server_address(server), address);
     /* Test libraries wait for one or the other of these phrases in Cassandra's log. */
-    printf("Starting listening for CQL clients on %s. Startup complete\n", address);
-    fflush(stdout);
+    dprintf(STDOUT_FILENO, "Starting listening for CQL clients on %s. Startup complete\n", address);
 }
 
 int serve_main(int argc, char **argv) {

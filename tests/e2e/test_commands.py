@@ -1,6 +1,8 @@
 """The subcommands other than serve and bench, and what they all say about mistakes."""
 
+import re
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,9 +23,25 @@ def test_flush_and_compact(stationdb, example_server):
         assert connection.rows(f"SELECT event_ts FROM {TABLE}") == [(1,), (2,)]
 
 
-@pytest.mark.parametrize("command", [[], ["serve"], ["flush"], ["compact"], ["status"], ["bench"]])
-def test_help(stationdb, command):
-    assert stationdb(*command, "--help").stdout.startswith(" ".join(["Usage: stationdb", *command]))
+def test_every_command_has_help(stationdb):
+    commands = re.findall(r"^  (\w+)  ", stationdb("--help").stdout, re.MULTILINE)
+    assert "flush" in commands
+    for command in commands:
+        text = stationdb(command, "--help").stdout
+        assert text.startswith(f"Usage: stationdb {command}")
+        assert "\nExamples:\n" in text or "\nCommands:\n" in text
+        assert stationdb("help", command).stdout == text
+
+
+def test_output_that_cannot_be_written_is_a_failure(binary):
+    script = '"$0" exec -- "$0" status --json >/dev/full'
+    failed = subprocess.run(["sh", "-c", script, binary], capture_output=True, check=False)
+    assert failed.returncode == 1
+    assert b"writing the output: No space left on device" in failed.stderr
+
+
+def test_closed_standard_descriptors_are_not_reused(binary):
+    subprocess.run(["sh", "-c", '"$0" exec -- "$0" flush <&- >&-', binary], check=True)
 
 
 @pytest.mark.parametrize(
