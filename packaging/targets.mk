@@ -5,6 +5,10 @@
 PREFIX ?= /usr/local
 DEB_MAINTAINER ?= stationdb <root@localhost>
 
+# With the pictures, the schema and the fixtures that its pages link to.
+MANUAL = README.md LICENSE $(wildcard docs/*.* docs/*/*.* examples/*.* examples/python/*.py \
+	examples/go/* examples/java/pom.xml examples/java/src/*)
+
 .PHONY: install uninstall deb
 
 $(BUILD)/stationdb.1: $(BUILD)/stationdb packaging/make-man-page packaging/help-to-roff.awk
@@ -13,9 +17,9 @@ $(BUILD)/stationdb.1: $(BUILD)/stationdb packaging/make-man-page packaging/help-
 install: $(BUILD)/stationdb $(BUILD)/stationdb.1
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BUILD)/stationdb
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(BUILD)/stationdb.1
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/stationdb" README.md
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/stationdb/docs" docs/*.md
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/stationdb/examples" examples/schema.cql
+	@for file in $(MANUAL); do \
+		install -D -m 644 $$file "$(DESTDIR)$(PREFIX)/share/doc/stationdb/$$file" || exit; \
+	done
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/stationdb" "$(DESTDIR)$(PREFIX)/share/man/man1/stationdb.1"

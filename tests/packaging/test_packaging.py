@@ -64,6 +64,8 @@ def test_make_install_and_uninstall(tmp_path):
     run("make", "install", *settings)
     installed = files_below(stage)
     assert {"opt/s/bin/stationdb", "opt/s/share/man/man1/stationdb.1"} < installed
+    manual = {"LICENSE", "docs/commands.md", "docs/history/page.png", "examples/python/conftest.py"}
+    assert manual < files_below(stage / "opt/s/share/doc/stationdb")
     assert all(path.startswith("opt/s/") for path in installed)
     serve_and_back_up(stage / "opt/s/bin/stationdb", tmp_path)
 
@@ -108,8 +110,8 @@ def test_the_man_page_has_every_word_of_the_help():
     overview = run(BUILD / "stationdb", "--help").stdout
     commands = re.findall(r"^  (\w+)  ", overview, re.MULTILINE)
     assert "backup" in commands
-    for command in commands:
-        text = run(BUILD / "stationdb", command, "--help").stdout.removeprefix("Usage:")
+    for command in [*commands, "ocpp import"]:
+        text = run(BUILD / "stationdb", *command.split(), "--help").stdout.removeprefix("Usage:")
         text = re.sub(r"^(\w+):$", r"\1", text, flags=re.MULTILINE)
         assert " ".join(text.split()) in " ".join(page.stdout.split())
 
