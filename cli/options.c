@@ -3,7 +3,6 @@
 #include "base/bytes.h"
 
 #include <assert.h>
-#include <bsd/libutil.h>
 #include <bsd/stdlib.h>
 #include <bsd/string.h>
 #include <ctype.h>
@@ -110,14 +109,30 @@ static void print_help(const struct command_line *line) {
     }
 }
 
+/* The power of two that a unit stands for, or -1. G, Gi, GB and GiB are the same, in any case. */
+static int unit_shift(const char *unit) {
+    static const char letters[] = "KMGT";
+    if (unit[0] == '\0' || strcasecmp(unit, "B") == 0) {
+        return 0;
+    }
+
+    const char *letter = strchr(letters, toupper((unsigned char)unit[0]));
+    const char *rest = unit + 1 + (unit[1] == 'i' || unit[1] == 'I');
+    bool is_whole = rest[0] == '\0' || strcasecmp(rest, "B") == 0;
+    return letter != NULL && is_whole ? 10 * (int)(letter - letters + 1) : -1;
+}
+
+/* Not with libbsd's expand_number, which reads 010G as octal and 1G500M as 1G. */
 static bool parse_size(const struct flag *flag, const char *value) {
-    uint64_t size = 0;
-    if (!isdigit((unsigned char)value[0]) || expand_number(value, &size) != 0 ||
-        size < (uint64_t)flag->minimum || size > (uint64_t)flag->maximum) {
+    char *unit = NULL;
+    uint64_t count = strtoull(value, &unit, 10);
+    int shift = unit_shift(unit);
+    if (!isdigit((unsigned char)value[0]) || shift < 0 ||
+        count > (uint64_t)flag->maximum >> shift || count << shift < (uint64_t)flag->minimum) {
         return false;
     }
 
-    *flag->size = (int64_t)size;
+    *flag->size = (int64_t)(count << shift);
     return true;
 }
 

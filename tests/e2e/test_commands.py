@@ -68,6 +68,9 @@ def test_closed_standard_descriptors_are_not_reused(binary):
         ("bench ocpp --io fast", "--io takes one of auto|uring|epoll, not 'fast'"),
         ("bench sensor --row-bytes 16M", "--row-bytes takes a size from 1 to 15M, not '16M'"),
         ("bench sensor --row-bytes 1X", "not '1X'"),
+        ("bench sensor --row-bytes 1M500K", "not '1M500K'"),
+        ("bench sensor --row-bytes 0x10", "not '0x10'"),
+        ("bench sensor --row-bytes 16777217T", "not '16777217T'"),
         ("bench sensor --row-bytes -1", "not '-1'"),
         ("bench ocpp --row-bytes 1K", "--row-bytes and --place are for sensor"),
         ("bench ocpp --read-percent 5", "--read-percent is for ocpp-mixed"),
@@ -79,6 +82,11 @@ def test_a_mistake_is_named(stationdb, arguments, message, port_holder, monkeypa
     # If a mistake were missed, the command must not reach a server on the default port.
     monkeypatch.setenv("STATIONDB_PORT", str(port_holder.getsockname()[1]))
     assert message in stationdb(*arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("size", ["040M", "40mb", "40MiB", "40Mi", "40960K", "41943040"])
+def test_the_ways_to_write_a_size(start_server, size):
+    assert "budget of 40 MiB" in start_server("--ephemeral", "--memory", size).log.read_text()
 
 
 def test_a_variable_stands_for_a_flag_that_is_not_given(stationdb, start_server, monkeypatch):
