@@ -132,6 +132,7 @@ static enum status check_folder(const char *path, bool salvages, struct check_re
                              : error_from_errno(error, errno, "opening the data folder", path);
     if (status == STATUS_OK) {
         status = engine_check(&options, salvages, &printer.listener, result_out, error);
+        status = status == STATUS_OK ? status : error_wrap(error, status, "checking %s", path);
     }
 
     clear_progress(&printer);
@@ -152,7 +153,7 @@ int check_main(int argc, char **argv) {
         .command = "stationdb check",
         .description = "Reads every file of a stopped server's data folder, and says what is "
                        "damaged and what\nis lost with it. Exits with 1 if damage remains.\n",
-        .examples = "  stationdb check --data /var/lib/stationdb\n",
+        .examples = "  sudo -u stationdb stationdb check --data /var/lib/stationdb\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
     };

@@ -170,6 +170,11 @@ static enum status run_script(struct server *server, const char *path, struct bu
     }
     server->init_run = NULL;
 
+    /* As a failed export leaves it. */
+    if (status == STATUS_OK && run.line == 0) {
+        log_warning("%s has no statements", path);
+    }
+
     buffer_free(&run.answer);
     return status == STATUS_OK ? status : error_wrap(error, status, "%s:%zu", path, run.line);
 }

@@ -112,6 +112,16 @@ static enum status check_exposure(const union socket_address *address,
     return STATUS_OK;
 }
 
+static enum status take_port(struct listener *listener, struct error *error) {
+    struct error cause;
+    enum status status = socket_listen(&listener->address, &listener->socket, &cause);
+    if (status == STATUS_OK) {
+        return STATUS_OK;
+    }
+    return error_set(error, status, "%s%s", cause.message,
+                     status == STATUS_BUSY ? "; choose another port with --port" : "");
+}
+
 enum status listener_open(struct server *server, const struct server_options *options,
                           struct error *error) {
     struct listener *listener = &server->listener;
@@ -135,7 +145,7 @@ enum status listener_open(struct server *server, const struct server_options *op
         status = tls_context_for_server(options->access.tls, &listener->tls, error);
     }
     if (status == STATUS_OK) {
-        status = socket_listen(&listener->address, &listener->socket, error);
+        status = take_port(listener, error);
     }
     if (status != STATUS_OK) {
         return status;

@@ -1,6 +1,7 @@
 """serve --ephemeral, --init and exec."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -76,6 +77,7 @@ def test_an_ephemeral_server_takes_no_data_folder(stationdb, tmp_path):
 def test_the_files_have_run_by_the_ready_line(start_server, script, contents):
     files = [script(contents), script("", "empty.cql"), script("SELECT * FROM k.t", "last.cql")]
     server = start_server("--ephemeral", *(f"--init={path}" for path in files))
+    assert re.findall(r"WARN (.*) has no statements", server.log.read_text()) == [files[1]]
     with server.connect() as connection:
         assert connection.rows("SELECT * FROM system_views.stationdb_statements") == []
         assert sorted(connection.rows("SELECT * FROM k.t")) == ROWS

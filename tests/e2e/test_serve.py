@@ -72,7 +72,7 @@ def test_a_second_server_is_refused_the_folder_and_the_port(server, stationdb, t
     assert second.stdout == ""
 
     third = stationdb("serve", "--data", tmp_path / "other", "--port", server.port, status=1)
-    assert f"127.0.0.1:{server.port} is already in use" in third.stderr
+    assert f"127.0.0.1:{server.port} is already in use; choose another port" in third.stderr
     expect_working(server)
 
 
