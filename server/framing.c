@@ -6,6 +6,8 @@
 #include "server/memory.h"
 #include "server/statement.h"
 
+#include <assert.h>
+
 static struct bytes bytes_after(struct bytes source, size_t count) {
     return (struct bytes){source.data + count, source.length - count};
 }
@@ -138,6 +140,7 @@ static void take_payload(struct connection *connection, struct bytes payload) {
     if (connection->frames.failed) {
         connection_end(connection, PHASE_BROKEN);
     } else {
+        assert(connection->frames.data != NULL);
         framing_take_frames(connection, buffer_bytes(&connection->frames));
     }
 }
