@@ -9,13 +9,14 @@ static bool encode_columns(struct compiler *compiler, struct statement *statemen
     const struct select_plan *plan = statement->select;
     struct buffer encoded = {0};
     struct bytes kept = {0};
-    for (uint8_t version = PROTOCOL_V3; version <= PROTOCOL_V5; version++) {
+    for (int version = PROTOCOL_V3; version <= PROTOCOL_V5; version++) {
         encoded.length = 0;
         struct column_specs specs =
             columns_encode(&encoded, version, plan->where.table, plan->columns, plan->column_count);
         if (!encoded.failed && !bytes_equal(kept, specs.encoded)) {
-            kept = (struct bytes){arena_copy(compiler->arena, specs.encoded), encoded.length};
+            kept.data = arena_copy(compiler->arena, specs.encoded);
             encoded.failed = kept.data == NULL;
+            kept.length = encoded.failed ? 0 : encoded.length;
         }
 
         specs.encoded = kept;

@@ -7,7 +7,7 @@
 
 struct term *term_create(struct compiler *compiler, enum term_kind kind, const struct type *type,
                          size_t count) {
-    struct term *term = compiler_allocate(compiler, 1, sizeof(*term) + count * sizeof(term));
+    struct term *term = compiler_allocate(compiler, 1, sizeof(*term) + count * sizeof(void *));
     if (term != NULL) {
         *term = (struct term){
             .kind = kind, .type = type, .items = (const struct term **)(term + 1), .count = count};

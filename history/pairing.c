@@ -181,6 +181,7 @@ static enum status read_candidates(struct history_store *store, struct wave *wav
 
 /* The call that has this very response, or else the latest without one, or NULL. */
 static struct command *choose(struct command *calls, size_t count, const struct message *response) {
+    assert(calls != NULL);
     struct command *open = NULL;
     for (struct command *call = calls; count > 0; call++, count--) {
         if (call->responded_at == response->time &&

@@ -22,7 +22,6 @@
 #include "row/schema.h"
 #include "row/value_key.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -364,7 +363,6 @@ static void take_keyspace(struct decoder *decoder, struct keyspace *keyspace) {
 
 /* A zeroed structure, followed by a copy of its encoding for its names and values to point into. */
 static void *allocate_with_encoding(size_t size_bytes, struct bytes *encoded) {
-    assert(encoded->data != NULL || encoded->length == 0);
     uint8_t *memory = calloc(1, size_bytes + encoded->length);
     if (memory != NULL) {
         bytes_copy_to(memory + size_bytes, *encoded);

@@ -1,5 +1,6 @@
 #include "server/users.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -229,7 +230,9 @@ const struct user *users_check_password(struct users *users, struct bytes name,
         return user;
     }
 
-    const char *hash = (user != NULL ? user : BUFFER_ITEMS(&users->list, struct user))->hash;
+    const struct user *checked = user != NULL ? user : BUFFER_ITEMS(&users->list, struct user);
+    assert(checked != NULL);
+    const char *hash = checked->hash;
     if (crypto_pwhash_argon2id_str_verify(hash, (const char *)password.data, password.length) !=
             0 ||
         user == NULL) {

@@ -9,6 +9,7 @@ enum {
     BLOCK_BYTES = 128
 };
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): a long statement takes two lines. */
 static const char *const stored_statements[] = {
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
     "CREATE TYPE k.place (name text, spot tuple<int, double>)",
@@ -31,6 +32,7 @@ static const char *const stored_statements[] = {
     "UPDATE k.counts SET n = n + 1 WHERE p = 1",
     "UPDATE k.counts SET n = n + 2 WHERE p = 2",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 #define UNFLUSHED_ROWS                                                                             \
     "BEGIN BATCH INSERT INTO k.series (p, c, d, v) VALUES (1, 3, 'a', 'five')"                     \
