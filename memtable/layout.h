@@ -41,6 +41,12 @@ struct sorted_view {
     const struct chunk *next_chunk;
     size_t next_offset;
 
+    /*
+     * For a view of partitions: it holds the oldest this many. Of those that were added while it
+     * was made it may hold any, so `count` does not tell.
+     */
+    size_t complete_count;
+
     const void *items[];
 };
 

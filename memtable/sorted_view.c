@@ -285,20 +285,20 @@ static void collect_partitions(struct memtable *memtable, struct buffer *ranked)
 
 enum status sorted_view_of_partitions(struct memtable *memtable, enum sorting sorting,
                                       struct sorted_view **view_out, struct error *error) {
-    size_t count = memtable->partition_count;
+    size_t needed_count = memtable->partition_count;
     struct sorted_view *view = acquire_view(memtable, &memtable->sorted_partitions);
-    if (view != NULL && view->count >= count) {
+    if (view != NULL && view->complete_count >= needed_count) {
         *view_out = view;
         return STATUS_OK;
     }
     sorted_view_release(memtable, view);
-    if (sorting == SORTING_BRIEF && count > BRIEF_SORT_COUNT) {
+    if (sorting == SORTING_BRIEF && needed_count > BRIEF_SORT_COUNT) {
         return too_much_to_sort(error);
     }
 
     struct buffer ranked = {0};
     collect_partitions(memtable, &ranked);
-    count = BUFFER_COUNT(&ranked, struct ranked_partition);
+    size_t count = BUFFER_COUNT(&ranked, struct ranked_partition);
     view = ranked.failed ? NULL : allocate_view(memtable, count);
     bool is_sorted = view != NULL &&
                      sort_partitions(BUFFER_ITEMS(&ranked, struct ranked_partition), count, view);
@@ -308,6 +308,7 @@ enum status sorted_view_of_partitions(struct memtable *memtable, enum sorting so
         return error_no_memory(error);
     }
 
+    view->complete_count = needed_count;
     share_view(memtable, &memtable->sorted_partitions, view);
     *view_out = view;
     return STATUS_OK;
