@@ -30,6 +30,12 @@ static enum status check(int result, const char *action, const char *path, struc
     return result < 0 ? error_from_errno(error, errno, action, path) : STATUS_OK;
 }
 
+/* A lack of descriptors passes, as one of memory does, and says nothing against the disk. */
+static enum status open_failure(int code, const char *path, struct error *error) {
+    enum status status = error_from_errno(error, code, "opening", path);
+    return code == EMFILE || code == ENFILE ? STATUS_NO_MEMORY : status;
+}
+
 /*
  * Log pages are never read back while the server runs, so they bypass the page cache. A file
  * system that cannot do that refuses the flag, and is served through the cache.
@@ -46,7 +52,7 @@ static enum status open_file(struct filesystem *filesystem, const char *path, en
     int descriptor =
         openat(folder_descriptor(filesystem), path, flags[mode] | O_CLOEXEC, PRIVATE_FILE);
     if (descriptor < 0) {
-        return error_from_errno(error, errno, "opening", path);
+        return open_failure(errno, path, error);
     }
 
     struct file *file = malloc(sizeof(*file));
@@ -134,7 +140,7 @@ static enum status make_folder(struct filesystem *filesystem, const char *path,
 static enum status sync_folder_at(int parent, const char *path, struct error *error) {
     int descriptor = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
-        return error_from_errno(error, errno, "opening", path);
+        return open_failure(errno, path, error);
     }
 
     enum status status = check(fsync(descriptor), "syncing", path, error);

@@ -1,5 +1,6 @@
 /* Stores the state as the manifest, in the background. Changes made meanwhile share the next one.
  */
+#include "base/log.h"
 #include "engine/manifest.h"
 
 /* Unless somebody waits: with many small tables, flushes end faster than manifests are worth. */
@@ -64,6 +65,8 @@ static void finish_checkpoint(struct job *job) {
         checkpoint->is_postponed = true;
         if (status == STATUS_NO_SPACE) {
             reserve_note_full_disk(engine, &checkpoint->outcome.error);
+        } else {
+            log_warning("%s; the manifest will be tried again", checkpoint->outcome.error.message);
         }
     }
     engine_end_job(engine);

@@ -47,7 +47,7 @@ struct commit_state {
 struct checkpoint_state {
     struct job job;
     bool is_running;
-    bool is_postponed; /* The disk was full. */
+    bool is_postponed; /* Until the next tick, for lack of disk, memory or descriptors. */
     struct buffer contents;
     uint64_t generation;
     uint64_t replay_position;

@@ -5,10 +5,13 @@
 
 #include <bsd/string.h>
 #include <inttypes.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-/* Files past this many are opened for each read, which leaves the descriptors to clients. */
+/* Files past these limits are opened for each read, which leaves descriptors for all else. */
 enum {
-    KEPT_OPEN_COUNT = 512
+    KEPT_OPEN_COUNT = 512,
+    KEPT_OPEN_DIVISOR = 8, /* Of the process's limit. */
 };
 
 enum {
@@ -61,7 +64,8 @@ static enum status open_file(const struct sstable *table, struct file **file_out
 
 static void keep_or_close(struct sstable *table, struct file *file) {
     struct file *none = NULL;
-    if (table->folder->open_count < KEPT_OPEN_COUNT &&
+    size_t kept_count = MIN((size_t)sysconf(_SC_OPEN_MAX) / KEPT_OPEN_DIVISOR, KEPT_OPEN_COUNT);
+    if (table->folder->open_count < kept_count &&
         atomic_compare_exchange_strong(&table->file, &none, file)) {
         table->folder->open_count++;
     } else {
