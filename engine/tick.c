@@ -72,7 +72,7 @@ static void shrink_while_idle(struct engine *engine) {
         engine_freeze_all(engine);
     }
     checkpoint_note_log_progress(engine);
-    wal_shrink(engine->wal);
+    wal_rest(engine->wal);
 
     if (engine->commit.idle_tick_count == IDLE_TICK_COUNT) {
         buffer_free(&engine->commit.filling);

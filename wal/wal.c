@@ -315,7 +315,8 @@ void wal_release(struct wal *wal, uint64_t position) {
     remove_free_segments(wal, wal->options.reused_count);
 }
 
-void wal_shrink(struct wal *wal) {
+/* The open segment keeps its successor, or a trickle of writes would fill a new one for each. */
+void wal_rest(struct wal *wal) {
     if (!wal->is_writing) {
         if (is_released(wal, &wal->active.segment)) {
             close_segment(wal, &wal->active);
@@ -325,9 +326,16 @@ void wal_shrink(struct wal *wal) {
         wal->pages_bytes = 0;
     }
 
-    close_segment(wal, &wal->spare);
+    if (wal->active.file == NULL) {
+        close_segment(wal, &wal->spare);
+    }
     wal_release(wal, wal->released_position);
     remove_free_segments(wal, 0);
+}
+
+void wal_shrink(struct wal *wal) {
+    close_segment(wal, &wal->spare);
+    wal_rest(wal);
 }
 
 static uint64_t segment_bytes_since(const struct wal_segment *segment, uint64_t position) {

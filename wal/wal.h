@@ -44,6 +44,9 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds);
 void wal_release(struct wal *wal, uint64_t position);
 
 /* Gives back the disk and memory that an idle log does not need. */
+void wal_rest(struct wal *wal);
+
+/* The same, and the segment that was made ahead of need too. */
 void wal_shrink(struct wal *wal);
 
 /* The bytes of groups from the position on. */

@@ -89,6 +89,24 @@ static void small_writes_do_not_grow_the_log_without_end(void **state) {
     check_recovery(readings, 1000);
 }
 
+/* The engine goes idle after each write, with the next segment already made. */
+static void a_trickle_of_writes_does_not_make_a_segment_for_each(void **state) {
+    enum {
+        WRITE_COUNT = 50
+    };
+    struct readings *readings = *state;
+    readings->table.window_seconds = 0;
+    assert_ok(readings_truncate(readings));
+    assert_ok(readings_use_one_segment(readings));
+
+    readings->simulation.disk->sync_count = 0;
+    for (unsigned index = 0; index < WRITE_COUNT; index++) {
+        assert_ok(readings_write(readings, (struct batch){.first = index, .count = 1}));
+        readings_wait(readings, 10);
+    }
+    assert_in_range(readings->simulation.disk->sync_count, WRITE_COUNT, WRITE_COUNT + 10);
+}
+
 /* A second sync could succeed without the lost pages, so the disk's recovery must change nothing.
  */
 static void check_writes_stay_refused(struct readings *readings) {
@@ -293,6 +311,7 @@ int main(void) {
         readings_test(damage_to_the_synced_log_says_where),
         readings_test(a_clean_stop_leaves_no_log),
         readings_test(small_writes_do_not_grow_the_log_without_end),
+        readings_test(a_trickle_of_writes_does_not_make_a_segment_for_each),
         readings_test(a_failed_log_sync_is_never_retried),
         readings_test(a_failed_manifest_sync_is_never_retried),
         readings_test(a_failed_flush_starts_over_in_a_new_file),
