@@ -8,6 +8,7 @@
 #include "row/value_time.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum {
@@ -69,6 +70,8 @@ struct ocpp {
 
     enum write_step step;
     uint64_t command_count;
+    int64_t milliseconds; /* Of the latest command. */
+    uint32_t used_tick_count;
     struct command open_commands[OPEN_COMMANDS];
     uint8_t message_id[NAME_BYTES];
     const uint8_t *message_id_end;
@@ -234,6 +237,16 @@ static enum method pick_method(struct random *random) {
     return method;
 }
 
+/* The clock's time, or a later one once a millisecond has no id left. */
+static int64_t next_command_time(struct ocpp *ocpp, int64_t now_milliseconds) {
+    if (now_milliseconds > ocpp->milliseconds || ocpp->used_tick_count == TICKS_PER_MILLISECOND) {
+        ocpp->milliseconds = MAX(now_milliseconds, ocpp->milliseconds + 1);
+        ocpp->used_tick_count = 0;
+    }
+    ocpp->used_tick_count++;
+    return ocpp->milliseconds;
+}
+
 static void write_command(struct ocpp *ocpp, struct command *command, int64_t now_milliseconds,
                           struct operation *write) {
     uint32_t number = random_below(&ocpp->writes, ocpp->station_count);
@@ -289,7 +302,8 @@ static void next_write(struct generator *generator, int64_t now_milliseconds,
 
     if (ocpp->step == WRITE_COMMAND) {
         ocpp->command_count++;
-        write_command(ocpp, recent_command(ocpp, 0), now_milliseconds, write);
+        write_command(ocpp, recent_command(ocpp, 0), next_command_time(ocpp, now_milliseconds),
+                      write);
         ocpp->step = WRITE_LOOKUP;
     } else if (ocpp->step == WRITE_LOOKUP) {
         write_lookup(ocpp, recent_command(ocpp, 0), write);

@@ -124,8 +124,10 @@ static bool has_room(const struct connection *connection) {
     return connection->free_count > 0 && client_unsent_bytes(connection->client) < QUEUE_BYTES;
 }
 
-static void fill(struct pipeline *pipeline, struct connection *connection, struct traffic *traffic,
+/* Returns whether it made requests until the connection was full. */
+static bool fill(struct pipeline *pipeline, struct connection *connection, struct traffic *traffic,
                  struct moment now) {
+    bool had_room = has_room(connection);
     while (has_room(connection) && traffic->next_due(traffic, now) <= now.steady_microseconds) {
         int16_t stream = connection->free_streams[--connection->free_count];
         struct slot *slot = &connection->slots[stream];
@@ -133,10 +135,11 @@ static void fill(struct pipeline *pipeline, struct connection *connection, struc
         slot->is_in_flight = true;
         pipeline->in_flight_count++;
     }
+    return had_room && !has_room(connection);
 }
 
-/* Sets *has_room_out if some connection could take another request. */
-static enum status send_all(struct pipeline *pipeline, struct traffic *traffic, struct moment now,
+/* Keeps *now fresh, and sets *has_room_out if some connection could take another request. */
+static enum status send_all(struct pipeline *pipeline, struct traffic *traffic, struct moment *now,
                             bool *has_room_out, struct error *error) {
     size_t count = pipeline->connection_count;
     pipeline->first_to_fill = (pipeline->first_to_fill + 1) % count;
@@ -144,10 +147,15 @@ static enum status send_all(struct pipeline *pipeline, struct traffic *traffic, 
     for (size_t step = 0; step < count; step++) {
         size_t i = (pipeline->first_to_fill + step) % count;
         struct connection *connection = &pipeline->connections[i];
-        fill(pipeline, connection, traffic, now);
+        bool was_filled = fill(pipeline, connection, traffic, *now);
         enum status status = client_send(connection->client, error);
         if (status != STATUS_OK) {
             return status;
+        }
+
+        /* Or the time that this took would count as latency of the next connection's requests. */
+        if (was_filled) {
+            *now = moment_now();
         }
 
         short events = client_unsent_bytes(connection->client) > 0 ? POLLIN | POLLOUT : POLLIN;
@@ -219,7 +227,7 @@ enum status pipeline_run(struct pipeline *pipeline, struct traffic *traffic, str
         }
 
         bool can_send = false;
-        enum status status = send_all(pipeline, traffic, now, &can_send, error);
+        enum status status = send_all(pipeline, traffic, &now, &can_send, error);
         if (status != STATUS_OK) {
             return status;
         }

@@ -4,6 +4,7 @@
 #include "bench/statements.h"
 
 #include <err.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -90,10 +91,20 @@ static void load_on_reply(struct traffic *traffic, struct moment now, const stru
     if (note->kind == RESULT_ROWS) {
         histogram_add(&run->report->reads.latency_microseconds, latency);
         run->report->rows_read += response->row_count;
+        run->report->paged_read_count += response->has_more_pages;
     } else {
         histogram_add(&run->report->writes.latency_microseconds, latency);
         workload_acknowledge(&run->workload, note->number);
     }
+}
+
+static uint64_t count_unsent(const struct run *run) {
+    const struct workload_options *options = &run->workload.options;
+    uint64_t due_count = (uint64_t)(options->seconds * run->options->rate);
+    if (options->count > 0) {
+        due_count = MIN(due_count, (uint64_t)options->count);
+    }
+    return due_count - MIN(due_count, run->workload.operation_count);
 }
 
 /* The check */
@@ -182,7 +193,9 @@ static enum status load_and_check(struct run *run, struct error *error) {
     enum status status = pipeline_run(run->pipeline, &run->traffic, error);
     report_stop(run->report, moment_now().steady_microseconds);
 
-    if (status != STATUS_OK) {
+    if (status == STATUS_OK) {
+        run->report->unsent_count = count_unsent(run);
+    } else {
         size_t count = pipeline_unanswered_count(run->pipeline);
         report_add_errors(run->report, count > 0 ? count : 1, error);
         if (!run->workload.options.verifies) {

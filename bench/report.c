@@ -136,12 +136,13 @@ static json_t *tally_json(const struct report *report, const struct tally *tally
 
 static bool print_json(const struct report *report) {
     json_t *object =
-        json_pack("{ss sf sI sf sI so so sI}", "workload", report->options.workload, "seconds",
-                  report->seconds, "errors", (json_int_t)report->error_count, "own_cpu_us_each",
-                  cpu_microseconds_each(report), "interval_ms",
+        json_pack("{ss sf sI sf sI so so sI sI sI}", "workload", report->options.workload,
+                  "seconds", report->seconds, "errors", (json_int_t)report->error_count,
+                  "own_cpu_us_each", cpu_microseconds_each(report), "interval_ms",
                   (json_int_t)report->options.interval_milliseconds, "writes",
                   tally_json(report, &report->writes), "reads", tally_json(report, &report->reads),
-                  "rows_read", (json_int_t)report->rows_read);
+                  "rows_read", (json_int_t)report->rows_read, "reads_with_more_pages",
+                  (json_int_t)report->paged_read_count, "unsent", (json_int_t)report->unsent_count);
 
     bool is_whole = object != NULL;
     if (report->store != NULL) {
@@ -162,9 +163,26 @@ static bool print_json(const struct report *report) {
     return is_whole;
 }
 
+/* What makes the figures look better than the server is, though nothing failed. */
+static void print_cautions(const struct report *report) {
+    /* The last moment's few are only late, so less than a percent is no cause for a word. */
+    if (report->unsent_count > success_count(report) / 100) {
+        warnx("the run fell behind --rate: %" PRIu64 " requests were due but never sent, and the "
+              "latencies leave them out",
+              report->unsent_count);
+    }
+    if (report->paged_read_count > 0) {
+        warnx("%" PRIu64 " reads had further pages, which were not fetched; servers cut pages "
+              "differently, so compare the rows per read too",
+              report->paged_read_count);
+    }
+    if (report->reads.latency_microseconds.count > 0 && report->rows_read == 0) {
+        warnx("no read found a row; first run ocpp for recent, or sensor for window");
+    }
+}
+
 static bool print_problems(const struct report *report, enum status status,
                            const struct error *error) {
-    fflush(stdout);
     if (report->error_count > 0) {
         warnx("%" PRIu64 " requests failed; the first: %s", report->error_count,
               report->first_error.message);
@@ -186,6 +204,8 @@ int report_finish(struct report *report, enum status status, const struct error 
         warnx("the results could not be written");
         has_failed = true;
     }
+    fflush(stdout);
+    print_cautions(report);
     has_failed |= print_problems(report, status, error);
 
     buffer_free(&report->writes.interval_counts);

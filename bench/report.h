@@ -24,6 +24,8 @@ struct report {
     struct tally writes;
     struct tally reads;
     uint64_t rows_read;
+    uint64_t paged_read_count; /* Reads whose further pages were not fetched. */
+    uint64_t unsent_count;     /* At a fixed rate: due within the run, but never sent. */
     uint64_t error_count;
     struct error first_error;
 

@@ -108,6 +108,24 @@ def test_a_fixed_rate_charges_a_stall_to_the_writes_that_it_delays(in_background
     assert len(report["writes"]["per_second_by_interval"]) == int(report["seconds"])
 
 
+def test_a_fixed_rate_counts_the_requests_that_were_never_sent(bench):
+    report = bench("sensor --rate 100000000 --duration 1 --connections 1 --in-flight 1")
+    assert report["unsent"] == 100000000 - report["writes"]["count"]
+    assert bench("sensor --rate 100000000 --count 10")["unsent"] == 0
+
+
+def test_reads_that_do_not_measure_a_whole_answer_are_pointed_out(bench, stationdb, server):
+    window = ["bench", "window", "--count", 3, "--partitions", 1, "--port", server.port]
+    assert "no read found a row" in stationdb(*window).stderr
+
+    bench("sensor --count 2 --partitions 1 --row-bytes 1M")
+    assert stationdb(*window).stderr == ""
+
+    bench("sensor --count 6 --partitions 1 --row-bytes 1M")
+    assert "3 reads had further pages" in stationdb(*window).stderr
+    assert bench("window --count 3 --partitions 1")["reads_with_more_pages"] == 3
+
+
 @pytest.mark.parametrize("damage", ["DELETE FROM {} WHERE {}", "UPDATE {} SET data = '' WHERE {}"])
 def test_verify_notices_a_lost_or_changed_write(in_background, server, damage):
     run = in_background("--rate 1000 --duration 2 --verify", status=1)

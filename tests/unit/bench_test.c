@@ -1,12 +1,15 @@
 /* The load driver's arithmetic: what it reports is only as good as this. */
+#include "bench/dataset.h"
 #include "bench/histogram.h"
 #include "bench/random.h"
 #include "bench/text.h"
+#include "row/value.h"
 
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -60,11 +63,41 @@ static void noise_has_the_wanted_mean_and_deviation(void **state) {
     assert_true(fabs(sqrt(squares / COUNT) - 2) < 0.03);
 }
 
+static int compare_ids(const void *left, const void *right) {
+    return memcmp(left, right, UUID_BYTES);
+}
+
+/* One would overwrite the other, and --verify would blame the server. */
+static void no_two_commands_share_an_id_though_the_clock_stands_still(void **state) {
+    (void)state;
+    enum {
+        COUNT = 25000,
+        ID_COLUMN = 4
+    };
+    static uint8_t ids[COUNT][UUID_BYTES];
+    struct generator *generator =
+        dataset_ocpp.create_generator(&(struct generator_options){.partition_count = 1});
+    for (size_t count = 0; count < COUNT;) {
+        struct operation write = {0};
+        generator->next_write(generator, INT64_C(1700000000000), &write);
+        if (write.shape == 0) {
+            bytes_copy_to(ids[count++], wire_value_bytes(write.values[ID_COLUMN]));
+        }
+    }
+    generator->destroy(generator);
+
+    qsort(ids, COUNT, UUID_BYTES, compare_ids);
+    for (size_t i = 1; i < COUNT; i++) {
+        assert_int_not_equal(compare_ids(ids[i - 1], ids[i]), 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_err_upwards_by_under_a_percent),
         cmocka_unit_test(numbers_are_spelt_as_printf_spells_them),
         cmocka_unit_test(noise_has_the_wanted_mean_and_deviation),
+        cmocka_unit_test(no_two_commands_share_an_id_though_the_clock_stands_still),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
