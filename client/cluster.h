@@ -56,6 +56,9 @@ size_t cluster_node_count(const struct cluster *cluster);
 
 bool cluster_has_murmur3_tokens(const struct cluster *cluster);
 
+/* Whether both lead to one server or cluster, by whatever names and nodes they were given. */
+bool cluster_is_same(struct cluster *left, struct cluster *right);
+
 /* Copies the request and queues it. Waits only while too much is open. */
 enum status cluster_submit(struct cluster *cluster, const struct cluster_request *request,
                            struct error *error);

@@ -201,3 +201,13 @@ def test_existing_tables_are_used_only_if_they_fit(source, target, copy):
     target.run("DROP TABLE $KS.t", "CREATE TABLE $KS.t (p int PRIMARY KEY, v int, w int)")
     copy("--existing-tables")
     assert target.run("SELECT p, v, w FROM $KS.t").rows == [(1, 2, None)]
+
+
+def test_a_copy_onto_itself_is_refused(source, stationdb, tmp_path):
+    source.create("CREATE TABLE $KS.t (p int PRIMARY KEY)")
+    peers = source.run("SELECT native_address FROM system.peers_v2").rows
+    other_name = peers[0][0] if peers else "localhost"
+
+    ends = ["--from", source.server.host, "--to", other_name, "--state", tmp_path / "state"]
+    ports = ["--from-port", source.server.port, "--to-port", source.server.port]
+    assert "the same server" in stationdb("copy", source.keyspace, *ends, *ports, status=1).stderr
