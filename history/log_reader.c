@@ -31,6 +31,7 @@ struct log_reader {
     uint64_t title_lines[MOST_TITLE_LINES];
     size_t title_count;
     struct excerpt first_title;
+    bool has_binary_title;
 };
 
 struct log_reader *log_reader_create(struct record_layout layout, struct log_listener listener) {
@@ -58,6 +59,11 @@ static void report(const struct log_reader *reader, uint64_t line, const char *r
 
 static enum status refuse_format(const struct log_reader *reader, struct error *error) {
     const char *const *names = reader->parser.layout.names;
+    if (reader->has_binary_title) {
+        return error_set(error, STATUS_INVALID,
+                         "it is not UTF-8 text; unpack an archive, save a workbook as CSV, or name "
+                         "the encoding, as in --encoding UTF-16LE");
+    }
     if (reader->first_title.text[0] == '[') {
         return error_set(error, STATUS_INVALID,
                          "it starts with a JSON array, but each line must be one object with "
@@ -77,7 +83,9 @@ static enum status detect_format(struct log_reader *reader, struct bytes line,
     if (reader->first_title.text[0] == '[' && strlen(reader->first_title.text) == 1) {
         return refuse_format(reader, error);
     }
-    if (line.data[0] == '{') {
+
+    bool is_binary = memchr(line.data, 0, line.length) != NULL;
+    if (line.data[0] == '{' && !is_binary) {
         reader->format = FORMAT_JSON_LINES;
         for (size_t i = 0; i < reader->title_count; i++) {
             report(reader, reader->title_lines[i], "not a JSON object");
@@ -100,6 +108,7 @@ static enum status detect_format(struct log_reader *reader, struct bytes line,
     if (reader->title_count == 0) {
         reader->first_title = text_excerpt(line);
     }
+    reader->has_binary_title |= is_binary;
     reader->title_lines[reader->title_count++] = reader->line;
     return STATUS_OK;
 }

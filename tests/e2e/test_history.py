@@ -5,6 +5,7 @@ tests/cluster runs them again on three Cassandra nodes.
 
 import base64
 import csv
+import gzip
 import io
 import json
 import random
@@ -282,6 +283,19 @@ def test_a_file_in_no_known_format_is_refused_by_cause(history):
     assert "--station-column" in history.run("import", "-", text="a,b\n1,2\n", status=1).stderr
     assert "JSON array" in history.run("import", "-", text='[2,"1","A",{}]\n', status=1).stderr
     assert "has no history" in history.within("absent").run("history", "x", status=1).stderr
+
+
+def test_a_packed_or_unmarked_utf16_log_is_refused_by_cause(history, station):
+    text = json_lines([record(station, 0, 2, "1", "Heartbeat", {})])
+    table = as_csv([["station", "time", "frame"], [station, moment(0), '[2,"1","Heartbeat",{}]']])
+    for data in (
+        gzip.compress(text.encode(), mtime=0),
+        *(t.encode("utf-16-le") for t in (text, table)),
+    ):
+        assert "not UTF-8 text" in history.run("import", "-", text=data, status=1).stderr
+
+    history.run("import", "-", "--encoding", "UTF-16LE", text=data)
+    assert len(history.commands(station)) == 1
 
 
 def test_a_pipe_is_stored_as_it_arrives(history, station):
