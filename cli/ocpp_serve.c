@@ -1,6 +1,5 @@
 #include "cli/ocpp.h"
 #include "history/web.h"
-#include "history/web_guard.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -46,7 +45,7 @@ static void apply_flags(const struct command_line *line, struct web_flags *flags
         STATUS_OK) {
         options_refuse(line, "--listen: %s", error.message);
     }
-    if (options->token == NULL && !web_guard_is_loopback(&options->address)) {
+    if (options->token == NULL && !socket_address_is_loopback(&options->address)) {
         options_refuse(line, "listening on %s needs a token, from --token-file or STATIONDB_TOKEN",
                        flags->listen);
     }

@@ -1,17 +1,12 @@
 #include "history/web_guard.h"
 
 #include "client/node.h"
+#include "io/socket.h"
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
 #include <sodium.h>
 #include <strings.h>
-
-bool web_guard_is_loopback(const union socket_address *address) {
-    struct bytes host = socket_address_host(address);
-    return host.length == 4 ? host.data[0] == IN_LOOPBACKNET
-                            : memcmp(host.data, &in6addr_loopback, host.length) == 0;
-}
 
 static bool shows_token(const char *token, const char *authorization) {
     static const char scheme[] = "Bearer ";
@@ -33,7 +28,7 @@ static bool names_loopback(const char *host_header) {
     union socket_address address = {.v4.sin_family = AF_INET};
     return strcasecmp(named.host, "localhost") == 0 || strcmp(named.host, "::1") == 0 ||
            (inet_pton(AF_INET, named.host, &address.v4.sin_addr) == 1 &&
-            web_guard_is_loopback(&address));
+            socket_address_is_loopback(&address));
 }
 
 static bool is_same_origin(struct guarded_headers headers) {

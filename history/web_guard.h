@@ -6,16 +6,12 @@
 #ifndef HISTORY_WEB_GUARD_H
 #define HISTORY_WEB_GUARD_H
 
-#include "io/socket.h"
-
 /* Each is NULL if the request lacks it. */
 struct guarded_headers {
     const char *authorization;
     const char *host;
     const char *origin;
 };
-
-bool web_guard_is_loopback(const union socket_address *address);
 
 /* 0, or the HTTP status of a refusal, with its reason. `token` may be NULL. */
 unsigned web_guard_check(const char *token, struct guarded_headers headers,
