@@ -237,7 +237,7 @@ enum status engine_check(const struct engine_options *options, bool salvages,
     struct check check = {engine_create(options), salvages, .listener = listener};
     enum status status =
         check.engine == NULL ? error_no_memory(error) : check_manifest(&check, error);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK && salvages) {
         status = engine_make_folders(options->filesystem, error);
     }
     if (status == STATUS_OK) {

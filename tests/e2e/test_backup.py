@@ -125,6 +125,15 @@ def test_a_repeat_copies_only_new_files_and_drops_old_ones(source, copy, back_up
     assert "it has been served" in back_up(source, status=1).stderr
 
 
+def test_a_check_leaves_a_backup_as_it_was(stationdb, source, copy, back_up):
+    insert(source, 1)
+    back_up(source)
+    before = set(copy.data.rglob("*"))
+    stationdb("check", "--data", copy.data)
+    assert set(copy.data.rglob("*")) == before
+    assert "copied 0 of 1 table files" in back_up(source).stdout
+
+
 @pytest.mark.slow
 def test_a_failed_repeat_leaves_the_earlier_backup(binary, source, copy, back_up):
     insert(source, 1)
