@@ -23,9 +23,6 @@ enum status file_family_list(const struct file_family *family, struct filesystem
                              struct buffer *numbers, struct error *error) {
     struct buffer names = {0};
     enum status status = filesystem->list(filesystem, family->folder, &names, error);
-    if (status == STATUS_NOT_FOUND) {
-        return STATUS_OK; /* A backup has no folder for the log. */
-    }
 
     for (size_t offset = 0; status == STATUS_OK && offset < names.length;) {
         const char *name = (const char *)names.data + offset;

@@ -125,6 +125,8 @@ enum status wal_replay(struct wal_replay *replay, struct error *error) {
     enum status status = filesystem->sync_folder(filesystem, wal_files.folder, error);
     if (status == STATUS_OK) {
         status = file_family_list(&wal_files, filesystem, &numbers, error);
+    } else if (status == STATUS_NOT_FOUND) {
+        status = STATUS_OK; /* A backup that was never served has no folder for the log. */
     }
 
     for (size_t index = 0; index < BUFFER_COUNT(&numbers, uint64_t) && status == STATUS_OK;
