@@ -3,6 +3,8 @@
 #include "cql_subset/arithmetic.h"
 
 #include "cql_subset/decimal.h"
+#include "cql_subset/literal.h"
+#include "cql_subset/schema_text.h"
 
 #include <bsd/string.h>
 #include <math.h>
@@ -86,20 +88,45 @@ static bool operate_on_reals(struct execution *execution, const struct function 
     return return_real(execution, function, result, result_out);
 }
 
-static bool operate_on_decimals(struct execution *execution, const struct function *function,
-                                const struct wire_value *arguments, struct wire_value *result_out) {
-    enum type_kind left_kind = function->parameters[0]->kind;
-    enum type_kind right_kind = function->parameters[1]->kind;
-    if (arithmetic_is_real(left_kind) || arithmetic_is_real(right_kind)) {
-        return cql_invalid(execution->error,
-                           "Arithmetic between a float or double and a decimal or varint is not "
-                           "supported by stationdb: give both operands one type");
+/* On its way to a decimal, Cassandra takes any bounded number through a double. */
+static bool load_operand(struct execution *execution, const struct function *function,
+                         const struct wire_value *arguments, size_t index, struct decimal *number) {
+    enum type_kind kind = function->parameters[index]->kind;
+    if (function->result->kind == TYPE_VARINT || arithmetic_is_unbounded(kind)) {
+        decimal_load(number, kind, wire_value_bytes(arguments[index]));
+        return true;
     }
 
+    double real = real_argument(function, arguments, index);
+    if (!isfinite(real)) {
+        return function_fail_operation(
+            execution, function,
+            isnan(real) ? "A NaN cannot be converted into a decimal"
+                        : "An infinite number cannot be converted into a decimal");
+    }
+
+    struct short_text text = schema_text_real(real);
+    struct bytes value;
+    if (!literal_to_value((struct constant){TOKEN_FLOAT, bytes_of_text(text.text)},
+                          function->result, "", execution->arena, &value, execution->error)) {
+        return false;
+    }
+    decimal_load(number, TYPE_DECIMAL, value);
+    return true;
+}
+
+static bool operate_on_decimals(struct execution *execution, const struct function *function,
+                                const struct wire_value *arguments, struct wire_value *result_out) {
     struct decimal left;
     struct decimal right;
-    decimal_load(&left, left_kind, wire_value_bytes(arguments[0]));
-    decimal_load(&right, right_kind, wire_value_bytes(arguments[1]));
+    if (!load_operand(execution, function, arguments, 0, &left)) {
+        return false;
+    }
+    if (!load_operand(execution, function, arguments, 1, &right)) {
+        decimal_free(&left);
+        return false;
+    }
+
     const char *failure = decimal_operate(function->name[0], function->result->kind, &left, &right);
     decimal_free(&right);
     if (failure != NULL) {
@@ -165,7 +192,7 @@ static bool round_number(struct execution *execution, const struct function *fun
         return return_real(execution, function, (double)saturate(rounded, value.length),
                            result_out);
     }
-    if (kind != TYPE_DECIMAL) {
+    if (!arithmetic_is_unbounded(kind)) {
         *result_out = arguments[0];
         return true;
     }
@@ -248,7 +275,7 @@ size_t function_find_operators(const char *symbol, size_t operand_count,
     size_t count = 0;
     for (size_t left = 0; left < ARITHMETIC_KIND_COUNT; left++) {
         enum type_kind kind = arithmetic_kinds[left];
-        if (operand_count == 1 && kind != TYPE_COUNTER) {
+        if (operand_count == 1) {
             overloads_out[count++] = (struct overload){change_sign, AGGREGATE_NONE, kind, {kind}};
         }
         for (size_t right = 0; operand_count == 2 && right < ARITHMETIC_KIND_COUNT; right++) {

@@ -62,18 +62,36 @@ bool batch_check(struct batch *batch, struct cql_error *error) {
            cql_invalid(error, "Batch with conditions cannot span multiple tables");
 }
 
-bool batch_check_plain_consistency(const struct write_plan *plan, enum consistency consistency,
-                                   struct cql_error *error) {
-    if (consistency_is_serial(consistency)) {
-        return cql_invalid(error,
-                           "You must use conditional updates for serializable writes: write at "
-                           "QUORUM, or add an IF clause");
+static bool check_list_read(const struct write_plan *plan, enum consistency consistency,
+                            struct cql_error *error) {
+    if (!plan->reads_list) {
+        return true;
     }
-    if (plan->reads_list && consistency == CONSISTENCY_ANY) {
+    if (consistency == CONSISTENCY_ANY) {
         return cql_invalid(
             error, "Write operation require a read but consistency ANY is not supported on reads");
     }
     return replicas_check_available(consistency, plan->replication_factor, error);
+}
+
+bool batch_check_lone_consistency(const struct table *table, enum consistency consistency,
+                                  struct cql_error *error) {
+    if (table->is_counter && consistency == CONSISTENCY_ANY) {
+        return cql_invalid(error, "Consistency level ANY is not yet supported for counter table %s",
+                           table->name);
+    }
+    return !consistency_is_serial(consistency) ||
+           cql_invalid(error, "%s",
+                       table->is_counter
+                           ? "Counter operations are inherently non-serializable"
+                           : "You must use conditional updates for serializable writes: write at "
+                             "QUORUM, or add an IF clause");
+}
+
+bool batch_check_replicas(const struct execution *execution, const struct writer *writer) {
+    return !writer->names_partition ||
+           replicas_check_available(execution->parameters->consistency, writer->replication_factor,
+                                    execution->error);
 }
 
 static bool check_conditional_consistency(const struct write_plan *plan,
@@ -107,16 +125,12 @@ bool batch_check_consistency(const struct batch *batch, const struct query_param
     if (batch->is_conditional) {
         return check_conditional_consistency(batch->entries[0].plan, parameters, error);
     }
-    if (batch->has_counters && consistency == CONSISTENCY_ANY) {
-        return cql_invalid(error, "Consistency level ANY is not yet supported for counter table %s",
-                           table_of(batch, 0)->name);
-    }
-    if (batch->has_counters && consistency_is_serial(consistency)) {
-        return cql_invalid(error, "Counter operations are inherently non-serializable");
+    if (batch->is_lone && !batch_check_lone_consistency(table_of(batch, 0), consistency, error)) {
+        return false;
     }
 
     for (size_t index = 0; index < batch->count; index++) {
-        if (!batch_check_plain_consistency(batch->entries[index].plan, consistency, error)) {
+        if (!check_list_read(batch->entries[index].plan, consistency, error)) {
             return false;
         }
     }
@@ -189,5 +203,5 @@ bool batch_run(struct execution *execution, const struct batch *batch,
             return false;
         }
     }
-    return check_size(execution, batch, writer);
+    return check_size(execution, batch, writer) && batch_check_replicas(execution, writer);
 }

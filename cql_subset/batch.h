@@ -31,9 +31,12 @@ bool batch_check(struct batch *batch, struct cql_error *error);
 bool batch_check_consistency(const struct batch *batch, const struct query_parameters *parameters,
                              struct cql_error *error);
 
-/* For one entry, without the rules for conditions and counters. */
-bool batch_check_plain_consistency(const struct write_plan *plan, enum consistency consistency,
-                                   struct cql_error *error);
+/* For an unconditional write outside a batch. Cassandra lets a batch have any level. */
+bool batch_check_lone_consistency(const struct table *table, enum consistency consistency,
+                                  struct cql_error *error);
+
+/* Call it once the rows are worked out: a write that names none needs no replicas. */
+bool batch_check_replicas(const struct execution *execution, const struct writer *writer);
 
 /* The client's default timestamp, or else a new one of the server's. */
 int64_t batch_default_timestamp(const struct execution *execution);

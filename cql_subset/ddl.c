@@ -205,6 +205,18 @@ bool ddl_put_keyspace(struct ddl_run *run, const struct keyspace *keyspace,
     return status == STATUS_OK;
 }
 
+/* The old one is encoded anew, since its columns were sorted after it was first encoded. */
+static bool is_unchanged(const struct table *old, const struct table *table) {
+    const struct table *sorted = table_create(old);
+    if (sorted == NULL) {
+        return false;
+    }
+
+    bool is_equal = bytes_equal(sorted->encoded, table->encoded);
+    table_release(sorted);
+    return is_equal;
+}
+
 bool ddl_put_table(struct ddl_run *run, const struct table *draft) {
     const struct table *table = table_create(draft);
     if (table == NULL) {
@@ -212,7 +224,7 @@ bool ddl_put_table(struct ddl_run *run, const struct table *draft) {
     }
 
     const struct table *old = keyspace_find_table(run->keyspace, table->name);
-    bool is_put = (old != NULL && bytes_equal(old->encoded, table->encoded)) ||
+    bool is_put = (old != NULL && is_unchanged(old, table)) ||
                   ddl_put_keyspace(run, keyspace_with_table(run->keyspace, table->name, table),
                                    old == NULL ? SCHEMA_CREATED : SCHEMA_UPDATED,
                                    SCHEMA_TARGET_TABLE, table->name);

@@ -53,6 +53,10 @@ static bool add_column(const struct ddl *ddl, const struct ddl_item *item,
                cql_invalid(run->error, "Column with name '%s' already exists", item->name);
     }
 
+    if (!ddl_check_static(draft, &column, run->error)) {
+        return false;
+    }
+
     column.id = draft->next_column_id++;
     alteration->columns[draft->column_count++] = column;
     return check_against_dropped(draft, &column, run->error);
@@ -81,7 +85,8 @@ static bool drop_column(const struct ddl *ddl, const struct ddl_item *item,
     if (column == NULL) {
         return ddl->are_items_optional ||
                cql_invalid(run->error, "Column %s was not found in table '%s.%s'", item->name,
-                           draft->keyspace, draft->name);
+                           identifier_quoted(draft->keyspace).text,
+                           identifier_quoted(draft->name).text);
     }
     if (column_is_key(column)) {
         return cql_invalid(run->error, "Cannot drop PRIMARY KEY column %s", item->name);
@@ -118,7 +123,8 @@ static bool rename_column(const struct ddl *ddl, const struct ddl_item *item,
         return cql_invalid(run->error,
                            "Cannot rename column %s to %s in table '%s.%s'; another column with "
                            "that name already exists",
-                           item->name, item->new_name, draft->keyspace, draft->name);
+                           item->name, item->new_name, identifier_quoted(draft->keyspace).text,
+                           identifier_quoted(draft->name).text);
     }
 
     alteration->columns[column - draft->columns].name = item->new_name;
@@ -164,6 +170,10 @@ static bool rename_columns(const struct ddl *ddl, struct ddl_run *run) {
 }
 
 static bool alter_options(const struct ddl *ddl, struct ddl_run *run) {
+    if (!table_properties_check_forms(ddl->properties, run->arena, run->error)) {
+        return false;
+    }
+
     const struct table *table = ddl_find_table(ddl, run);
     if (table == NULL) {
         return ddl_lack_table(ddl, run);
@@ -172,8 +182,11 @@ static bool alter_options(const struct ddl *ddl, struct ddl_run *run) {
         return cql_misconfigured(run->error, "Cannot alter table id.");
     }
 
+    /* The options must agree with the defaults as well as with the table's own. */
+    struct table blank = {0};
     struct table draft = table_draft(table);
-    return table_properties_apply(ddl->properties, &draft, run->arena, run->error) &&
+    return table_properties_apply(ddl->properties, &blank, run->arena, run->error) &&
+           table_properties_apply(ddl->properties, &draft, run->arena, run->error) &&
            ddl_check_table(&draft, run) && ddl_put_table(run, &draft);
 }
 

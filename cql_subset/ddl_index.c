@@ -24,7 +24,7 @@ static bool check_target(const struct column *column, enum index_target target,
         return cql_invalid(error,
                            "Cannot create %s() index on frozen column %s. Frozen collections are "
                            "immutable and must be fully indexed by using the 'full(%s)' modifier",
-                           function, column->name, column->name);
+                           function, column->name, identifier_quoted(column->name).text);
     }
     if (!is_frozen_collection && target == INDEX_TARGET_FULL) {
         return cql_invalid(error, "full() indexes can only be created on frozen collections");

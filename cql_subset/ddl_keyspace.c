@@ -1,4 +1,5 @@
 /* CREATE, ALTER and DROP KEYSPACE. */
+#include "cql_subset/collection.h"
 #include "cql_subset/ddl_statement.h"
 #include "cql_subset/literal.h"
 #include "cql_subset/schema_text.h"
@@ -37,6 +38,33 @@ static bool read_factor(const char *text, int64_t *factor_out, struct cql_error 
            cql_misconfigured(error, "Replication factor must be non-negative, found %s", text);
 }
 
+static struct wire_value find_option(const struct keyspace *keyspace, const char *key) {
+    return keyspace->replication.length == 0
+               ? VALUE_NULL
+               : collection_find(&type_text_map, wire_value_of(keyspace->replication),
+                                 bytes_of_text(key));
+}
+
+/*
+ * A data centre keeps its factor unless it is named, even beside a new 'replication_factor'. A
+ * SimpleStrategy does not inherit the factor of a data centre.
+ */
+static struct short_text choose_factor(const struct strategy *strategy, struct properties entries,
+                                       const struct keyspace *old) {
+    const char *named = properties_text(entries, strategy->factor_key, NULL);
+    const char *general = properties_text(entries, "replication_factor", NULL);
+    struct wire_value kept = find_option(old, strategy->factor_key);
+    if (kept.length < 0 && general == NULL) {
+        kept = find_option(old, "replication_factor");
+    }
+
+    struct buffer text = {0};
+    buffer_append_bytes(&text, named != NULL      ? bytes_of_text(named)
+                               : kept.length >= 0 ? wire_value_bytes(kept)
+                                                  : bytes_of_text(general != NULL ? general : "1"));
+    return short_text_take(&text);
+}
+
 static bool apply_strategy(const struct strategy *strategy, struct properties entries,
                            struct keyspace *draft, struct ddl_run *run) {
     struct short_text unknown =
@@ -48,28 +76,26 @@ static bool apply_strategy(const struct strategy *strategy, struct properties en
                                  unknown.text, strategy->name, draft->name, strategy->factor_key);
     }
 
-    char previous[16];
-    (void)snprintf(previous, sizeof(previous), "%u", draft->replication_factor);
-    const char *text = properties_text(entries, strategy->factor_key,
-                                       properties_text(entries, "replication_factor", previous));
+    struct short_text chosen = choose_factor(strategy, entries, draft);
+    const char *text = chosen.text;
     int64_t factor;
     if (!read_factor(text, &factor, run->error)) {
         return false;
     }
 
-    if (factor > 1) {
-        warnings_add(run->call->warnings,
-                     "Your replication factor %d for keyspace %s is higher than the number of "
-                     "nodes 1%s",
-                     (int)factor, draft->name,
-                     strategy == &topology_strategy ? " for datacenter " SYSTEM_DATA_CENTER : "");
+    /* A factor that a data centre gets without being named is written anew, so '03' becomes '3'. */
+    if (strategy == &topology_strategy && properties_find(entries, SYSTEM_DATA_CENTER) == NULL &&
+        find_option(draft, SYSTEM_DATA_CENTER).length < 0) {
+        (void)snprintf(chosen.text, sizeof(chosen.text), "%d", (int)factor);
+    }
+    if (strategy == &topology_strategy && strcmp(text, "0") == 0) {
+        return cql_misconfigured(run->error,
+                                 "Configuration for at least one datacenter must be present");
     }
 
     struct buffer map = {0};
     text_map_put(&map, "class", properties_class_name(STRATEGY_PACKAGE, strategy->name).text);
-    if (factor > 0 || strategy == &simple_strategy) {
-        text_map_put(&map, strategy->factor_key, text);
-    }
+    text_map_put(&map, strategy->factor_key, text);
     draft->replication_factor = (uint32_t)factor;
     return text_map_finish(&map, run->arena, &draft->replication, run->error);
 }
@@ -112,6 +138,21 @@ static bool check_properties(struct properties properties, struct cql_error *err
             cql_misconfigured(error, "Missing replication strategy class"));
 }
 
+static void warn_of_factor(const struct keyspace *draft, struct ddl_run *run) {
+    if (draft->replication_factor > 1) {
+        bool is_by_center = find_option(draft, SYSTEM_DATA_CENTER).length >= 0;
+        warnings_add(run->call->warnings,
+                     "Your replication factor %u for keyspace %s is higher than the number of "
+                     "nodes 1%s",
+                     draft->replication_factor, draft->name,
+                     is_by_center ? " for datacenter " SYSTEM_DATA_CENTER : "");
+    }
+    if (run->keyspace != NULL && draft->replication_factor > run->keyspace->replication_factor) {
+        warnings_add(run->call->warnings, "When increasing replication factor you need to run a "
+                                          "full (-full) repair to distribute the data.");
+    }
+}
+
 static bool put_draft(struct properties properties, struct keyspace draft, struct ddl_run *run) {
     const struct property *durable_writes = properties_find(properties, "durable_writes");
     const struct property *replication = properties_find(properties, "replication");
@@ -121,6 +162,7 @@ static bool put_draft(struct properties properties, struct keyspace draft, struc
         return false;
     }
 
+    warn_of_factor(&draft, run);
     const struct keyspace *old = run->keyspace;
     if (old != NULL && old->durable_writes == draft.durable_writes &&
         bytes_equal(old->replication, draft.replication)) {

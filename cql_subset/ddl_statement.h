@@ -15,7 +15,7 @@ enum {
 struct ddl_item {
     const char *name;
     const char *new_name;
-    const struct type_syntax *type;
+    struct type_syntax *type;
     bool is_static;
     bool descending;
     enum index_target target;
@@ -115,6 +115,10 @@ bool ddl_resolve_column(const struct ddl_item *item, struct ddl_run *run, struct
 
 /* The checks that every table must pass, new or changed. */
 bool ddl_check_table(const struct table *draft, struct ddl_run *run);
+
+/* Refuses a static column in a table without clustering columns. */
+bool ddl_check_static(const struct table *draft, const struct column *column,
+                      struct cql_error *error);
 
 /* Fills in a table from CREATE TABLE, except for its ids. It reads nothing of `run->call`. */
 bool ddl_draft_table(const struct ddl *ddl, struct ddl_run *run, struct table *draft);

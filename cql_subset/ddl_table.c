@@ -10,20 +10,37 @@ enum {
     TABLE_NAME_MAX_BYTES = 222
 };
 
-static bool check_column(const struct table *draft, const struct column *column,
-                         struct cql_error *error) {
-    if (column->kind == COLUMN_KIND_STATIC && draft->clustering_count == 0) {
-        return cql_invalid(error, "Static columns are only useful (and thus allowed) if the table "
-                                  "has at least one clustering column");
-    }
+bool ddl_check_static(const struct table *draft, const struct column *column,
+                      struct cql_error *error) {
+    return column->kind != COLUMN_KIND_STATIC || draft->clustering_count > 0 ||
+           cql_invalid(error, "Static columns are only useful (and thus allowed) if the table "
+                              "has at least one clustering column");
+}
 
-    if (!column_is_key(column) && (column->type->kind == TYPE_COUNTER) != draft->is_counter) {
-        return cql_misconfigured(
-            error, "%s.%s: Cannot have a %scounter column (\"%s\") in a %scounter table",
-            draft->keyspace, draft->name, draft->is_counter ? "non " : "", column->name,
-            draft->is_counter ? "" : "non ");
+/* The order in which Cassandra goes through the columns outside the key. */
+static bool comes_before(const struct column *left, const struct column *right) {
+    if (left->kind != right->kind) {
+        return left->kind == COLUMN_KIND_STATIC;
     }
-    return true;
+    return left->type->is_multi_cell != right->type->is_multi_cell
+               ? right->type->is_multi_cell
+               : strcmp(left->name, right->name) < 0;
+}
+
+static bool check_counters(const struct table *draft, struct cql_error *error) {
+    const struct column *misfit = NULL;
+    for (size_t index = 0; index < draft->column_count; index++) {
+        const struct column *column = &draft->columns[index];
+        if (!column_is_key(column) && (column->type->kind == TYPE_COUNTER) != draft->is_counter &&
+            (misfit == NULL || comes_before(column, misfit))) {
+            misfit = column;
+        }
+    }
+    return misfit == NULL ||
+           cql_misconfigured(error,
+                             "%s.%s: Cannot have a %scounter column (\"%s\") in a %scounter table",
+                             draft->keyspace, draft->name, draft->is_counter ? "non " : "",
+                             misfit->name, draft->is_counter ? "" : "non ");
 }
 
 bool ddl_check_table(const struct table *draft, struct ddl_run *run) {
@@ -37,14 +54,11 @@ bool ddl_check_table(const struct table *draft, struct ddl_run *run) {
     }
 
     const struct type **types = ddl_copy_array(run, NULL, 0, draft->column_count, sizeof(void *));
-    if (types == NULL) {
+    if (types == NULL || !check_counters(draft, run->error)) {
         return false;
     }
     for (size_t index = 0; index < draft->column_count; index++) {
         types[index] = draft->columns[index].type;
-        if (!check_column(draft, &draft->columns[index], run->error)) {
-            return false;
-        }
     }
 
     struct type all = {
@@ -184,6 +198,9 @@ static bool number_columns(struct table *draft, struct column *columns, struct c
     size_t counter_count = 0;
     draft->next_column_id = COLUMN_FIRST_USER;
     for (size_t index = key_count; index < draft->column_count; index++) {
+        if (!ddl_check_static(draft, &columns[index], error)) {
+            return false;
+        }
         columns[index].id = draft->next_column_id++;
         counter_count += columns[index].type->kind == TYPE_COUNTER;
     }
@@ -283,7 +300,9 @@ static bool check_new_name(const struct table *draft, struct cql_error *error) {
 }
 
 static bool create_table(const struct ddl *ddl, struct ddl_run *run) {
-    if (!check_declarations(ddl, run->error) || !ddl_check_keyspace(run)) {
+    if (!check_declarations(ddl, run->error) ||
+        !table_properties_check_forms(ddl->properties, run->arena, run->error) ||
+        !ddl_check_keyspace(run)) {
         return false;
     }
     if (ddl_find_table(ddl, run) != NULL) {

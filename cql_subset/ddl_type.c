@@ -1,5 +1,6 @@
 /* CREATE, ALTER and DROP TYPE. */
 #include "cql_subset/ddl_statement.h"
+#include "cql_subset/syntax.h"
 
 static const struct type *find_type(const struct ddl *ddl, const struct ddl_run *run) {
     return run->keyspace == NULL ? NULL : keyspace_find_type(run->keyspace, ddl->name.name);
@@ -158,21 +159,31 @@ static bool put_changed_type(const struct type *changed, struct ddl_run *run) {
     return is_valid;
 }
 
-static bool check_new_field(const struct type *type, const char *name, const struct type *field,
-                            struct ddl_run *run) {
+static struct short_text qualified_name(const struct type *type) {
+    struct buffer text = {0};
+    buffer_append_format(&text, "%s.%s", identifier_quoted(type->keyspace).text,
+                         identifier_quoted(type->name).text);
+    return short_text_take(&text);
+}
+
+static bool check_new_field(const struct type *type, const struct ddl_item *item,
+                            const struct type *field, struct ddl_run *run) {
+    type_syntax_qualify(item->type, type->keyspace);
     if (type_contains_user_type(field, type->name)) {
         return cql_invalid(run->error,
-                           "Cannot add new field %s of type %s to user type %s.%s as it would "
+                           "Cannot add new field %s of type %s to user type %s as it would "
                            "create a circular reference",
-                           name, type_name(field).text, type->keyspace, type->name);
+                           item->name, type_syntax_text(item->type).text,
+                           qualified_name(type).text);
     }
 
     struct short_text tables = list_tables(run->keyspace, type->name, true);
     return tables.text[0] == 0 ||
            cql_invalid(run->error,
-                       "Cannot add new field %s of type %s to user type %s.%s as the type is being "
+                       "Cannot add new field %s of type %s to user type %s as the type is being "
                        "used in partition key by the following tables: %s",
-                       name, type_name(field).text, type->keyspace, type->name, tables.text);
+                       item->name, type_syntax_text(item->type).text, qualified_name(type).text,
+                       tables.text);
 }
 
 static bool add_field(const struct ddl *ddl, const struct type *type, struct ddl_run *run) {
@@ -184,14 +195,14 @@ static bool add_field(const struct ddl *ddl, const struct type *type, struct ddl
     if (type_find_field(type, item->name) >= 0) {
         return ddl->are_items_optional ||
                cql_invalid(run->error,
-                           "Cannot add field %s to type %s.%s: a field with name %s already exists",
-                           item->name, type->keyspace, type->name, item->name);
+                           "Cannot add field %s to type %s: a field with name %s already exists",
+                           item->name, qualified_name(type).text, item->name);
     }
 
     size_t count = type->parameter_count;
     const struct type **types = ddl_copy_array(run, type->parameters, count, 1, sizeof(void *));
     const char **names = ddl_copy_array(run, type->field_names, count, 1, sizeof(char *));
-    if (types == NULL || names == NULL || !check_new_field(type, item->name, field, run)) {
+    if (types == NULL || names == NULL || !check_new_field(type, item, field, run)) {
         return false;
     }
 
@@ -218,8 +229,8 @@ static bool rename_fields(const struct ddl *ddl, const struct type *type, struct
             names[field] = item->new_name;
         } else if (!ddl->are_items_optional) {
             /* The misspelling is Cassandra's, and clients match on it. */
-            return cql_invalid(run->error, "Unkown field %s in user type %s.%s", item->name,
-                               type->keyspace, type->name);
+            return cql_invalid(run->error, "Unkown field %s in user type %s", item->name,
+                               qualified_name(type).text);
         }
     }
 

@@ -457,8 +457,13 @@ static bool accept_plural(struct parser *parser, struct describe *describe) {
         const char *word;
         bool (*list)(struct listing *listing);
     } plurals[] = {
-        {"cluster", NULL},     {"keyspaces", list_keyspaces}, {"tables", list_tables},
-        {"types", list_types}, {"functions", list_nothing},   {"aggregates", list_nothing},
+        {"cluster", NULL},
+        {"keyspaces", list_keyspaces},
+        {"tables", list_tables},
+        {"types", list_types},
+        {"functions", list_nothing},
+        {"aggregates", list_nothing},
+        {"columnfamilies", list_tables},
     };
 
     for (size_t index = 0; index < ARRAY_LENGTH(plurals); index++) {

@@ -120,7 +120,7 @@ static size_t list_numeric_overloads(function_body *body, enum aggregate_kind ag
 }
 
 size_t function_find_overloads(const char *name, struct overload *overloads_out) {
-    if (function_has_name(name, "count_rows")) {
+    if (strcmp(name, "count_rows") == 0 || strcmp(name, "countRows") == 0) {
         *overloads_out = (struct overload){.aggregate = AGGREGATE_COUNT, .result = TYPE_BIGINT};
         return 1;
     }

@@ -23,8 +23,9 @@ static int64_t to_milliseconds(const struct type *type, struct wire_value value)
         return (load_u32(value.data) - DATE_EPOCH_DAY) * MILLISECONDS_PER_DAY;
     }
     if (type->kind == TYPE_TIMEUUID) {
-        return (int64_t)(timeuuid_ticks(value.data) / TICKS_PER_MILLISECOND) -
-               TIMEUUID_EPOCH_TICKS / (int64_t)TICKS_PER_MILLISECOND;
+        /* Cassandra rounds down to a microsecond, and then toward 1970. */
+        int64_t ticks = (int64_t)timeuuid_ticks(value.data) - TIMEUUID_EPOCH_TICKS;
+        return floor_divide(ticks, TICKS_PER_MILLISECOND / 1000) / 1000;
     }
     return value_to_integer(wire_value_bytes(value));
 }

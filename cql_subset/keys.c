@@ -47,12 +47,19 @@ bool keys_join_partition(struct execution *execution, const struct wire_value *v
     return check_length(execution, key_out->length);
 }
 
-static bool make_partition(struct execution *execution, const struct wire_value *values,
-                           size_t count, struct bytes *key_out) {
-    return keys_join_partition(execution, values, count, &execution->workspace->partition_key,
-                               key_out) &&
-           (key_out->length > 0 ||
-            cql_invalid(execution->error, "Key may not be empty: give the partition key a value"));
+static bool check_partition(struct execution *execution, struct bytes key) {
+    return key.length > 0 ||
+           cql_invalid(execution->error, "Key may not be empty: give the partition key a value");
+}
+
+bool keys_check_partitions(struct execution *execution, const struct partition_key *partitions,
+                           size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (!check_partition(execution, partitions[index].bytes)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool make_prefix(struct execution *execution, const struct restrictions *restrictions,
@@ -102,7 +109,9 @@ bool keys_evaluate_plain(struct execution *execution, const struct restrictions 
             return predicate_refuse_key(execution, &table->columns[index], values[index]);
         }
     }
-    return make_partition(execution, values, table->partition_count, partition_out) &&
+    return keys_join_partition(execution, values, table->partition_count,
+                               &execution->workspace->partition_key, partition_out) &&
+           check_partition(execution, *partition_out) &&
            make_prefix(execution, restrictions, values + table->partition_count, prefix_out);
 }
 
@@ -262,7 +271,8 @@ bool keys_list_partitions(struct execution *execution, const struct restrictions
     for (size_t number = 0; *partitions_out != NULL && number < all.count; number++) {
         pick(&all, number);
         struct bytes key;
-        if (!make_partition(execution, all.values, column_count, &key) ||
+        if (!keys_join_partition(execution, all.values, column_count,
+                                 &execution->workspace->partition_key, &key) ||
             (column_count > 1 &&
              !execution_keep(execution, &execution->workspace->partition_key, &key))) {
             return false;

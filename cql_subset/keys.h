@@ -39,6 +39,10 @@ bool keys_evaluate_tokens(struct execution *execution, const struct restrictions
 bool keys_list_partitions(struct execution *execution, const struct restrictions *restrictions,
                           struct partition_key **partitions_out, size_t *count_out);
 
+/* Refuses an empty key, which the list above may hold. */
+bool keys_check_partitions(struct execution *execution, const struct partition_key *partitions,
+                           size_t count);
+
 /* In clustering order. */
 bool keys_list_prefixes(struct execution *execution, const struct restrictions *restrictions,
                         struct prefix **prefixes_out, size_t *count_out);

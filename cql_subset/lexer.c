@@ -189,8 +189,12 @@ static size_t match_string(struct bytes text) {
     return match_text(text, 0, "$$") ? find_end(text, 2, "$$") : match_quoted(text, "'");
 }
 
+static bool starts_line_comment(struct bytes text) {
+    return match_text(text, 0, "--") || match_text(text, 0, "//");
+}
+
 static size_t match_blank(struct bytes text) {
-    if (match_text(text, 0, "--") || match_text(text, 0, "//")) {
+    if (starts_line_comment(text)) {
         size_t end = 2;
         while (end < text.length && text.data[end] != '\n' && text.data[end] != '\r') {
             end++;
@@ -244,7 +248,11 @@ static struct token match_longest(struct bytes text) {
 
 struct token lexer_next(struct bytes *rest) {
     for (size_t blank = match_blank(*rest); blank > 0; blank = match_blank(*rest)) {
+        struct bytes skipped = *rest;
         skip(rest, blank);
+        if (rest->length == 0 && starts_line_comment(skipped)) {
+            return (struct token){TOKEN_END, skipped};
+        }
     }
     if (rest->length == 0) {
         return (struct token){TOKEN_END, *rest};

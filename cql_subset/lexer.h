@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 
 enum token_kind {
-    TOKEN_END,
+    TOKEN_END,         /* Empty, or a last comment whose line does not end. */
     TOKEN_WORD,        /* A keyword or an unquoted name, in any letter case. */
     TOKEN_QUOTED_NAME, /* "Name" */
     TOKEN_STRING,      /* 'text' or $$text$$ */

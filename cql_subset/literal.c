@@ -188,18 +188,26 @@ static bool append_inet(struct buffer *value, const char *text, struct cql_error
     return true;
 }
 
+static bool append_blob(struct buffer *value, struct bytes constant, struct cql_error *error) {
+    const char *digits = (const char *)constant.data + strlen("0x");
+    if (constant.length % 2 != 0) {
+        return cql_invalid(error, "cannot parse '%.200s' as hex bytes: give two digits a byte",
+                           digits);
+    }
+
+    literal_append_hex(value, digits);
+    return true;
+}
+
 /* Cassandra takes one byte in hex for this type alone. */
 static bool append_tinyint(struct buffer *value, struct bytes constant, struct cql_error *error) {
     const char *text = (const char *)constant.data;
     if (tolower((uint8_t)text[1]) != 'x') {
         return append_integer(value, text, 1, error);
     }
-    if (constant.length != strlen("0xff")) {
-        return cql_invalid(error, "Expected 1 byte for a tinyint (%zu)", constant.length / 2 - 1);
-    }
-
-    literal_append_hex(value, text + 2);
-    return true;
+    return append_blob(value, constant, error) &&
+           (constant.length == strlen("0xff") ||
+            cql_invalid(error, "Expected 1 byte for a tinyint (%zu)", constant.length / 2 - 1));
 }
 
 static bool append_value(struct buffer *value, struct bytes constant, const struct type *type,
@@ -210,12 +218,7 @@ static bool append_value(struct buffer *value, struct bytes constant, const stru
         buffer_append_u8(value, identifier_matches(constant, "true"));
         return true;
     case TYPE_BLOB:
-        if (constant.length % 2 != 0) {
-            return cql_invalid(error, "cannot parse '%.200s' as hex bytes: give two digits a byte",
-                               text + 2);
-        }
-        literal_append_hex(value, text + 2);
-        return true;
+        return append_blob(value, constant, error);
     case TYPE_TIMEUUID:
     case TYPE_UUID:
         literal_append_hex(value, text);

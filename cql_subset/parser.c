@@ -76,6 +76,8 @@ void parser_advance(struct parser *parser) {
     parser->token = lexer_next(&parser->rest);
     if (parser->token.kind == TOKEN_INVALID) {
         fail_invalid_token(parser);
+    } else if (parser->token.kind == TOKEN_END && parser->token.text.length > 0) {
+        parser_fail_expected(parser, "a line break after the comment");
     }
 }
 

@@ -88,12 +88,12 @@ static bool narrow_to_element(struct compiler *compiler, struct expression *elem
 static bool check_entry_restriction(struct compiler *compiler, const struct column *column,
                                     enum comparison comparison) {
     struct cql_error *error = compiler->error;
-    if (column->type->kind == TYPE_LIST) {
+    if (column->type->kind == TYPE_LIST && !column->descending) {
         return cql_invalid(
             error, "Indexes on list entries (%s[index] = value) are not currently supported.",
             column->name);
     }
-    if (column->type->kind != TYPE_MAP) {
+    if (column->type->kind != TYPE_MAP || column->descending) {
         return cql_invalid(error, "Column %s cannot be used as a map", column->name);
     }
     if (!column->type->is_multi_cell) {

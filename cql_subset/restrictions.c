@@ -392,26 +392,29 @@ static bool needs_allow_filtering(const struct analysis *analysis, bool filters_
     return (is_scan || result->uses_index) && (count > 1 || !are_indexed);
 }
 
-static bool list_filters(struct analysis *analysis, bool of_partition) {
+static void list_filters(struct analysis *analysis, bool of_partition) {
     struct predicate_list *filters = &analysis->result->filters;
     for (size_t index = 0; index < analysis->predicate_count; index++) {
         const struct predicate *predicate = &analysis->predicates[index];
         enum column_kind kind = predicate->column->kind;
-        if (predicate->kind == RELATION_TOKEN ||
-            analysis->claims[predicate->column->index].picks_keys ||
-            of_partition != (kind == COLUMN_KIND_PARTITION || kind == COLUMN_KIND_STATIC)) {
-            continue;
+        if (predicate->kind != RELATION_TOKEN &&
+            !analysis->claims[predicate->column->index].picks_keys &&
+            of_partition == (kind == COLUMN_KIND_PARTITION || kind == COLUMN_KIND_STATIC)) {
+            filters->items[filters->count++] = predicate;
         }
+    }
+}
 
+bool restrictions_check_filters(const struct restrictions *restrictions, struct cql_error *error) {
+    for (size_t index = 0; index < restrictions->filters.count; index++) {
+        const struct predicate *predicate = restrictions->filters.items[index];
         if (predicate->kind == RELATION_TUPLE && is_slice(predicate)) {
-            return cql_invalid(analysis->compiler->error,
+            return cql_invalid(error,
                                "Multi-column slice restrictions cannot be used for filtering.");
         }
         if (predicate->column_count > 1 && predicate->comparison == COMPARISON_IN) {
-            return cql_invalid(analysis->compiler->error,
-                               "Multicolumn IN filters are not supported");
+            return cql_invalid(error, "Multicolumn IN filters are not supported");
         }
-        filters->items[filters->count++] = predicate;
     }
     return true;
 }
@@ -447,7 +450,7 @@ static bool analyse(struct analysis *analysis) {
         !check_other_columns(analysis)) {
         return false;
     }
-    if (result->uses_index && result->has_partition_in) {
+    if (result->uses_index && result->has_partition_in && analysis->token.first == NULL) {
         return cql_invalid(
             analysis->compiler->error,
             "Select on indexed columns and with IN clause for the PRIMARY KEY are not "
@@ -456,12 +459,10 @@ static bool analyse(struct analysis *analysis) {
 
     result->lacks_allow_filtering =
         !analysis->context.allows_filtering && needs_allow_filtering(analysis, filters_clustering);
-    if (!list_filters(analysis, true)) {
-        return false;
-    }
-
+    list_filters(analysis, true);
     result->partition_filter_count = result->filters.count;
-    return list_filters(analysis, false) && summarise(analysis);
+    list_filters(analysis, false);
+    return summarise(analysis);
 }
 
 bool restrictions_compile(struct compiler *compiler, struct relation_list where,

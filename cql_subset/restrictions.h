@@ -58,6 +58,9 @@ struct restrictions_context {
 bool restrictions_compile(struct compiler *compiler, struct relation_list where,
                           struct restrictions_context context, struct restrictions *restrictions);
 
+/* Refuses the relations that cannot filter. Cassandra names these faults last. */
+bool restrictions_check_filters(const struct restrictions *restrictions, struct cql_error *error);
+
 /* Sets Cassandra's error that asks for ALLOW FILTERING, and yields false. */
 bool restrictions_refuse_filtering(struct cql_error *error);
 

@@ -53,9 +53,10 @@ static enum cql_outcome run_plain_write(struct cql *cql, struct cql_call *call,
                                         const struct write_plan *plan) {
     struct writer writer = {.engine = cql->options.engine,
                             .storage_id = plan->where.table->settings.storage_id};
-    bool succeeded =
-        batch_check_plain_consistency(plan, execution->parameters->consistency, call->error) &&
-        write_run(execution, plan, batch_default_timestamp(execution), &writer);
+    bool succeeded = batch_check_lone_consistency(
+                         plan->where.table, execution->parameters->consistency, call->error) &&
+                     write_run(execution, plan, batch_default_timestamp(execution), &writer) &&
+                     batch_check_replicas(execution, &writer);
     return end_write(cql, call, &writer, succeeded);
 }
 

@@ -26,6 +26,7 @@ struct select_plan {
     size_t sorted_column_count;
     bool is_reversed;
     bool is_distinct;
+    bool reads_statics; /* It selects a static column, or filters by one. */
 };
 
 bool select_compile(struct compiler *compiler, const struct select_syntax *syntax,

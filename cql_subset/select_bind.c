@@ -24,6 +24,15 @@ static bool bind_limit(struct execution *execution, const struct term *term, uin
     return limit > 0 || cql_invalid(execution->error, "LIMIT must be strictly positive");
 }
 
+static bool check_subscripts(struct execution *execution, const struct select_plan *plan) {
+    for (size_t index = 0; plan->plain_indexes == NULL && index < plan->column_count; index++) {
+        if (!term_check_subscripts(execution, plan->selectors[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool bind_filters(struct execution *execution, struct bound_select *select) {
     struct predicate_list filters = select->plan->where.filters;
     select->filters = execution_allocate(execution, filters.count, sizeof(*select->filters));
@@ -78,31 +87,53 @@ static void warn(struct execution *execution, const struct select_plan *plan) {
     }
 }
 
+static bool lacks_rows(const struct bound_select *select) {
+    const struct restrictions *where = &select->plan->where;
+    bool seeks_statics =
+        select->plan->reads_statics && (restrictions_scan(where) || restrictions_name_rows(where));
+    return select->slice_count == 0 && !seeks_statics;
+}
+
+/* Like Cassandra, it leaves tokens and empty partition keys unchecked if no row can match. */
+static bool bind_keys(struct execution *execution, struct bound_select *select) {
+    const struct restrictions *where = &select->plan->where;
+    bool is_scan = restrictions_scan(where);
+    if ((!is_scan &&
+         !keys_list_partitions(execution, where, &select->partitions, &select->partition_count)) ||
+        !keys_list_slices(execution, where, &select->slices, &select->slice_count)) {
+        return false;
+    }
+    if (lacks_rows(select)) {
+        return true;
+    }
+    return is_scan ? keys_evaluate_tokens(execution, where, &select->tokens)
+                   : keys_check_partitions(execution, select->partitions, select->partition_count);
+}
+
+/* Cassandra answers such a query without a pager and without replicas. */
+static bool names_nothing(const struct bound_select *select) {
+    return lacks_rows(select) ||
+           (restrictions_scan(&select->plan->where) ? select->tokens.first > select->tokens.last
+                                                    : select->partition_count == 0);
+}
+
 bool select_bind(struct execution *execution, const struct select_plan *plan,
                  struct bound_select *select) {
     const struct query_parameters *parameters = execution->parameters;
-    const struct restrictions *where = &plan->where;
     if (parameters->consistency == CONSISTENCY_ANY) {
         return cql_invalid(execution->error,
                            "ANY ConsistencyLevel is only supported for writes: read at ONE");
     }
 
     *select = (struct bound_select){.plan = plan};
-    bool has_keys =
-        bind_limit(execution, plan->limit, &select->limit) &&
-        bind_limit(execution, plan->partition_limit, &select->partition_limit) &&
-        (restrictions_scan(where) ? keys_evaluate_tokens(execution, where, &select->tokens)
-                                  : keys_list_partitions(execution, where, &select->partitions,
-                                                         &select->partition_count)) &&
-        keys_list_slices(execution, where, &select->slices, &select->slice_count);
-    if (!has_keys || !bind_filters(execution, select)) {
+    if (!bind_limit(execution, plan->limit, &select->limit) ||
+        !bind_limit(execution, plan->partition_limit, &select->partition_limit) ||
+        !check_subscripts(execution, plan) || !bind_filters(execution, select) ||
+        !bind_keys(execution, select)) {
         return false;
     }
 
-    /* What names no rows is answered without a pager and without replicas. */
-    bool is_empty = select->slice_count == 0 ||
-                    (restrictions_scan(where) ? select->tokens.first > select->tokens.last
-                                              : select->partition_count == 0);
+    bool is_empty = names_nothing(select);
     if (plan->sorted_column_count > 0 && parameters->page_size > 0 &&
         (!is_empty || plan->aggregate_count > 0)) {
         return cql_invalid(execution->error,

@@ -2,6 +2,13 @@
 
 #include "cql_subset/typing.h"
 
+/* What stands in the brackets of a subscript is a plain value. */
+static size_t count_selected_items(const struct expression *expression) {
+    bool is_subscript =
+        expression->kind == EXPRESSION_ELEMENT || expression->kind == EXPRESSION_SLICE;
+    return is_subscript ? 1 : expression->count;
+}
+
 /* Looks up an expression's columns and functions, and marks the columns by their index. */
 static bool mark_columns(struct compiler *compiler, struct expression *expression, bool *is_used) {
     if (expression->kind == EXPRESSION_COLUMN) {
@@ -12,9 +19,7 @@ static bool mark_columns(struct compiler *compiler, struct expression *expressio
         is_used[column->index] = true;
     }
 
-    bool is_subscript =
-        expression->kind == EXPRESSION_ELEMENT || expression->kind == EXPRESSION_SLICE;
-    for (size_t index = 0; index < (is_subscript ? 1 : expression->count); index++) {
+    for (size_t index = 0; index < count_selected_items(expression); index++) {
         if (!mark_columns(compiler, expression->items[index], is_used)) {
             return false;
         }
@@ -23,35 +28,70 @@ static bool mark_columns(struct compiler *compiler, struct expression *expressio
            typing_resolve_call(compiler, expression, NULL) != NULL;
 }
 
-/* NULL on failure. */
-static const bool *find_used_columns(struct compiler *compiler,
-                                     const struct select_syntax *syntax) {
-    size_t column_count = compiler->table->column_count;
-    bool *is_used = compiler_allocate(compiler, column_count, sizeof(bool));
-    if (is_used == NULL) {
-        return NULL;
-    }
-
-    memset(is_used, syntax->selector_count == 0, column_count);
-    compiler->in_selector = true;
-    for (size_t index = 0; index < syntax->selector_count; index++) {
-        if (!mark_columns(compiler, syntax->selectors[index].expression, is_used)) {
-            return NULL;
-        }
-    }
-    compiler->in_selector = false;
-    return is_used;
+static bool is_static(const struct column *column) {
+    return column->kind == COLUMN_KIND_STATIC;
 }
 
-static bool uses_only_statics(const struct table *table, const bool *is_used) {
-    bool uses_static = false;
-    for (size_t index = table->partition_count; index < table->column_count; index++) {
-        if (is_used[index] && table->columns[index].kind != COLUMN_KIND_STATIC) {
+static bool is_of_row(const struct column *column) {
+    return column->kind != COLUMN_KIND_PARTITION && column->kind != COLUMN_KIND_STATIC;
+}
+
+/* Cassandra has the test the wrong way round for the values of a map or a user type. */
+static bool selects(const struct table *table, const struct expression *expression,
+                    bool (*is_wanted)(const struct column *column)) {
+    enum expression_kind kind = expression->kind;
+    if (kind == EXPRESSION_COLUMN) {
+        return is_wanted(table_find_column(table, expression->name));
+    }
+
+    for (size_t index = 0; index < count_selected_items(expression); index++) {
+        bool is_value = kind == EXPRESSION_FIELDS || (kind == EXPRESSION_MAP && index % 2 == 1);
+        if (selects(table, expression->items[index], is_wanted) != is_value) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * Cassandra stops at the first selector that settles this, and does not ask it of a table without
+ * static columns. So a fault in any other selector is named only after those in the WHERE clause.
+ */
+static bool find_only_statics(struct compiler *compiler, const struct select_syntax *syntax,
+                              bool *is_used, bool *only_statics_out) {
+    const struct table *table = compiler->table;
+    bool has_statics = false;
+    for (size_t index = 0; index < table->column_count; index++) {
+        has_statics |= is_static(&table->columns[index]);
+    }
+
+    bool selects_static = false;
+    bool selects_row = false;
+    for (size_t index = 0;
+         has_statics && index < syntax->selector_count && !(selects_static && selects_row);
+         index++) {
+        struct expression *expression = syntax->selectors[index].expression;
+        if (!mark_columns(compiler, expression, is_used)) {
             return false;
         }
-        uses_static |= is_used[index];
+        selects_static |= selects(table, expression, is_static);
+        selects_row |= selects(table, expression, is_of_row);
     }
-    return uses_static;
+
+    *only_statics_out = selects_static && !selects_row;
+    return true;
+}
+
+static bool reads_statics(const struct select_plan *plan, const bool *is_used) {
+    const struct restrictions *where = &plan->where;
+    bool is_read = false;
+    for (size_t index = 0; index < where->table->column_count; index++) {
+        is_read |= is_used[index] && is_static(&where->table->columns[index]);
+    }
+    for (size_t index = 0; index < where->partition_filter_count; index++) {
+        is_read |= is_static(where->filters.items[index]->column);
+    }
+    return is_read;
 }
 
 static const char *name_column(struct compiler *compiler, const struct selector_syntax *selector) {
@@ -71,15 +111,19 @@ static const char *name_column(struct compiler *compiler, const struct selector_
 }
 
 static bool compile_selector(struct compiler *compiler, const struct select_syntax *syntax,
-                             size_t index, struct select_plan *plan) {
+                             size_t index, bool *is_used, struct select_plan *plan) {
     const struct term *term;
     const char *name;
     if (syntax->selector_count == 0) {
+        is_used[index] = true;
         name = compiler->table->columns[index].name;
         term = term_compile_selector(compiler,
                                      &(struct expression){.kind = EXPRESSION_COLUMN, .name = name});
     } else {
-        term = term_compile_selector(compiler, syntax->selectors[index].expression);
+        struct expression *expression = syntax->selectors[index].expression;
+        term = mark_columns(compiler, expression, is_used)
+                   ? term_compile_selector(compiler, expression)
+                   : NULL;
         name = term == NULL ? NULL : name_column(compiler, &syntax->selectors[index]);
     }
     if (term == NULL || name == NULL) {
@@ -92,7 +136,7 @@ static bool compile_selector(struct compiler *compiler, const struct select_synt
 }
 
 static bool compile_selectors(struct compiler *compiler, const struct select_syntax *syntax,
-                              struct select_plan *plan) {
+                              bool *is_used, struct select_plan *plan) {
     size_t count =
         syntax->selector_count > 0 ? syntax->selector_count : compiler->table->column_count;
     plan->column_count = count;
@@ -106,7 +150,7 @@ static bool compile_selectors(struct compiler *compiler, const struct select_syn
     compiler->in_selector = true;
     plan->plain_indexes = indexes;
     for (size_t index = 0; index < count; index++) {
-        if (!compile_selector(compiler, syntax, index, plan)) {
+        if (!compile_selector(compiler, syntax, index, is_used, plan)) {
             return false;
         }
         if (plan->selectors[index]->kind == TERM_COLUMN) {
@@ -117,6 +161,7 @@ static bool compile_selectors(struct compiler *compiler, const struct select_syn
     }
     compiler->in_selector = false;
 
+    plan->reads_statics = reads_statics(plan, is_used);
     plan->aggregate_count = BUFFER_COUNT(&compiler->aggregates, struct term *);
     plan->aggregates = compiler_allocate(compiler, plan->aggregate_count, sizeof(struct term *));
     if (plan->aggregates != NULL) {
@@ -128,8 +173,7 @@ static bool compile_selectors(struct compiler *compiler, const struct select_syn
 /* The first column in a term that belongs to a row rather than to its partition, or NULL. */
 static const struct column *find_row_column(const struct term *term) {
     if (term->kind == TERM_COLUMN) {
-        enum column_kind kind = term->column->kind;
-        return kind == COLUMN_KIND_PARTITION || kind == COLUMN_KIND_STATIC ? NULL : term->column;
+        return is_of_row(term->column) ? term->column : NULL;
     }
 
     const struct column *found = NULL;
@@ -262,19 +306,20 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
         return false;
     }
 
-    const bool *is_used = find_used_columns(compiler, syntax);
-    if (is_used == NULL || !find_ordered_columns(compiler, syntax)) {
+    struct restrictions_context context = {.is_select = true,
+                                           .allows_filtering = syntax->allows_filtering};
+    bool *is_used = compiler_allocate(compiler, compiler->table->column_count, sizeof(bool));
+    compiler->in_selector = true;
+    if (is_used == NULL || !find_only_statics(compiler, syntax, is_used, &context.only_statics) ||
+        !find_ordered_columns(compiler, syntax)) {
         return false;
     }
+    compiler->in_selector = false;
 
     *plan = (struct select_plan){.replication_factor = compiler->keyspace->replication_factor,
                                  .is_distinct = syntax->is_distinct};
-    struct restrictions_context context = {.is_select = true,
-                                           .allows_filtering = syntax->allows_filtering,
-                                           .only_statics =
-                                               uses_only_statics(compiler->table, is_used)};
     if (!restrictions_compile(compiler, syntax->where, context, &plan->where) ||
-        !compile_selectors(compiler, syntax, plan) ||
+        !compile_selectors(compiler, syntax, is_used, plan) ||
         (syntax->is_distinct && !check_distinct(compiler, syntax, plan, is_used))) {
         return false;
     }
@@ -291,5 +336,6 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
     }
     return term_compile_optional(compiler, syntax->limit, "[limit]", TYPE_INT, &plan->limit) &&
            term_compile_optional(compiler, syntax->partition_limit, "[per_partition_limit]",
-                                 TYPE_INT, &plan->partition_limit);
+                                 TYPE_INT, &plan->partition_limit) &&
+           restrictions_check_filters(&plan->where, compiler->error);
 }

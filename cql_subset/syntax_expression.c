@@ -212,9 +212,10 @@ static struct expression *parse_call(struct grammar *grammar) {
         name = take_function_name(parser);
         if (strcmp(keyspace, "system") != 0) {
             parser_fail(parser, CQL_INVALID,
-                        "Unknown function %s.%s called: user functions are not supported by "
-                        "stationdb, so use a built-in one",
-                        keyspace, name);
+                        grammar->in_selector ? "Unknown function '%s.%s': %s"
+                                             : "Unknown function %s.%s called: %s",
+                        keyspace, name,
+                        "user functions are not supported by stationdb, so use a built-in one");
         }
     }
 

@@ -1,4 +1,5 @@
 /* Turns syntax back into text, the way that Cassandra does in column names and messages. */
+#include "cql_subset/function.h"
 #include "cql_subset/syntax.h"
 #include "cql_subset/type_syntax.h"
 
@@ -83,7 +84,7 @@ static void append_constant(struct printer printer, struct constant constant) {
 
 static void append_call(struct printer printer, const struct expression *call) {
     if (printer.is_column_name && call->kind == EXPRESSION_CALL) {
-        if (strcmp(call->name, "count_rows") == 0 || strcmp(call->name, "countrows") == 0) {
+        if (strcmp(call->name, "count_rows") == 0 || strcmp(call->name, "countRows") == 0) {
             append(printer, "count");
             return;
         }
@@ -95,11 +96,9 @@ static void append_call(struct printer printer, const struct expression *call) {
 }
 
 static void append_operation(struct printer printer, const struct expression *operation) {
-    if (operation->count == 2) {
-        append_expression(printer, operation->items[0]);
-    }
-    buffer_append_format(printer.text, operation->count == 2 ? " %s " : "%s", operation->name);
-    append_expression(printer, operation->items[operation->count - 1]);
+    buffer_append_format(printer.text, "system.\"%s\"",
+                         function_internal_name(operation->name, operation->count));
+    append_items(printer, operation, "(", ")");
 }
 
 static void append_subscript(struct printer printer, const struct expression *subscript) {
@@ -178,6 +177,12 @@ struct syntax_text syntax_text_from(struct buffer *text) {
 struct syntax_text expression_text(const struct expression *expression) {
     struct buffer text = {0};
     append_expression((struct printer){&text, false}, expression);
+    return syntax_text_from(&text);
+}
+
+struct syntax_text type_syntax_text(const struct type_syntax *type) {
+    struct buffer text = {0};
+    append_type((struct printer){&text, false}, type);
     return syntax_text_from(&text);
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum {
     LONGEST_TTL_SECONDS = 630720000
@@ -74,14 +75,14 @@ static bool take_retry_delay(const char **text, struct retry_delays *delays) {
     static const char *const units[] = {"ms", "percentile", "p"};
     char *end;
     double number = strtod(*text, &end);
-    if (end == *text || end != *text + strspn(*text, "0123456789.") || number > INT32_MAX) {
+    if (end == *text || end != *text + strspn(*text, "0123456789.")) {
         return false;
     }
 
     for (size_t index = 0; index < ARRAY_LENGTH(units); index++) {
         double *delay = index == 0 ? &delays->milliseconds : &delays->percentile;
         if (*delay < 0 && strncasecmp(end, units[index], strlen(units[index])) == 0) {
-            *delay = number;
+            *delay = MIN(number, INT32_MAX);
             *text = end + strlen(units[index]);
             return true;
         }
@@ -298,6 +299,20 @@ static bool check_ranges(const struct table *draft, struct cql_error *error) {
            check_at_least(draft, TABLE_OPTION_GC_GRACE_SECONDS, 0, error) &&
            check_at_least(draft, TABLE_OPTION_MIN_INDEX_INTERVAL, 1, error) &&
            check_at_least(draft, TABLE_OPTION_MEMTABLE_FLUSH_PERIOD_IN_MS, 0, error);
+}
+
+bool table_properties_check_forms(struct properties properties, struct arena *arena,
+                                  struct cql_error *error) {
+    struct table blank = {0};
+    bool is_leveled = false;
+    for (int option = 0; option < TABLE_OPTION_COUNT; option++) {
+        const struct property *property = properties_find(properties, table_options[option].name);
+        if (property != NULL && option != TABLE_OPTION_COMPACTION &&
+            !apply_option(option, property, &blank, &is_leveled, arena, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool table_properties_apply(struct properties properties, struct table *draft, struct arena *arena,

@@ -12,6 +12,10 @@
 bool table_properties_apply(struct properties properties, struct table *draft, struct arena *arena,
                             struct cql_error *error);
 
+/* What Cassandra checks before it looks for the table: each value's form, but not its range. */
+bool table_properties_check_forms(struct properties properties, struct arena *arena,
+                                  struct cql_error *error);
+
 /* Its parts. Each fills a text map, which the caller frees even after a failure. */
 
 struct compaction_choice {

@@ -30,6 +30,7 @@ struct term {
         struct wire_value constant;
         const struct function *function;
         const struct column *column;
+        const char *collection_name; /* Of an element or a slice, for messages. */
     };
     const struct term **items;
     size_t count;
@@ -49,6 +50,9 @@ bool term_compile_optional(struct compiler *compiler, struct expression *express
 
 /* A selector has no receiver: it takes the type that it has by itself. */
 const struct term *term_compile_selector(struct compiler *compiler, struct expression *expression);
+
+/* Refuses a null or unset key in a selector's brackets. Call it before evaluating the selector. */
+bool term_check_subscripts(struct execution *execution, const struct term *term);
 
 /* The slow half of term_evaluate. */
 bool term_compute(struct execution *execution, const struct term *term,

@@ -2,6 +2,8 @@
 #include "cql_subset/term.h"
 #include "cql_subset/typing.h"
 
+#define SELECTION_NAME "[selection]"
+
 /* Sets Invalid and yields NULL. */
 #define REFUSE(compiler, ...) (cql_error_format((compiler)->error, CQL_INVALID, __VA_ARGS__), NULL)
 
@@ -52,6 +54,8 @@ static const struct term *compile_marker(struct compiler *compiler, const struct
                                          struct receiver receiver) {
     if (marker->name != NULL) {
         receiver.name = compiler_format(compiler, "%s", marker->name);
+    } else if (compiler->in_selector) {
+        receiver.name = SELECTION_NAME;
     }
 
     struct term *term = term_create(compiler, TERM_MARKER, receiver.type, 0);
@@ -82,14 +86,17 @@ static bool check_elements(struct compiler *compiler, const struct term *collect
                            type_kind_name(collection->type->kind), name);
     }
 
+    /* Beside a call, a null is refused only when the statement runs. */
+    bool has_null = false;
     for (size_t index = 0; index < collection->count; index++) {
         const struct term *item = collection->items[index];
-        if (item->kind == TERM_CONSTANT && item->constant.length == WIRE_NULL) {
-            return cql_invalid(compiler->error,
-                               "null is not supported inside collections: leave it out");
+        if (item->kind != TERM_CONSTANT) {
+            return true;
         }
+        has_null |= item->constant.length == WIRE_NULL;
     }
-    return true;
+    return !has_null ||
+           cql_invalid(compiler->error, "null is not supported inside collections: leave it out");
 }
 
 static const struct term *compile_collection(struct compiler *compiler,
@@ -199,10 +206,12 @@ static const struct term *compile_hint(struct compiler *compiler, struct express
         return NULL;
     }
     if (typing_fit(compiler, hint->items[0], type) == FIT_NONE) {
-        return REFUSE(compiler,
-                      compiler->in_selector ? "%s cannot be cast to %s"
-                                            : "Cannot cast value %s to type %s",
-                      expression_text(hint->items[0]).text, type_name(type).text);
+        struct syntax_text whole = expression_text(hint);
+        return compiler->in_selector ? REFUSE(compiler, "Cannot assign value %s to %s of type %s",
+                                              whole.text, whole.text, type_name(type).text)
+                                     : REFUSE(compiler, "Cannot cast value %s to type %s",
+                                              expression_text(hint->items[0]).text,
+                                              type_syntax_text(hint->hint).text);
     }
     if (typing_fit(compiler, hint, receiver.type) == FIT_NONE) {
         return REFUSE(compiler, "Cannot assign value %s to %s of type %s",
@@ -324,7 +333,8 @@ static bool complete_subscript(struct compiler *compiler, struct expression *sub
         }
     }
     compiler->in_selector = true;
-    return true;
+    term->collection_name = compiler_format(compiler, "%s", name.text);
+    return term->collection_name != NULL;
 }
 
 static bool complete_stamp(struct compiler *compiler, const struct expression *stamp,
@@ -421,7 +431,7 @@ bool term_compile_optional(struct compiler *compiler, struct expression *express
 }
 
 const struct term *term_compile_selector(struct compiler *compiler, struct expression *expression) {
-    struct receiver receiver = {"[selection]", NULL, NULL};
+    struct receiver receiver = {SELECTION_NAME, NULL, NULL};
     if (expression->kind >= EXPRESSION_CALL) {
         return term_compile(compiler, expression, receiver);
     }

@@ -118,14 +118,36 @@ static bool evaluate_subscript(struct execution *execution, const struct term *t
 
     *whole_out = items[0];
     *bounds_out = (struct key_bounds){items[1], items[term->count - 1]};
-    const struct term *whole = term->items[0];
-    const char *name = whole->kind == TERM_COLUMN ? whole->column->name : "a collection";
-    if (bounds_out->lowest.length == WIRE_NULL || bounds_out->highest.length == WIRE_NULL) {
-        return cql_invalid(execution->error, "Invalid null value for %s selection on %s",
-                           term->kind == TERM_SLICE ? "slice" : "element", name);
+    return true;
+}
+
+static bool check_bound(struct execution *execution, const struct term *subscript,
+                        const struct term *bound) {
+    struct wire_value key = VALUE_UNSET;
+    if (bound != NULL && !term_evaluate(execution, bound, &key)) {
+        return false;
     }
-    return term->kind == TERM_SLICE || items[1].length != WIRE_UNSET ||
-           cql_invalid(execution->error, "Invalid unset value for element selection on %s", name);
+
+    bool is_slice = subscript->kind == TERM_SLICE;
+    return key.length >= 0 || (is_slice && key.length == WIRE_UNSET) ||
+           cql_invalid(execution->error, "Invalid %s value for %s selection on %s",
+                       key.length == WIRE_NULL ? "null" : "unset", is_slice ? "slice" : "element",
+                       subscript->collection_name);
+}
+
+bool term_check_subscripts(struct execution *execution, const struct term *term) {
+    if (term->kind == TERM_ELEMENT || term->kind == TERM_SLICE) {
+        return check_bound(execution, term, term->items[1]) &&
+               check_bound(execution, term, term->items[term->count - 1]) &&
+               term_check_subscripts(execution, term->items[0]);
+    }
+
+    for (size_t index = 0; index < term->count; index++) {
+        if (term->items[index] != NULL && !term_check_subscripts(execution, term->items[index])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool is_within(const struct type *collection, struct key_bounds bounds, struct bytes key) {

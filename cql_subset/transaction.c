@@ -44,7 +44,8 @@ static bool find_stripes(struct execution *execution, const struct batch *batch,
         execution->values = batch->entries[entry].values;
         struct partition_key *partitions;
         size_t count;
-        if (!keys_list_partitions(execution, where, &partitions, &count)) {
+        if (!keys_list_partitions(execution, where, &partitions, &count) ||
+            !keys_check_partitions(execution, partitions, count)) {
             return false;
         }
 

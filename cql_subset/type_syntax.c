@@ -1,5 +1,7 @@
 #include "cql_subset/type_syntax.h"
 
+#include "cql_subset/syntax.h"
+
 /* Held back by Cassandra for types of its own. */
 static const char *const reserved_type_names[] = {"bitstring", "byte",     "complex",
                                                   "enum",      "interval", "macaddr"};
@@ -139,26 +141,26 @@ static bool find_user_type(struct qualified_name name, const struct keyspace *ke
     return *type_out != NULL || cql_invalid(error, "Unknown type %s.%s", keyspace->name, name.name);
 }
 
-static bool check_parameter(const struct type *type, size_t index, struct cql_error *error) {
-    const struct type *parameter = type->parameters[index];
-    if (parameter->is_multi_cell) {
+static bool check_parameter(const struct type_syntax *type, size_t index, struct cql_error *error) {
+    const struct type_syntax *parameter = &type->parameters[index];
+    if (parameter->kind >= TYPE_SCALAR_END && !parameter->is_frozen) {
         return cql_invalid(error,
                            "Non-frozen %s are not allowed inside collections: %s; put frozen<> "
                            "around the inner type",
                            parameter->kind == TYPE_USER ? "UDTs" : "collections",
-                           type_name(type).text);
+                           type_syntax_text(type).text);
     }
     if (parameter->kind == TYPE_COUNTER) {
         return type->kind == TYPE_TUPLE
                    ? cql_invalid(error, "Counters are not allowed inside tuples")
                    : cql_invalid(error, "Counters are not allowed inside collections: %s",
-                                 type_name(type).text);
+                                 type_syntax_text(type).text);
     }
     if (parameter->kind == TYPE_DURATION && index == 0 &&
         (type->kind == TYPE_SET || type->kind == TYPE_MAP)) {
         return cql_invalid(error, "Durations are not allowed %s: %s",
                            type->kind == TYPE_SET ? "inside sets" : "as map keys",
-                           type_name(type).text);
+                           type_syntax_text(type).text);
     }
     return true;
 }
@@ -182,18 +184,31 @@ static bool resolve(const struct type_syntax *syntax, const struct keyspace *key
     if (parameters == NULL) {
         return cql_no_memory(error);
     }
+
+    /* Cassandra checks a map's value and key before it looks inside either. */
+    bool is_map = syntax->kind == TYPE_MAP;
+    if (is_map && !check_parameter(syntax, 1, error)) {
+        return false;
+    }
     for (size_t index = 0; index < count; index++) {
-        if (!resolve(&syntax->parameters[index], keyspace, arena, &parameters[index], error)) {
+        size_t inner = is_map ? 1 - index : index;
+        if (!check_parameter(syntax, index, error) ||
+            !resolve(&syntax->parameters[inner], keyspace, arena, &parameters[inner], error)) {
             return false;
         }
     }
 
     *type_out = type_create(arena, syntax->kind, !syntax->is_frozen, parameters, count);
-    bool is_valid = *type_out != NULL || cql_no_memory(error);
-    for (size_t index = 0; is_valid && index < count; index++) {
-        is_valid = check_parameter(*type_out, index, error);
+    return *type_out != NULL || cql_no_memory(error);
+}
+
+void type_syntax_qualify(struct type_syntax *type, const char *keyspace) {
+    if (type->kind == TYPE_USER && type->user_type.keyspace == NULL) {
+        type->user_type.keyspace = keyspace;
     }
-    return is_valid;
+    for (size_t index = 0; index < type->parameter_count; index++) {
+        type_syntax_qualify(&type->parameters[index], keyspace);
+    }
 }
 
 bool type_syntax_check_limits(const struct type *type, struct cql_error *error) {

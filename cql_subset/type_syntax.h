@@ -30,4 +30,7 @@ struct qualified_name type_syntax_take_name(struct parser *parser);
 /* type_is_within_limits, with an error. */
 bool type_syntax_check_limits(const struct type *type, struct cql_error *error);
 
+/* Cassandra prints a user type with its keyspace, once it has looked the type up. */
+void type_syntax_qualify(struct type_syntax *type, const char *keyspace);
+
 #endif

@@ -5,19 +5,19 @@
 
 #include <sys/param.h>
 
-/* Cassandra prints a user type with its keyspace, once it has looked the type up. */
-static void qualify(struct type_syntax *type, const char *keyspace) {
-    if (type->kind == TYPE_USER && type->user_type.keyspace == NULL) {
-        type->user_type.keyspace = keyspace;
-    }
-    for (size_t index = 0; index < type->parameter_count; index++) {
-        qualify(&type->parameters[index], keyspace);
-    }
-}
-
 const struct type *typing_resolve_hint(struct compiler *compiler, const struct expression *hint) {
-    qualify(hint->hint, compiler->keyspace->name);
-    return type_syntax_resolve(hint->hint, compiler->keyspace, compiler->arena, compiler->error);
+    type_syntax_qualify(hint->hint, compiler->keyspace->name);
+    const struct type *type =
+        type_syntax_resolve(hint->hint, compiler->keyspace, compiler->arena, compiler->error);
+    if (type == NULL || !compiler->in_selector) {
+        return type;
+    }
+
+    type = type_freeze(compiler->arena, type);
+    if (type == NULL) {
+        (void)cql_no_memory(compiler->error);
+    }
+    return type;
 }
 
 bool typing_is_descending(const struct compiler *compiler, const struct expression *expression) {
@@ -55,6 +55,9 @@ const struct type *typing_part_type(struct compiler *compiler, const struct expr
                                     const struct type *whole) {
     if (part->kind == EXPRESSION_SLICE) {
         return type_is_collection(whole) ? whole : NULL;
+    }
+    if (part->kind == EXPRESSION_ELEMENT && whole->kind == TYPE_LIST) {
+        return TYPE_SCALAR(TYPE_TIMEUUID); /* It is refused, but Cassandra's messages say so. */
     }
     if (part->kind == EXPRESSION_ELEMENT) {
         return type_is_collection(whole) ? whole->parameters[whole->parameter_count - 1] : NULL;
@@ -175,9 +178,9 @@ static enum fit fit_by_inference(struct compiler *compiler, struct expression *e
         return expression->kind >= EXPRESSION_COLUMN ? FIT_NONE : FIT_WEAK;
     }
 
-    /* A hint must say whether a collection is frozen. */
-    bool is_misfrozen = expression->kind == EXPRESSION_HINT && type_is_collection(type) &&
-                        known->is_multi_cell != type->is_multi_cell;
+    /* A hint must say whether a collection or a user type is frozen. */
+    bool is_misfrozen =
+        expression->kind == EXPRESSION_HINT && known->is_multi_cell != type->is_multi_cell;
     return is_misfrozen ? FIT_NONE : fit_known_type(known, type);
 }
 

@@ -169,6 +169,13 @@ static bool write_row(struct row_builder *builder, const struct write_plan *plan
            change_statics(builder, plan);
 }
 
+static void note_partition(struct writer *writer, const struct write_plan *plan) {
+    if (!writer->names_partition || plan->replication_factor < writer->replication_factor) {
+        writer->replication_factor = plan->replication_factor;
+    }
+    writer->names_partition = true;
+}
+
 static bool write_listed(struct row_builder *builder, const struct write_plan *plan,
                          bool is_range) {
     struct execution *execution = builder->execution;
@@ -178,6 +185,7 @@ static bool write_listed(struct row_builder *builder, const struct write_plan *p
     size_t partition_count;
     size_t count;
     if (!keys_list_partitions(execution, &plan->where, &partitions, &partition_count) ||
+        !keys_check_partitions(execution, partitions, partition_count) ||
         !(is_range ? keys_list_slices(execution, &plan->where, &slices, &count)
                    : keys_list_prefixes(execution, &plan->where, &prefixes, &count)) ||
         !keys_check_combinations(execution, partition_count, count)) {
@@ -186,6 +194,7 @@ static bool write_listed(struct row_builder *builder, const struct write_plan *p
 
     for (size_t number = 0; number < partition_count * count; number++) {
         size_t index = number % count;
+        note_partition(builder->writer, plan);
         builder->partition_key = partitions[number / count].bytes;
         if (!(is_range ? delete_whole(builder, ROW_RANGE_DELETION, slices[index].start,
                                       slices[index].end)
@@ -220,6 +229,7 @@ bool write_run(struct execution *execution, const struct write_plan *plan, int64
         return write_listed(&builder, plan, is_range);
     }
 
+    note_partition(writer, plan);
     struct prefix prefix;
     return keys_evaluate_plain(execution, where, &builder.partition_key, &prefix) &&
            write_row(&builder, plan, &prefix);

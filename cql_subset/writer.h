@@ -24,6 +24,9 @@ struct writer {
 
     bool is_conditional;
 
+    bool names_partition;
+    uint32_t replication_factor; /* If it does: the lowest among their keyspaces. */
+
     /* For the statement being run. Only one that reads first needs the snapshot. */
     uint64_t storage_id;
     struct snapshot snapshot;

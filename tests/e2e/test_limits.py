@@ -121,7 +121,7 @@ def test_the_size_of_a_statement(connection):
 
 def test_the_least_used_prepared_statements_are_forgotten(connection):
     def prepare(number):
-        return connection.prepare(f"SELECT * FROM t WHERE p = '{number}' -- {'x' * 50_000}")
+        return connection.prepare(f"SELECT * FROM t WHERE p = '{number}' /* {'x' * 50_000} */")
 
     idle, used = prepare(0), prepare(1)
     for number in range(2, 50):
