@@ -1,6 +1,7 @@
 """What a server answered, in a form that can be compared, and the differences that are allowed."""
 
 import re
+import struct
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -23,23 +24,28 @@ JAVA_DETAIL = re.compile(
     r": java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
     r"|\(can be matched by| Was: |\{f\d: "
 )
-# stationdb cuts short what a message quotes from the statement.
+# stationdb cuts short what a message quotes from the statement, and a value in hex sooner.
+LONG_HEX = re.compile(r"(?<=value 0x[0-9a-f]{128}).*")
 COMPARED_BYTES = 200
 USE_WARNING = "`USE <keyspace>` with prepared statements"
 STAMPS = ("ttl(", "writetime(", "maxwritetime(")
 # Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
 OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
+# So does which of the overloads that join text it blames.
+JOINED = re.compile(r"(?<=Unexpected receiver type ')(ascii|text)")
 # It lists the fields of a user type's literal in such an order too.
 FIELDS = re.compile(r"\{f\d: .*")
 # The generator makes at most one mistake on purpose. These faults come about by chance.
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
-    r"|Slice \w+ .*duration"
+    r"|Slice \w+ .*duration|Cannot mix IF"
 )
 BAD_VALUE = re.compile(
     r"Expected (\d|at least)|Not enough bytes|Unexpected extra|Invalid remaining|UUID should"
+    r"|The data cannot be deserialized"
     r"|String didn't|Invalid (byte|comparison|'unset'|null|negative|version)"
 )
+NAN_AS_BLOB = re.compile(r"\b0x[7f]f(f8000000000000|c00000)\b")
 
 
 @dataclass(eq=False)
@@ -53,7 +59,10 @@ class Row:
         """The bits of a computed NaN depend on the processor."""
         if not isinstance(other, Row):
             return False
-        return self.cells == other.cells or ("nan" in str(self) and str(self) == str(other))
+        if self.cells == other.cells:
+            return True
+        ours, theirs = (NAN_AS_BLOB.sub("nan", str(row)) for row in (self, other))
+        return "nan" in ours and ours == theirs
 
     def __str__(self) -> str:
         pairs = zip(self.columns, self.cells, strict=True)
@@ -93,7 +102,7 @@ def show_stamp(column: Column, data: bytes, has_set_clock: bool) -> str:
 def show_exactly(kind: Type, data: bytes | None) -> str:
     try:
         return literal(kind, data)
-    except (ValueError, ArithmeticError):
+    except (ValueError, ArithmeticError, struct.error):
         return repr(data)
 
 
@@ -147,7 +156,10 @@ def are_equal(ours: Answer, theirs: Answer) -> bool:
     """Our message may add a remedy to Cassandra's phrase."""
     if ours.error is None or theirs.error is None:
         return ours == theirs
-    message, expected = (OVERLAP.sub("", error.message) for error in (ours.error, theirs.error))
+    message, expected = (
+        LONG_HEX.sub("", JOINED.sub("", OVERLAP.sub("", error.message)))
+        for error in (ours.error, theirs.error)
+    )
     phrase = JAVA_DETAIL.split(expected)[0].rstrip(". ").encode()[:COMPARED_BYTES]
     return ours.error.code == theirs.error.code and message.encode().startswith(phrase)
 
@@ -173,11 +185,8 @@ def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
         answer.error is not None and BAD_VALUE.match(answer.error.message) is not None
         for answer in (ours, theirs)
     )
-    return (
-        is_ours_bad
-        and not is_theirs_bad
-        and (theirs.is_applied is False or code_of(theirs) == INVALID)
-    )
+    is_unused = theirs.is_applied is False or (theirs.has_page and theirs.row_count == 0)
+    return is_ours_bad and not is_theirs_bad and (is_unused or code_of(theirs) == INVALID)
 
 
 def has_several_faults(ours: Answer, theirs: Answer) -> bool:

@@ -103,8 +103,9 @@ class Author:
     def _step(self, text: str) -> Step:
         step = bind(garble(text, self.chance) if self.terms.slips(0.08) else text, self.chance)
         if self.terms.slips(0.1):
-            # A conditional write that Cassandra cannot commit may still take effect later.
-            barred = ("TWO", "THREE") if " IF " in text else ()
+            # A conditional write that Cassandra cannot commit, or commits at ANY, may take
+            # effect later.
+            barred = ("ANY", "TWO", "THREE") if " IF " in text else ()
             levels = [level for level in CONSISTENCIES if level not in barred]
             step.modifiers["consistency"] = self.chance.choice(levels)
         return step
@@ -126,7 +127,7 @@ class Author:
 
     def _finish(self, step: Step) -> Step:
         if step.is_read():
-            step.modifiers["page"] = str(self.chance.choice(PAGE_SIZES))
+            step.modifiers["page"] = str(self.chance.choice(PAGE_SIZES) * self.terms.takes_limits)
         if self.version == 5:
             step.modifiers["now"] = str(self.now_seconds)
         return step

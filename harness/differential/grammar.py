@@ -75,9 +75,12 @@ GRAMMAR = {
     "|date = '<date>'|time = '<clock>'|duration = [-]~<unit>[~<unit>][~<unit>]"
     "|duration = P~Y[~M][~D][T~H[~S]]|decimal = [-]~[.~][e[-]<small>]|varint = [-]~[~][~~~~]"
     "|float = [-]~.~[e[-]<small>]|double = [-]~.~~[e[-]<small>]|smallint = [-]~"
-    "|<no_address> = <constant>",
+    "|<any_scalar>",
+    "any_scalar": "<no_address> = <constant>|" * 8 + "<no_tinyint> = 0x~",
     # Cassandra would take a malformed address for a host name, and look it up.
     "no_address": SCALARS.replace(" inet", "").replace(" ", "|"),
+    # It would store hex of any length in a tinyint.
+    "no_tinyint": SCALARS.replace(" tinyint", "").replace(" ", "|"),
     "date": "<year>-<month>-<two>",
     "year": "2024|2023|1970|1900|0001|-0044|+10000|99",
     "month": "01|02|02|04|12|12|13|2",
@@ -87,7 +90,7 @@ GRAMMAR = {
     "zone": "[ ]Z|[ ]<sign><two>[[:]<two>]| UTC| GMT<sign><two>:<two>",
     "sign": "+|-",
     "unit": "y|mo|w|d|h|m|s|ms|us|ns",
-    "constant": "~|'~'|-~.~|true|0x~|''|1d|NaN|5a1c395e-b41f-11e5-9f22-ba0be0483c18",
+    "constant": "~|'~'|-~.~|true|0x07|''|1d|NaN|5a1c395e-b41f-11e5-9f22-ba0be0483c18",
 }
 SYMBOL = re.compile(r"<(" + "|".join(GRAMMAR) + r")>|\[([^][]*)\]|~")
 

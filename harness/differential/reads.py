@@ -54,7 +54,7 @@ class Reads:
         terms = self.terms
         limit = f" LIMIT {terms.integer(terms.choose(1, 2, 3, 5, 20))}" if terms.maybe(0.25) else ""
         allows = (is_filtered and not terms.slips(0.3)) or terms.maybe(0.03)
-        return limit + " ALLOW FILTERING" * allows
+        return limit * terms.takes_limits + " ALLOW FILTERING" * allows
 
     def _distinct(self) -> str:
         terms, table = self.terms, self.table
@@ -70,7 +70,11 @@ class Reads:
             [], self.relations.partition(terms.key(0.9), 0.5), self.relations.tokens()
         )
         if is_filtered:
-            relations.append(self.relations.filter(terms.column(table.statics or table.partition)))
+            # Here Cassandra's filter would see the deleted elements of a static collection.
+            whole = [column for column in table.statics if not column.kind.is_multi_cell]
+            column = terms.column(whole or table.partition)
+            if not (column.kind.is_multi_cell and column in table.statics):
+                relations.append(self.relations.filter(column))
         where = self.relations.join(relations)
         return f"SELECT DISTINCT {', '.join(selectors)} FROM {table.name}{where}" + self._ending(
             is_filtered
@@ -198,7 +202,8 @@ class Reads:
     def _part(self, column: Column) -> tuple[str, Kind]:
         terms, text, kind = self.terms, column.name, column.kind
         if terms.slips(0.02):
-            return text + terms.choose("[0]", "[..1]", ".f0", ".nope"), kind
+            key = terms.one(column)
+            return text + terms.choose(f"[{key}]", f"[..{key}]", ".f0", ".nope"), kind
 
         if column in self._subscripted and kind.name != "udt":
             return text, kind

@@ -47,11 +47,14 @@ class Relations:
         has_tuples = terms.maybe(0.4)
         for comparison in terms.some([terms.choose("<", "<="), terms.choose(">", ">=")], 2):
             values = terms.key(0.7)[-len(rest) :]
-            if has_tuples and terms.maybe(0.8):
+            # Beside a tuple's bound, Cassandra spreads a tuple value over the columns.
+            if has_tuples and (rest[0].kind.name == "tuple" or terms.maybe(0.8)):
                 count = terms.chance.randint(1, len(rest))
                 relations.append(self._on_tuple(rest[:count], comparison, values[:count]))
             else:
-                relations.append(f"{rest[0].name} {comparison} {terms.term(values[0])}")
+                # And it takes an unset value for an empty one.
+                write = terms.literal if has_tuples else terms.term
+                relations.append(f"{rest[0].name} {comparison} {write(values[0])}")
         return relations
 
     def tokens(self) -> list[str]:
@@ -69,6 +72,8 @@ class Relations:
     def filter(self, column: Column, how: str = "") -> str:
         """`how` is the target of an index that is to serve it."""
         terms, kind = self.terms, column.kind
+        # Cassandra counts a static collection's deleted elements toward a limit, and so loses rows.
+        terms.takes_limits &= not (kind.is_multi_cell and column in self.table.statics)
         if kind.name in COLLECTIONS and how != "full" and (kind.is_multi_cell or terms.maybe(0.5)):
             how = how or terms.choose("values", "keys", "entries")
             if kind.name != "map" or how == "values":
@@ -104,7 +109,7 @@ class Relations:
         """An element or a field of the column if it has any, and the type of that."""
         terms, kind = self.terms, column.kind
         if terms.slips():
-            return column.name + terms.choose("[0]", ".f0", ".nope"), INT
+            return column.name + terms.choose(f"[{terms.one(column)}]", ".f0", ".nope"), INT
         if kind.name == "list":
             return f"{column.name}[{terms.integer(terms.choose(0, 0, 0, 1, 2))}]", kind.parameters[
                 0
@@ -129,14 +134,15 @@ class Relations:
 
     def _stray(self) -> list[str]:
         terms = self.terms
-        column = terms.column(self.table.key)
+        column, other = terms.column(self.table.key), terms.column(self.table.columns)
         some = terms.some(self.table.clustering or self.table.columns, 3)
         return terms.choose(
             [self.filter(column)],
             [self.filter(terms.column(self.table.columns))],
             [f"{column.name} {terms.choose('!=', 'LIKE')} {terms.any(column.kind)}"],
-            [f"{column.name} {terms.choose('CONTAINS 1', 'CONTAINS KEY 1', 'IS NOT NULL')}"],
-            [f"{terms.column(self.table.columns).name}[1] {terms.choose('=', '<')} 1"],
+            [f"{column.name} {terms.choose('CONTAINS', 'CONTAINS KEY')} {terms.one(column)}"],
+            [f"{column.name} IS NOT NULL"],
+            [f"{other.name}[{terms.one(other)}] {terms.choose('=', '<')} {terms.one(other)}"],
             self.range(terms.chance.randrange(3)),
             self.tokens(),
             [

@@ -46,10 +46,12 @@ class Terms:
         self.pools = Pools(chance, table.partition[0].kind if len(table.partition) == 1 else None)
         self.written_keys: list[list[Value]] = []
         self.marker_share = 0.0
+        self.takes_limits = True
         self._may_slip = False
 
     def begin(self) -> None:
         self.marker_share = self.chance.choice([0, 0, 0.5, 0.95])
+        self.takes_limits = True
         self._may_slip = self.maybe(0.35)
 
     def maybe(self, probability: float) -> bool:
@@ -73,6 +75,10 @@ class Terms:
         return self.chance.choice(
             self.table.columns if self.slips() or not preferred else preferred
         )
+
+    def one(self, column: Column) -> str:
+        """A constant for any part of a column, mostly wrong. See `_mistake` about tuples."""
+        return "{}" if column.kind.contains("tuple") else "1"
 
     def key(self, reuse: float) -> list[Value]:
         """The values of a whole primary key, often of a row or a partition that was written."""
@@ -161,6 +167,8 @@ class Terms:
 
         # Cassandra would take text that is given for an address as a host name, and look it up.
         names = [n for n in SCALARS if not value.kind.contains("inet") or n in (*NUMBERS, "blob")]
+        if value.kind.contains("tinyint"):  # It would store hex of any length there.
+            names.remove("blob")
         other = Kind(self.chance.choice(names))
         other = self.choose(
             other, other, other, Kind(self.choose("list", "set", "tuple"), (other,))

@@ -9,6 +9,7 @@ from harness.differential.terms import Terms
 
 # Far apart, so that a TTL can be told from the others while the servers' own clocks run.
 TTLS = (0, 10_000, 20_000, 90_000, 630_720_000)
+READ_TO_CHANGE = (*NUMBERS, "text", "ascii", "list")
 
 
 class Writes:
@@ -110,13 +111,14 @@ class Writes:
             for column in columns
         )
         relations = self._rows(key, 0 if only_statics else len(self.table.clustering), has_guard)
-        guard = self._guard(only_statics) if has_guard else ""
+        guard = self._guard(only_statics, columns) if has_guard else ""
         where = self.relations.join(relations)
         return f"UPDATE {self.table.name}{using} SET {assignments}{where}{guard}"
 
     def _delete(self, key: list[Value], has_guard: bool, using: str) -> str:
         terms = self.terms
         count, targets, only_statics = len(self.table.clustering), "", False
+        columns: list[Column] = []
         if terms.maybe(0.5):
             columns, only_statics = self._targets(2)
             targets = " " + ", ".join(map(self._deleted, columns))
@@ -127,7 +129,7 @@ class Writes:
         relations = self._rows(key, count, has_guard)
         if not targets and terms.maybe(0.7):
             relations += self.relations.range(count)
-        guard = self._guard(only_statics) if has_guard else ""
+        guard = self._guard(only_statics, columns) if has_guard else ""
         return (
             f"DELETE{targets} FROM {self.table.name}{using}{self.relations.join(relations)}{guard}"
         )
@@ -137,12 +139,17 @@ class Writes:
         prefix = self.relations.prefix(key, clustering_count, in_share)
         return self.relations.partition(key, in_share) + prefix
 
-    def _guard(self, only_statics: bool) -> str:
+    def _guard(self, only_statics: bool, changed: list[Column]) -> str:
         terms, table = self.terms, self.table
         if terms.maybe(0.25):
             return " IF EXISTS"
         candidates = table.statics if only_statics else table.others
         columns = [terms.column(candidates) for _ in range(terms.choose(1, 1, 1, 2, 3))]
+
+        # Under static conditions alone, Cassandra works a change out from the partition's first row.
+        reads_row = [c for c in changed if c in table.regulars and c.kind.name in READ_TO_CHANGE]
+        if all(column in table.statics for column in columns):
+            columns += reads_row[:1]
         return " IF " + " AND ".join(map(self.relations.condition, columns))
 
     def _deleted(self, column: Column) -> str:
