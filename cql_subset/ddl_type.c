@@ -17,6 +17,17 @@ static const struct type *resolve_field(const struct ddl_item *field, struct ddl
     return type_syntax_resolve(field->type, run->keyspace, run->arena, run->error);
 }
 
+static bool check_field_names(const struct ddl *ddl, struct ddl_run *run) {
+    for (size_t index = 0; index < ddl->items.count; index++) {
+        const struct ddl_item *field = &ddl->items.items[index];
+        if (ddl_find_item(ddl->items, field->name) != field) {
+            return cql_invalid(run->error, "Duplicate field name '%s' in type '%s'", field->name,
+                               ddl->name.name);
+        }
+    }
+    return true;
+}
+
 static bool create_type(const struct ddl *ddl, struct ddl_run *run) {
     if (!ddl_check_keyspace(run)) {
         return false;
@@ -29,13 +40,9 @@ static bool create_type(const struct ddl *ddl, struct ddl_run *run) {
     size_t count = ddl->items.count;
     const struct type **types = ddl_copy_array(run, NULL, 0, count, sizeof(void *));
     const char **names = ddl_copy_array(run, NULL, 0, count, sizeof(char *));
-    bool is_valid = types != NULL && names != NULL;
+    bool is_valid = types != NULL && names != NULL && check_field_names(ddl, run);
     for (size_t index = 0; is_valid && index < count; index++) {
         const struct ddl_item *field = &ddl->items.items[index];
-        if (ddl_find_item(ddl->items, field->name) != field) {
-            return cql_invalid(run->error, "Duplicate field name '%s' in type '%s'", field->name,
-                               ddl->name.name);
-        }
         names[index] = field->name;
         types[index] = resolve_field(field, run);
         is_valid = types[index] != NULL;
