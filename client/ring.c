@@ -207,6 +207,7 @@ struct node *ring_pick(struct ring *ring, int64_t token, struct node *avoided,
     /* After the ring come all known nodes, which covers those that own no token. */
     for (size_t i = 0; i < count + ring->node_count; i++) {
         struct node *node = i < count ? tokens[(owner + i) % count].node : ring->nodes[i - count];
+        assert(node != NULL);
         if (node != avoided && is_usable(ring, node)) {
             return node;
         }

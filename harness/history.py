@@ -83,7 +83,7 @@ def _payloads(method: str, chance: random.Random, time: str) -> tuple[Json, Json
 def fleet_log(
     call_count: int, stations: Sequence[str], step_seconds: float = 60, seed: int = 1
 ) -> Iterator[Json]:
-    """Each station makes a call a step. A quarter count their ids, and 1 call in 40 gets no result."""
+    """Each station makes a call a step. A quarter count their ids; 1 in 40 gets no result."""
     chance = random.Random(seed)
     methods = chance.choices(list(METHOD_SHARES), list(METHOD_SHARES.values()), k=call_count)
     for number, method in enumerate(methods):

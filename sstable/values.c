@@ -82,6 +82,7 @@ static void encode_series(struct value_encoder *encoder, struct value_series *se
                           uint64_t *scratch, size_t count) {
     const uint64_t *lengths = BUFFER_ITEMS(&series->lengths, const uint64_t);
     struct bytes data = buffer_bytes(&series->data);
+    assert(data.data != NULL); /* It holds at least the padding. */
     bool has_one_length = memcmp(lengths, lengths + 1, (count - 1) * sizeof(*lengths)) == 0;
 
     if (has_one_length &&

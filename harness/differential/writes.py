@@ -146,7 +146,7 @@ class Writes:
         candidates = table.statics if only_statics else table.others
         columns = [terms.column(candidates) for _ in range(terms.choose(1, 1, 1, 2, 3))]
 
-        # Under static conditions alone, Cassandra works a change out from the partition's first row.
+        # Under static conditions alone, Cassandra works from the partition's first row.
         reads_row = [c for c in changed if c in table.regulars and c.kind.name in READ_TO_CHANGE]
         if all(column in table.statics for column in columns):
             columns += reads_row[:1]
