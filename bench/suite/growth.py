@@ -31,6 +31,7 @@ SHAPES = (
     ONE_PARTITION,
     Shape("`sensor`, one row per partition", "sensor", 1_000_000, {"partitions": 1_000_000}),
     Shape("`sensor`, 1 MB rows", "sensor", 1_000, {"row_bytes": "1M", "in_flight": 4}),
+    Shape("`sensor`, 36 GB of 16 kB rows", "sensor", 2_200_000, {"row_bytes": "16K"}),
     Shape(
         "`sensor`, 1,000 connections", "sensor", 1_000_000, {"connections": 1000, "in_flight": 4}
     ),
