@@ -105,6 +105,9 @@ enum status file_signature_check(struct byte_reader *reader, const char *magic,
     if (reader->failed || !bytes_equal(found, bytes_of_text(magic))) {
         return error_set(error, STATUS_CORRUPT, "it does not start with \"%s\"", magic);
     }
+    if (version == 0) { /* No release wrote it, but a torn write leaves it. */
+        return error_set(error, STATUS_CORRUPT, "it has no format version");
+    }
     if (version != FILE_FORMAT_VERSION) {
         return error_set(error, STATUS_INVALID,
                          "it has format version %" PRIu32 ", but this stationdb reads version %d; "

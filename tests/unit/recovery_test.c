@@ -49,6 +49,16 @@ static void an_empty_segment_is_harmless(void **state) {
     check_recovery(readings, ALL_ROWS);
 }
 
+/* A short write over zeros can leave the four letters with a version of 0. */
+static void a_segment_torn_inside_its_signature_is_harmless(void **state) {
+    struct readings *readings = *state;
+    uint8_t page[FILE_PAGE_BYTES] = {0};
+    memcpy(page, write_groups_and_kill(readings)->data, FILE_MAGIC_BYTES + 1);
+    assert_ok(file_write_whole(&readings->simulation.disk->filesystem, "wal/0000000002.log",
+                               (struct bytes){page, sizeof(page)}, &readings->simulation.error));
+    check_recovery(readings, ALL_ROWS);
+}
+
 static void half_a_group_at_the_end_is_harmless(void **state) {
     struct buffer *segment = write_groups_and_kill(*state);
     uint8_t half[GROUP_BYTES / 2 + 1];
@@ -306,6 +316,7 @@ static void a_flush_cannot_take_the_room_that_expiry_needs(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         readings_test(an_empty_segment_is_harmless),
+        readings_test(a_segment_torn_inside_its_signature_is_harmless),
         readings_test(half_a_group_at_the_end_is_harmless),
         readings_test(a_torn_group_is_left_out_whole),
         readings_test(damage_to_the_synced_log_says_where),
