@@ -81,7 +81,8 @@ static bool append_selected(struct answer *answer, const struct row_view *row) {
             return false;
         }
 
-        wire_append_value(answer->out, value.length < 0 ? VALUE_NULL : value);
+        /* Cassandra selects an unset marker as an empty value. */
+        wire_append_value(answer->out, value.length == WIRE_UNSET ? (struct wire_value){0} : value);
         if (answer->out->length - start > ANSWER_ROW_MAX_BYTES) {
             return refuse_long_row(answer);
         }

@@ -31,8 +31,10 @@ USE_WARNING = "`USE <keyspace>` with prepared statements"
 STAMPS = ("ttl(", "writetime(", "maxwritetime(")
 # Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
 OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
-# So does which of the overloads that join text it blames.
-JOINED = re.compile(r"(?<=Unexpected receiver type ')(ascii|text)")
+# So does which of an operator's overloads it blames.
+OPERAND = re.compile(
+    r"(?<=Unexpected receiver type ')(ascii|text|\w*int|float|double|decimal|counter)"
+)
 # It lists the fields of a user type's literal in such an order too.
 FIELDS = re.compile(r"\{f\d: .*")
 # The generator makes at most one mistake on purpose. These faults come about by chance.
@@ -157,7 +159,7 @@ def are_equal(ours: Answer, theirs: Answer) -> bool:
     if ours.error is None or theirs.error is None:
         return ours == theirs
     message, expected = (
-        LONG_HEX.sub("", JOINED.sub("", OVERLAP.sub("", error.message)))
+        LONG_HEX.sub("", OPERAND.sub("", OVERLAP.sub("", error.message)))
         for error in (ours.error, theirs.error)
     )
     phrase = JAVA_DETAIL.split(expected)[0].rstrip(". ").encode()[:COMPARED_BYTES]
