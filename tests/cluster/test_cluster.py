@@ -12,12 +12,14 @@ import pytest
 
 from harness.cassandra import Cassandra, Settings
 from harness.history import History, fleet_log, json_lines
+from harness.protocol import CqlError
 from harness.server import Stationdb, wait_until
 from tests.e2e.conftest import binary, stationdb  # noqa: F401
 from tests.e2e.test_copy import *  # noqa: F403
 from tests.e2e.test_history import *  # noqa: F403
 
 PORT = int(os.environ.get("CASSANDRA_PORT", "9460"))
+UNAVAILABLE = 0x1000
 STATIONS = [f"CS-{number}" for number in range(24)]
 
 
@@ -98,6 +100,14 @@ def test_each_write_goes_straight_to_its_replica(history, nodes):
         assert write_counts(node, "lone", "coordinator_write_latency") == stored
 
 
+def knows_a_node_is_down(history):
+    """Until then a scan may ask the dead node, and Cassandra does not try another."""
+    everywhere = History(history.binary, history.server, "ALL", history.keyspace)
+    with pytest.raises(CqlError) as refusal:
+        everywhere.query("SELECT * FROM $KS.command_ids WHERE message_id = 'none'")
+    return refusal.value.code == UNAVAILABLE
+
+
 def test_killing_a_node_during_an_import_loses_nothing(history, nodes, tmp_path):
     """It leaves a node dead, so it comes last. The import is told of that node alone."""
     doomed = History(history.binary, nodes[2], "QUORUM", "kill")
@@ -120,6 +130,7 @@ def test_killing_a_node_during_an_import_loses_nothing(history, nodes, tmp_path)
         expected.setdefault((item["station"], message_id), [None, None])[kind - 2] = payload
 
     survivors = history.within("kill")
+    wait_until(lambda: knows_a_node_is_down(survivors))
     found = survivors.query("SELECT station_id, message_id, request, response FROM $KS.commands")
     assert len(found.rows) == len(expected)
     assert expected == {

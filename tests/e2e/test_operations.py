@@ -104,7 +104,7 @@ def test_slow_queries_are_logged(start_server):
         value = random.Random(1).randbytes(8 << 20)
         connection.run("INSERT INTO k.plain (n, v) VALUES (1, ?)", [value])
         connection.run("STATIONDB FLUSH")
-        connection.run("SELECT v FROM k.plain\nWHERE n = ? -- " + "é" * 200, [1])
+        connection.run("SELECT v FROM k.plain\nWHERE n = ? -- " + "é" * 200 + "\n", [1])
 
     log = server.log.read_text()
     assert re.search(r"WARN slow commit: \d+ ms, for a group of 1 write\n", log)
