@@ -37,6 +37,7 @@ static enum status write_held_boundary(struct rescue *rescue, struct error *erro
 
 static enum status enter_partition(struct rescue *rescue, struct partition_key key,
                                    struct error *error) {
+    assert(key.bytes.data != NULL); /* It points into a block, even if it is empty. */
     if (rescue->has_partition && bytes_equal(key.bytes, buffer_bytes(&rescue->partition_key))) {
         return STATUS_OK;
     }
