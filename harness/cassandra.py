@@ -58,7 +58,7 @@ OPENED_PACKAGES = {
 COLLECTOR_FLAGS = (
     "-XX:+UseG1GC -XX:+ParallelRefProcEnabled -XX:MaxTenuringThreshold=2 -XX:G1HeapRegionSize=16m "
     "-XX:+UnlockExperimentalVMOptions -XX:G1NewSizePercent=50 -XX:MaxGCPauseMillis=300 "
-    "-XX:+PerfDisableSharedMem"
+    "-XX:+PerfDisableSharedMem -XX:+AlwaysPreTouch"
 )
 SHORT_LIVED_FLAGS = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+PerfDisableSharedMem"
 
@@ -74,6 +74,7 @@ class Settings:
     port_step: int = 1000  # Gossip lies one step above the CQL port, and JMX two.
     syncs_first: bool = False  # As shipped, it acknowledges at once and syncs every 10 seconds.
     is_tuned: bool = False  # Trie memtables off the heap, BTI files and direct log writes.
+    is_patient: bool = False  # A request caught in a pause is answered late, not with a timeout.
     needs_login: bool = False  # The user and the password are both "cassandra".
     is_short_lived: bool = False  # Skips the JVM's slow compiler, which a test does not earn back.
     is_disposable: bool = False  # Changes its schema much faster, but may lose it at a restart.
@@ -126,6 +127,9 @@ def configuration(settings: Settings) -> dict[str, object]:
     }
     if not settings.syncs_first:
         entries["commitlog_sync_period"] = "10s"
+    if settings.is_patient:
+        for stage in ("read_request", "write_request", "native_transport"):
+            entries[f"{stage}_timeout"] = "25s"
     if settings.needs_login:
         entries["authenticator"] = "PasswordAuthenticator"
     if settings.is_tuned:

@@ -1,6 +1,7 @@
 """The same loads on stationdb and on real Cassandra, one server after the other."""
 
 import time
+from dataclasses import replace
 
 from bench.suite.rig import (
     SEED,
@@ -22,10 +23,11 @@ OURS = "stationdb"
 SHIPPED = "Cassandra"
 TUNED = "Cassandra, tuned"
 SYNCED = "Cassandra, synced"
+BASE = Settings(PORT, heap=HEAP, is_patient=True)
 PEERS = {
-    SHIPPED: Settings(PORT, heap=HEAP),
-    TUNED: Settings(PORT, heap=HEAP, is_tuned=True),
-    SYNCED: Settings(PORT, heap=HEAP, syncs_first=True),
+    SHIPPED: BASE,
+    TUNED: replace(BASE, is_tuned=True),
+    SYNCED: replace(BASE, syncs_first=True),
 }
 
 # Each write workload, with the reads that follow it, its tables and the writes that fill them.
