@@ -19,6 +19,12 @@ static int compare_numbers(const void *left, const void *right) {
     return (left_number > right_number) - (left_number < right_number);
 }
 
+void file_family_sort(struct buffer *numbers) {
+    if (numbers->length > 0) {
+        qsort(numbers->data, BUFFER_COUNT(numbers, uint64_t), sizeof(uint64_t), compare_numbers);
+    }
+}
+
 enum status file_family_list(const struct file_family *family, struct filesystem *filesystem,
                              struct buffer *numbers, struct error *error) {
     struct buffer names = {0};
@@ -35,9 +41,7 @@ enum status file_family_list(const struct file_family *family, struct filesystem
     }
     buffer_free(&names);
 
-    if (numbers->length > 0) {
-        qsort(numbers->data, BUFFER_COUNT(numbers, uint64_t), sizeof(uint64_t), compare_numbers);
-    }
+    file_family_sort(numbers);
     return numbers->failed ? error_no_memory(error) : status;
 }
 

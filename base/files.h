@@ -21,6 +21,9 @@ struct file_path file_family_path(const struct file_family *family, uint64_t num
 enum status file_family_list(const struct file_family *family, struct filesystem *filesystem,
                              struct buffer *numbers, struct error *error);
 
+/* Puts such a list in order. */
+void file_family_sort(struct buffer *numbers);
+
 /* The index of the number in such a list, or SIZE_MAX. */
 size_t file_family_find(const struct buffer *numbers, uint64_t number);
 

@@ -144,6 +144,29 @@ static bool take_table(struct engine *engine, struct byte_reader *source, struct
     return table->sources != NULL && take_files(engine, source, table->sources, file_count);
 }
 
+/* Merges name their inputs by number, and unlink them afterwards, so a file has one owner. */
+static enum status refuse_repeated_files(const struct engine *engine, struct error *error) {
+    struct buffer numbers = {0};
+    for (size_t position = 0; position < engine->table_count; position++) {
+        const struct source_list *sources = &engine->tables[position].sources->list;
+        for (size_t index = 0; index < sources->file_count; index++) {
+            buffer_append(&numbers, &sources->files[index].table->number, sizeof(uint64_t));
+        }
+    }
+    file_family_sort(&numbers);
+
+    enum status status = numbers.failed ? error_no_memory(error) : STATUS_OK;
+    const uint64_t *sorted = BUFFER_ITEMS(&numbers, const uint64_t);
+    for (size_t index = 1; status == STATUS_OK && index < BUFFER_COUNT(&numbers, uint64_t); index++) {
+        if (sorted[index] == sorted[index - 1]) {
+            status = error_set(error, STATUS_CORRUPT, "it is malformed: it lists %s twice",
+                               file_family_path(&sstable_files, sorted[index]).text);
+        }
+    }
+    buffer_free(&numbers);
+    return status;
+}
+
 static enum status take_state(struct engine *engine, struct byte_reader *source,
                               int64_t *wall_seconds_out, struct error *error) {
     engine->salt = byte_reader_take_u64(source);
@@ -163,7 +186,7 @@ static enum status take_state(struct engine *engine, struct byte_reader *source,
     if (!has_memory) {
         return error_no_memory(error);
     }
-    return source->failed ? error_set(error, STATUS_CORRUPT, "it is malformed") : STATUS_OK;
+    return source->failed ? error_set(error, STATUS_CORRUPT, "it is malformed") : refuse_repeated_files(engine, error);
 }
 
 static enum status decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,

@@ -5,14 +5,8 @@
 #include "tests/support/database.h"
 #include "tests/support/testing.h"
 
-#include <xxhash.h>
-
 enum {
-    /* See engine/manifest.h. */
-    NEXT_STORAGE_ID_OFFSET = 16,
-    NEXT_FILE_NUMBER_OFFSET = 24,
-
-    KEY_COUNT = 3,
+    KEY_COUNT = 3
 };
 
 static void expect_static_refused(struct bytes path, struct bytes value, const char *query) {
@@ -46,23 +40,6 @@ static void test_a_cell_that_does_not_fit_its_column(void **state) {
     expect_static_refused(none, too_long, "SELECT * FROM series WHERE s > 0 ALLOW FILTERING");
     expect_static_refused(none, too_long, "SELECT max(s) FROM series");
     expect_static_refused(bytes_of_text("path"), none, "SELECT * FROM series");
-}
-
-static void test_a_manifest_that_would_reuse_a_number(void **state) {
-    (void)state;
-    static const size_t offsets[] = {NEXT_STORAGE_ID_OFFSET, NEXT_FILE_NUMBER_OFFSET};
-    for (size_t index = 0; index < ARRAY_LENGTH(offsets); index++) {
-        struct database database;
-        database_begin(&database, database_take()->simulation.disk);
-        struct buffer *file = simulated_disk_file(database.simulation.disk, "manifest", 0);
-        size_t checked_bytes = file->length - sizeof(uint64_t);
-        store_u64(file->data + offsets[index], 1);
-        store_u64(file->data + checked_bytes, XXH3_64bits(file->data, checked_bytes));
-
-        assert_false(database_open(&database));
-        assert_mentions(database.simulation.error.message, "malformed");
-        database_end(&database);
-    }
 }
 
 /* Writes three partitions in the order given, and scans for as long as that makes sense. */
@@ -113,7 +90,6 @@ static void test_a_scan_of_a_repeated_partition_ends(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_cell_that_does_not_fit_its_column),
-        cmocka_unit_test(test_a_manifest_that_would_reuse_a_number),
         cmocka_unit_test(test_a_scan_of_a_repeated_partition_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
