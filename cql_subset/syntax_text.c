@@ -30,6 +30,10 @@ static void append(struct printer printer, const char *text) {
 static void append_type(struct printer printer, const struct type_syntax *type);
 
 static void append_bare_type(struct printer printer, const struct type_syntax *type) {
+    if (type->is_varchar) {
+        append(printer, "varchar");
+        return;
+    }
     if (type->kind < TYPE_SCALAR_END) {
         type_append_name(printer.text, TYPE_SCALAR(type->kind));
         return;

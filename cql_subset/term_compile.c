@@ -77,6 +77,14 @@ static bool has_marker(const struct term *term) {
     return term->kind == TERM_MARKER;
 }
 
+static bool is_made_of_constants(const struct term *term) {
+    bool is_constant = term->kind == TERM_CONSTANT || term->kind == TERM_COMPOSITE;
+    for (size_t index = 0; is_constant && index < term->count; index++) {
+        is_constant = term->items[index] == NULL || is_made_of_constants(term->items[index]);
+    }
+    return is_constant;
+}
+
 static bool check_elements(struct compiler *compiler, const struct term *collection,
                            const char *name) {
     if (has_marker(collection)) {
@@ -90,12 +98,9 @@ static bool check_elements(struct compiler *compiler, const struct term *collect
     bool has_null = false;
     for (size_t index = 0; index < collection->count; index++) {
         const struct term *item = collection->items[index];
-        if (item->kind != TERM_CONSTANT) {
-            return true;
-        }
-        has_null |= item->constant.length == WIRE_NULL;
+        has_null |= item->kind == TERM_CONSTANT && item->constant.length == WIRE_NULL;
     }
-    return !has_null ||
+    return !has_null || !is_made_of_constants(collection) ||
            cql_invalid(compiler->error, "null is not supported inside collections: leave it out");
 }
 

@@ -60,8 +60,9 @@ static bool evaluate_composite(struct execution *execution, const struct term *t
             *value_out = VALUE_UNSET;
             return true;
         }
-        value_append_element(
-            value, (struct element){wire_value_bytes(items[index]), items[index].length < 0});
+        /* Cassandra takes an unset field of a user type that is not frozen for an empty one. */
+        value_append_element(value, (struct element){wire_value_bytes(items[index]),
+                                                     items[index].length == WIRE_NULL});
     }
 
     struct bytes kept;

@@ -72,6 +72,7 @@ static void parse_unfrozen(struct parser *parser, struct type_syntax *syntax) {
         parser->token.kind == TOKEN_WORD ? type_find_scalar(parser->token.text) : NULL;
     if (scalar != NULL && !token_is(parser_peek(parser, 1), ".")) {
         syntax->kind = scalar->kind;
+        syntax->is_varchar = token_is(parser->token, "varchar");
         parser_advance(parser);
         return;
     }
@@ -112,7 +113,7 @@ static void parse_into(struct parser *parser, struct type_syntax *syntax, bool i
         parser_fail(parser, CQL_SYNTAX_ERROR,
                     "frozen<> is only allowed on collections, tuples, and user-defined types "
                     "(got %s)",
-                    type_kind_name(syntax->kind));
+                    type_syntax_text(syntax).text);
     }
     for (; frozen_count > 0; frozen_count--) {
         parser_expect(parser, ">");

@@ -7,7 +7,8 @@
 
 struct type_syntax {
     enum type_kind kind;
-    bool is_frozen; /* Inside frozen<>, at any depth, or a tuple. */
+    bool is_frozen;  /* Inside frozen<>, at any depth, or a tuple. */
+    bool is_varchar; /* Messages keep this spelling of text. */
     struct qualified_name user_type;
     struct type_syntax *parameters;
     size_t parameter_count;
