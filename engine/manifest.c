@@ -157,7 +157,8 @@ static enum status refuse_repeated_files(const struct engine *engine, struct err
 
     enum status status = numbers.failed ? error_no_memory(error) : STATUS_OK;
     const uint64_t *sorted = BUFFER_ITEMS(&numbers, const uint64_t);
-    for (size_t index = 1; status == STATUS_OK && index < BUFFER_COUNT(&numbers, uint64_t); index++) {
+    for (size_t index = 1; status == STATUS_OK && index < BUFFER_COUNT(&numbers, uint64_t);
+         index++) {
         if (sorted[index] == sorted[index - 1]) {
             status = error_set(error, STATUS_CORRUPT, "it is malformed: it lists %s twice",
                                file_family_path(&sstable_files, sorted[index]).text);
@@ -186,7 +187,8 @@ static enum status take_state(struct engine *engine, struct byte_reader *source,
     if (!has_memory) {
         return error_no_memory(error);
     }
-    return source->failed ? error_set(error, STATUS_CORRUPT, "it is malformed") : refuse_repeated_files(engine, error);
+    return source->failed ? error_set(error, STATUS_CORRUPT, "it is malformed")
+                          : refuse_repeated_files(engine, error);
 }
 
 static enum status decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,

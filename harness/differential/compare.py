@@ -40,12 +40,13 @@ FIELDS = re.compile(r"\{f\d: .*")
 # The generator makes at most one mistake on purpose. These faults come about by chance.
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
-    r"|Slice \w+ .*duration|Cannot mix IF"
+    r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
 )
 BAD_VALUE = re.compile(
-    r"Expected (\d|at least)|Not enough bytes|Unexpected extra|Invalid remaining|UUID should"
-    r"|The data cannot be deserialized"
-    r"|String didn't|Invalid (byte|comparison|'unset'|null|negative|version)"
+    r"(?P<absent>Invalid ('unset'|null))"
+    r"|(?P<malformed>Expected (\d|at least)|Not enough bytes|Unexpected extra|UUID should"
+    r"|The data cannot be deserialized|String didn't"
+    r"|Invalid (remaining|byte|comparison|negative|version))"
 )
 NAN_AS_BLOB = re.compile(r"\b0x[7f]f(f8000000000000|c00000)\b")
 
@@ -182,13 +183,15 @@ def is_out_of_scope(ours: Answer, _: Answer) -> bool:
     return code_of(ours) == INVALID and "is not supported by stationdb" in str(ours.error)
 
 
+def kind_of_bad_value(answer: Answer) -> str | None:
+    found = BAD_VALUE.match(answer.error.message) if answer.error else None
+    return found.lastgroup if found else None
+
+
 def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
-    is_ours_bad, is_theirs_bad = (
-        answer.error is not None and BAD_VALUE.match(answer.error.message) is not None
-        for answer in (ours, theirs)
-    )
+    is_only_ours_bad = kind_of_bad_value(ours) not in (None, kind_of_bad_value(theirs))
     is_unused = theirs.is_applied is False or (theirs.has_page and theirs.row_count == 0)
-    return is_ours_bad and not is_theirs_bad and (is_unused or code_of(theirs) == INVALID)
+    return is_only_ours_bad and (is_unused or code_of(theirs) == INVALID)
 
 
 def has_several_faults(ours: Answer, theirs: Answer) -> bool:

@@ -127,7 +127,7 @@ class Author:
 
     def _finish(self, step: Step) -> Step:
         if step.is_read():
-            step.modifiers["page"] = str(self.chance.choice(PAGE_SIZES) * self.terms.takes_limits)
+            step.modifiers["page"] = str(self.chance.choice(PAGE_SIZES))
         if self.version == 5:
             step.modifiers["now"] = str(self.now_seconds)
         return step

@@ -54,7 +54,7 @@ class Reads:
         terms = self.terms
         limit = f" LIMIT {terms.integer(terms.choose(1, 2, 3, 5, 20))}" if terms.maybe(0.25) else ""
         allows = (is_filtered and not terms.slips(0.3)) or terms.maybe(0.03)
-        return limit * terms.takes_limits + " ALLOW FILTERING" * allows
+        return limit + " ALLOW FILTERING" * allows
 
     def _distinct(self) -> str:
         terms, table = self.terms, self.table
@@ -70,11 +70,7 @@ class Reads:
             [], self.relations.partition(terms.key(0.9), 0.5), self.relations.tokens()
         )
         if is_filtered:
-            # Here Cassandra's filter would see the deleted elements of a static collection.
-            whole = [column for column in table.statics if not column.kind.is_multi_cell]
-            column = terms.column(whole or table.partition)
-            if not (column.kind.is_multi_cell and column in table.statics):
-                relations.append(self.relations.filter(column))
+            relations.append(self.relations.filter(terms.column(table.statics or table.partition)))
         where = self.relations.join(relations)
         return f"SELECT DISTINCT {', '.join(selectors)} FROM {table.name}{where}" + self._ending(
             is_filtered

@@ -71,9 +71,10 @@ class Relations:
 
     def filter(self, column: Column, how: str = "") -> str:
         """`how` is the target of an index that is to serve it."""
+        # Cassandra's filter sees the deleted elements of a static collection.
+        if column.kind.is_multi_cell and column in self.table.statics:
+            column = self.table.partition[0]
         terms, kind = self.terms, column.kind
-        # Cassandra counts a static collection's deleted elements toward a limit, and so loses rows.
-        terms.takes_limits &= not (kind.is_multi_cell and column in self.table.statics)
         if kind.name in COLLECTIONS and how != "full" and (kind.is_multi_cell or terms.maybe(0.5)):
             how = how or terms.choose("values", "keys", "entries")
             if kind.name != "map" or how == "values":

@@ -138,11 +138,12 @@ class Designer:
         return [Column(f"{prefix}{index}", self._ordered(depth=0)) for index in range(count)]
 
     def _indexes(self, table: Table) -> list[tuple[str, Column]]:
+        # On a key, a static column or a list with a repeated value, Cassandra's index misses rows.
         candidates = [
             column
-            for column in table.regulars  # On others, Cassandra's index misses some rows.
+            for column in table.regulars
             if not column.kind.contains("duration")
-            and not (column.kind.name == "udt" and column.kind.is_multi_cell)
+            and not (column.kind.name in ("udt", "list") and column.kind.is_multi_cell)
         ]
         indexes = []
         for column in self.chance.sample(candidates, min(len(candidates), 2)):

@@ -46,12 +46,10 @@ class Terms:
         self.pools = Pools(chance, table.partition[0].kind if len(table.partition) == 1 else None)
         self.written_keys: list[list[Value]] = []
         self.marker_share = 0.0
-        self.takes_limits = True
         self._may_slip = False
 
     def begin(self) -> None:
         self.marker_share = self.chance.choice([0, 0, 0.5, 0.95])
-        self.takes_limits = True
         self._may_slip = self.maybe(0.35)
 
     def maybe(self, probability: float) -> bool:
