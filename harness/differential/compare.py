@@ -24,7 +24,7 @@ JAVA_DETAIL = re.compile(
     r": java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
     r"|\(can be matched by| Was: |\{f\d: "
 )
-# stationdb cuts short what a message quotes from the statement, and a value in hex sooner.
+# stationdb cuts short what a message or a marker's name quotes, and a value in hex sooner.
 LONG_HEX = re.compile(r"(?<=value 0x[0-9a-f]{128}).*")
 COMPARED_BYTES = 200
 USE_WARNING = "`USE <keyspace>` with prepared statements"
@@ -41,12 +41,13 @@ FIELDS = re.compile(r"\{f\d: .*")
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
     r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
+    r"|Undefined column name added"
 )
 BAD_VALUE = re.compile(
-    r"(?P<absent>Invalid ('unset'|null))"
+    r"(?P<absent>Invalid ('unset'|null))|(?P<incomparable>Invalid comparison)"
     r"|(?P<malformed>Expected (\d|at least)|Not enough bytes|Unexpected extra|UUID should"
     r"|The data cannot be deserialized|String didn't"
-    r"|Invalid (remaining|byte|comparison|negative|version))"
+    r"|Invalid (remaining|byte|negative|version))"
 )
 NAN_AS_BLOB = re.compile(r"\b0x[7f]f(f8000000000000|c00000)\b")
 
@@ -117,7 +118,8 @@ def add_result(answer: Answer, result: Result, has_set_clock: bool) -> None:
     warnings = (text for text in result.warnings if not text.startswith(USE_WARNING))
     answer.warnings += [text for text in warnings if text not in answer.warnings]
     if result.kind == Kind.PREPARED:
-        answer.lines.append(f"markers {show_columns(result.markers)}, key {result.key_markers}")
+        markers = [replace(marker, name=marker.name[:COMPARED_BYTES]) for marker in result.markers]
+        answer.lines.append(f"markers {show_columns(markers)}, key {result.key_markers}")
         answer.lines.append(f"columns {show_columns(result.columns)}")
     elif result.kind != Kind.ROWS:
         answer.lines.append(" ".join([result.kind.name, *result.words]))
@@ -196,7 +198,8 @@ def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
 
 def has_several_faults(ours: Answer, theirs: Answer) -> bool:
     """Each names another fault, and one of the two is known to come about by chance."""
-    if code_of(ours) not in REFUSALS or code_of(theirs) not in REFUSALS:
+    is_set_twice = "Multiple incompatible setting" in str(theirs.error)  # A syntax error there.
+    if code_of(ours) not in REFUSALS or not (code_of(theirs) in REFUSALS or is_set_twice):
         return False
     return any(CHANCE_FAULT.search(str(answer.error)) for answer in (ours, theirs))
 
