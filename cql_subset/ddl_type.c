@@ -69,11 +69,13 @@ static struct short_text list_tables(const struct keyspace *keyspace, const char
     struct buffer names = {0};
     for (size_t index = 0; index < keyspace->table_count; index++) {
         const struct table *table = keyspace->tables[index];
-        if (uses_type(table, in_partition_key ? table->partition_count : table->column_count,
-                      name)) {
-            buffer_append_format(&names, "%s%s%s%s", names.length > 0 ? ", " : "",
-                                 in_partition_key ? keyspace->name : "",
-                                 in_partition_key ? "." : "", table->name);
+        const char *separator = names.length > 0 ? ", " : "";
+        if (in_partition_key && uses_type(table, table->partition_count, name)) {
+            buffer_append_format(&names, "%s%s.%s", separator,
+                                 identifier_quoted(keyspace->name).text,
+                                 identifier_quoted(table->name).text);
+        } else if (!in_partition_key && uses_type(table, table->column_count, name)) {
+            buffer_append_format(&names, "%s%s", separator, table->name);
         }
     }
     return short_text_take(&names);

@@ -40,6 +40,20 @@ static bool check_item(struct execution *execution, const struct type *type, siz
            cql_invalid(error, "unset value is not supported for map keys");
 }
 
+/*
+ * Cassandra takes an unset field of a user type for an empty one. Where the field's type has no
+ * empty value, such as a set's, that could not be read back, so it is null.
+ */
+static struct element element_of(const struct type *type, size_t index, struct wire_value item) {
+    struct element element = {wire_value_bytes(item), item.length == WIRE_NULL};
+    if (item.length == WIRE_UNSET) {
+        struct error ignored;
+        element.is_null =
+            value_validate(type->parameters[index], (struct bytes){0}, &ignored) != STATUS_OK;
+    }
+    return element;
+}
+
 static bool evaluate_composite(struct execution *execution, const struct term *term,
                                struct wire_value *value_out) {
     const struct type *type = term->type;
@@ -60,9 +74,7 @@ static bool evaluate_composite(struct execution *execution, const struct term *t
             *value_out = VALUE_UNSET;
             return true;
         }
-        /* Cassandra takes an unset field of a user type that is not frozen for an empty one. */
-        value_append_element(value, (struct element){wire_value_bytes(items[index]),
-                                                     items[index].length == WIRE_NULL});
+        value_append_element(value, element_of(type, index, items[index]));
     }
 
     struct bytes kept;
