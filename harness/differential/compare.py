@@ -44,7 +44,7 @@ CHANCE_FAULT = re.compile(
     r"|Undefined column name added"
 )
 BAD_VALUE = re.compile(
-    r"(?P<absent>Invalid ('unset'|null))|(?P<incomparable>Invalid comparison)"
+    r"(?P<absent>Invalid ('unset'|null)|Null value read)|(?P<incomparable>Invalid comparison)"
     r"|(?P<malformed>Expected (\d|at least)|Not enough bytes|Unexpected extra|UUID should"
     r"|The data cannot be deserialized|String didn't"
     r"|Invalid (remaining|byte|negative|version))"

@@ -15,8 +15,10 @@ class Relations:
 
     def equalities(self, columns: list[Column], values: list[Value], in_share: float) -> list[str]:
         terms = self.terms
+        # After a repeated value, Cassandra overruns a tuple's bound on descending columns.
+        exposed = self.table.clustering[:-2] if any(self.table.descending) else []
         return [
-            f"{column.name} IN {terms.in_list(column.kind, value)}"
+            f"{column.name} IN {terms.in_list(column.kind, value, column not in exposed)}"
             if terms.maybe(in_share)
             else f"{column.name} = {terms.term(value)}"
             for column, value in zip(columns, values, strict=False)
@@ -111,10 +113,11 @@ class Relations:
         terms, kind = self.terms, column.kind
         if terms.slips():
             return column.name + terms.choose(f"[{terms.one(column)}]", ".f0", ".nope"), INT
-        if kind.name == "list":
-            return f"{column.name}[{terms.integer(terms.choose(0, 0, 0, 1, 2))}]", kind.parameters[
-                0
-            ]
+        # Of two indexes that are out of bounds, the servers may name different ones.
+        if kind.name == "list" and not terms.has_list_index:
+            terms.has_list_index = True
+            subscript = terms.integer(terms.choose(0, 0, 0, 1, 2))
+            return f"{column.name}[{subscript}]", kind.parameters[0]
         if kind.name == "map":
             return f"{column.name}[{terms.any(kind.parameters[0])}]", kind.parameters[1]
         if kind.name == "udt":

@@ -6,7 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from harness.differential.constants import Pools, Value, compose
-from harness.differential.schema import NUMBERS, SCALARS, Column, Kind, Table
+from harness.differential.schema import COLLECTIONS, NUMBERS, SCALARS, Column, Kind, Table
 
 Item = TypeVar("Item")
 
@@ -36,6 +36,11 @@ def bracket(kind: Kind, items: list[str]) -> str:
     return brackets[0] + ", ".join(items) + brackets[1]
 
 
+def lacks_empty_value(kind: Kind) -> bool:
+    """Cassandra stores an unset field as empty even then."""
+    return kind.name in (*COLLECTIONS, "tinyint", "smallint", "date", "time", "duration")
+
+
 class Terms:
     """Shared by the generators of one table's statements. Call `begin` for each statement."""
 
@@ -46,10 +51,12 @@ class Terms:
         self.pools = Pools(chance, table.partition[0].kind if len(table.partition) == 1 else None)
         self.written_keys: list[list[Value]] = []
         self.marker_share = 0.0
+        self.has_list_index = False
         self._may_slip = False
 
     def begin(self) -> None:
         self.marker_share = self.chance.choice([0, 0, 0.5, 0.95])
+        self.has_list_index = False
         self._may_slip = self.maybe(0.35)
 
     def maybe(self, probability: float) -> bool:
@@ -128,11 +135,15 @@ class Terms:
         self.marker_share = share / 4 if takes_markers else 0
         items = ["null" if item is None else self.term(item) for item in value.items]
         self.marker_share = share
+        if value.kind.name == "udt" and any(map(lacks_empty_value, value.kind.parameters)):
+            items = [item.replace("«unset»", "«null»") for item in items]
         return bracket(value.kind, items)
 
-    def in_list(self, kind: Kind, first: Value) -> str:
+    def in_list(self, kind: Kind, first: Value, may_repeat: bool = True) -> str:
         count = 0 if self.slips(0.2) else self.choose(1, 2, 2, 2, 3, 3, 4)
         values = [first, *(self.pools.pick(kind) for _ in range(3))][:count]
+        if not may_repeat:
+            values = list({value.data: value for value in values}.values())
         self.chance.shuffle(values)
         if self.maybe(self.marker_share / 2):
             return self.term_marker(compose(Kind("list", (kind,)), list(values)))
