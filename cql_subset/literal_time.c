@@ -349,7 +349,7 @@ bool literal_append_duration(struct buffer *value, struct bytes text, struct cql
 
     if (scanner.failed) {
         return cql_invalid(error, "Unable to convert '%.200s' to a duration: write it like 1h30m",
-                           (const char *)text.data);
+                           (const char *)text.data + (sign < 0));
     }
     duration_append(value, (struct duration){(int32_t)(sign * sum.parts[PART_MONTHS]),
                                              (int32_t)(sign * sum.parts[PART_DAYS]),

@@ -451,8 +451,8 @@ static bool analyse(struct analysis *analysis) {
         return false;
     }
     /* Beside a token and a partition key that is incomplete, IN is only a filter. */
-    bool is_in_a_filter = analysis->token.first != NULL && result->partition.count == 0;
-    if (result->uses_index && result->has_partition_in && !is_in_a_filter) {
+    result->has_partition_in &= analysis->token.first == NULL || result->partition.count > 0;
+    if (result->uses_index && result->has_partition_in) {
         return cql_invalid(
             analysis->compiler->error,
             "Select on indexed columns and with IN clause for the PRIMARY KEY are not "

@@ -20,6 +20,16 @@ static struct function *create_function(struct compiler *compiler, const struct 
     return function;
 }
 
+/* A collection that is stored cell by cell is no argument for a frozen one. */
+static bool takes_argument(struct compiler *compiler, const struct type *parameter,
+                           struct expression *argument) {
+    if (typing_fit(compiler, argument, parameter) == FIT_NONE) {
+        return false;
+    }
+    return argument->kind != EXPRESSION_COLUMN || !type_is_collection(parameter) ||
+           parameter->is_multi_cell || !typing_infer(compiler, argument, false)->is_multi_cell;
+}
+
 static bool check_arguments(struct compiler *compiler, struct expression *call,
                             const struct function *function) {
     if (call->count != function->parameter_count) {
@@ -31,7 +41,7 @@ static bool check_arguments(struct compiler *compiler, struct expression *call,
     }
 
     for (size_t index = 0; index < call->count; index++) {
-        if (typing_fit(compiler, call->items[index], function->parameters[index]) == FIT_NONE) {
+        if (!takes_argument(compiler, function->parameters[index], call->items[index])) {
             return cql_invalid(
                 compiler->error,
                 "Type error: %s cannot be passed as argument %zu of function system.%s of type %s",

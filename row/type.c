@@ -132,8 +132,19 @@ bool type_equal(const struct type *left, const struct type *right) {
            parameters_match(left, right, type_equal);
 }
 
+/* The keys of a set or a map must also sort alike. */
+static bool keeps_order(const struct type *target, const struct type *source) {
+    bool is_text = source->kind == TYPE_ASCII || source->kind == TYPE_TEXT;
+    return target->kind == source->kind ||
+           (is_text && (target->kind == TYPE_TEXT || target->kind == TYPE_BLOB));
+}
+
 bool type_accepts(const struct type *target, const struct type *source) {
     if (target->kind == source->kind) {
+        bool has_keys = target->kind == TYPE_SET || target->kind == TYPE_MAP;
+        if (has_keys && !keeps_order(target->parameters[0], source->parameters[0])) {
+            return false;
+        }
         return (target->kind != TYPE_USER || strcmp(target->name, source->name) == 0) &&
                source->parameter_count <= target->parameter_count &&
                parameters_match(target, source, type_accepts);
