@@ -41,10 +41,13 @@ FIELDS = re.compile(r"\{f\d: .*")
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
     r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
-    r"|Undefined column name added"
+    r"|Undefined column name added|UDTs with nested"
 )
+# So do these, which Cassandra finds while it parses, ahead of any other.
+REPEATED_COLUMN = re.compile(r"Multiple incompatible setting|Duplicate column")
 BAD_VALUE = re.compile(
-    r"(?P<absent>Invalid ('unset'|null)|Null value read)|(?P<incomparable>Invalid comparison)"
+    r"(?P<absent>Invalid ('unset'|null|comparison with null)|Null value read)"
+    r"|(?P<incomparable>Invalid comparison)"
     r"|(?P<malformed>Expected (\d|at least)|Not enough bytes|Unexpected extra|UUID should"
     r"|The data cannot be deserialized|String didn't"
     r"|Invalid (remaining|byte|negative|version))"
@@ -198,8 +201,9 @@ def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
 
 def has_several_faults(ours: Answer, theirs: Answer) -> bool:
     """Each names another fault, and one of the two is known to come about by chance."""
-    is_set_twice = "Multiple incompatible setting" in str(theirs.error)  # A syntax error there.
-    if code_of(ours) not in REFUSALS or not (code_of(theirs) in REFUSALS or is_set_twice):
+    if REPEATED_COLUMN.search(str(theirs.error)) and not REPEATED_COLUMN.search(str(ours.error)):
+        return code_of(ours) in (SYNTAX_ERROR, INVALID)
+    if code_of(ours) not in REFUSALS or code_of(theirs) not in REFUSALS:
         return False
     return any(CHANCE_FAULT.search(str(answer.error)) for answer in (ours, theirs))
 

@@ -15,8 +15,8 @@ class Relations:
 
     def equalities(self, columns: list[Column], values: list[Value], in_share: float) -> list[str]:
         terms = self.terms
-        # After a repeated value, Cassandra overruns a tuple's bound on descending columns.
-        exposed = self.table.clustering[:-2] if any(self.table.descending) else []
+        # After a repeated value, Cassandra misplaces the bounds of a tuple.
+        exposed = self.table.clustering[:-2]
         return [
             f"{column.name} IN {terms.in_list(column.kind, value, column not in exposed)}"
             if terms.maybe(in_share)
