@@ -14,6 +14,25 @@ static const char *kind_name(const struct column *column) {
     return column->kind == COLUMN_KIND_STATIC ? "STATIC" : "REGULAR";
 }
 
+/* Cassandra stores the values of four types of a fixed width with their length all the same. */
+static size_t stored_width(const struct type *type) {
+    bool has_length = type->kind == TYPE_TINYINT || type->kind == TYPE_SMALLINT ||
+                      type->kind == TYPE_DATE || type->kind == TYPE_TIME;
+    return has_length ? 0 : type_fixed_bytes(type);
+}
+
+/* Whether Cassandra could read the old cells in its files as cells of the new type. */
+static bool could_read(const struct type *type, const struct type *old) {
+    if (!type_accepts(type, old) || type->is_multi_cell != old->is_multi_cell ||
+        type_is_collection(type) != type_is_collection(old) ||
+        stored_width(type) != stored_width(old)) {
+        return false;
+    }
+
+    size_t last = type->parameter_count - 1;
+    return !type_is_collection(type) || could_read(type->parameters[last], old->parameters[last]);
+}
+
 /* Cassandra could still meet the old cells under the name, so it limits what may take it. */
 static bool check_against_dropped(const struct table *draft, const struct column *column,
                                   struct cql_error *error) {
@@ -23,8 +42,7 @@ static bool check_against_dropped(const struct table *draft, const struct column
     }
 
     const struct type *old = dropped->column.type;
-    if (!type_accepts(column->type, old) || column->type->is_multi_cell != old->is_multi_cell ||
-        (type_fixed_bytes(column->type) != type_fixed_bytes(old))) {
+    if (!could_read(column->type, old)) {
         return cql_invalid(error,
                            "Cannot add a column '%s' of type %s, incompatible with previously "
                            "dropped column '%s' of type %s",
