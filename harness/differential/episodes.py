@@ -75,9 +75,8 @@ class Author:
         self.timestamps: Callable[[], int] | None = None
         if not table.is_counter and not alters and chance.random() < 0.4:
             distinct = iter(chance.sample(range(10, 10**6, 10), 20 * EPISODE_STEPS))
-            self.timestamps = (
-                (lambda: chance.randint(-2, 12)) if self.version == 5 else distinct.__next__
-            )
+            may_tie = self.version == 5 and not table.indexes  # Cassandra's index then loses rows.
+            self.timestamps = (lambda: chance.randint(-2, 12)) if may_tie else distinct.__next__
         self.writes = Writes(self.terms, self.timestamps)
 
     def steps(self, count: int) -> Iterator[Step]:

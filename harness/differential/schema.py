@@ -138,11 +138,12 @@ class Designer:
         return [Column(f"{prefix}{index}", self._ordered(depth=0)) for index in range(count)]
 
     def _indexes(self, table: Table) -> list[tuple[str, Column]]:
-        # On a key, a static column or a list with a repeated value, Cassandra's index misses rows.
+        # Cassandra's index misses rows on a key, a static column, a list with a repeated value, and
+        # a varint that has more bytes than it needs.
         candidates = [
             column
             for column in table.regulars
-            if not column.kind.contains("duration")
+            if not (column.kind.contains("duration") or column.kind.contains("varint"))
             and not (column.kind.name in ("udt", "list") and column.kind.is_multi_cell)
         ]
         indexes = []

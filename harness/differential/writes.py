@@ -33,11 +33,13 @@ class Writes:
         kind = "COUNTER " if self.table.is_counter else terms.choose("", "UNLOGGED ")
         if terms.slips(0.1):
             kind = terms.choose("", "UNLOGGED ", "COUNTER ")
-        using = self._using(has_ttl=terms.slips())
+        count = terms.choose(0, 1, 2, 2, 3, 3, 5)
+        # Cassandra never looks at the timestamp of an empty batch, even at a malformed one.
+        using = self._using(has_ttl=terms.slips()) if count else ""
 
         partition = terms.key(0.8)[: len(self.table.partition)]
         lines = [f"BEGIN {kind}BATCH{using}"]
-        for _ in range(terms.choose(0, 1, 2, 2, 3, 3, 5)):
+        for _ in range(count):
             key = terms.key(0.6)
             if (is_conditional and not terms.slips()) or terms.maybe(0.5):
                 key[: len(partition)] = partition
