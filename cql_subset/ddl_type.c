@@ -7,14 +7,18 @@ static const struct type *find_type(const struct ddl *ddl, const struct ddl_run 
 }
 
 /* NULL with the error set. */
-static const struct type *resolve_field(const struct ddl_item *field, struct ddl_run *run) {
-    if (field->type->kind == TYPE_COUNTER ||
-        (field->type->kind == TYPE_USER && !field->type->is_frozen)) {
-        cql_error_format(run->error, CQL_INVALID, "A user type cannot contain %s",
-                         field->type->kind == TYPE_COUNTER ? "counters" : "non-frozen UDTs");
-        return NULL;
+static bool check_field_kind(const struct type_syntax *type, struct cql_error *error) {
+    if (type->kind == TYPE_COUNTER) {
+        return cql_invalid(error, "A user type cannot contain counters");
     }
-    return type_syntax_resolve(field->type, run->keyspace, run->arena, run->error);
+    return type->kind != TYPE_USER || type->is_frozen ||
+           cql_invalid(error, "A user type cannot contain non-frozen UDTs");
+}
+
+static const struct type *resolve_field(const struct ddl_item *field, struct ddl_run *run) {
+    return check_field_kind(field->type, run->error)
+               ? type_syntax_resolve(field->type, run->keyspace, run->arena, run->error)
+               : NULL;
 }
 
 static bool check_field_names(const struct ddl *ddl, struct ddl_run *run) {
@@ -197,8 +201,7 @@ static bool check_new_field(const struct type *type, const struct ddl_item *item
 
 static bool add_field(const struct ddl *ddl, const struct type *type, struct ddl_run *run) {
     const struct ddl_item *item = &ddl->items.items[0];
-    const struct type *field = resolve_field(item, run);
-    if (field == NULL) {
+    if (!check_field_kind(item->type, run->error)) {
         return false;
     }
     if (type_find_field(type, item->name) >= 0) {
@@ -206,6 +209,11 @@ static bool add_field(const struct ddl *ddl, const struct type *type, struct ddl
                cql_invalid(run->error,
                            "Cannot add field %s to type %s: a field with name %s already exists",
                            item->name, qualified_name(type).text, item->name);
+    }
+
+    const struct type *field = resolve_field(item, run);
+    if (field == NULL) {
+        return false;
     }
 
     size_t count = type->parameter_count;

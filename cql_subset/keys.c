@@ -134,22 +134,27 @@ static bool evaluate_token(struct execution *execution, const struct predicate *
 bool keys_evaluate_tokens(struct execution *execution, const struct restrictions *restrictions,
                           struct token_range *range_out) {
     struct range_predicates tokens = restrictions->tokens;
-    struct token_range range;
+    struct token_range range = {0};
     if (!evaluate_token(execution, tokens.lower, &range.first) ||
         !evaluate_token(execution, tokens.upper, &range.last)) {
         return false;
     }
 
     /* The ring ends where it starts, so as an upper bound the lowest token is no bound at all. */
+    bool omits_first = tokens.lower != NULL && tokens.lower->comparison == COMPARISON_GREATER;
     if (range.last == INT64_MIN) {
         range.last = INT64_MAX;
-    } else if (tokens.upper->comparison == COMPARISON_LESS) {
-        range.last--;
+    } else {
+        bool omits_last = tokens.upper->comparison == COMPARISON_LESS;
+        range.has_crossed_bounds =
+            range.first > range.last || (range.first == range.last && (omits_first || omits_last));
+        range.last -= omits_last;
     }
 
-    if (tokens.lower != NULL && tokens.lower->comparison == COMPARISON_GREATER) {
-        range = range.first == INT64_MAX ? (struct token_range){1, 0}
-                                         : (struct token_range){range.first + 1, range.last};
+    if (omits_first && range.first == INT64_MAX) {
+        range.last = INT64_MIN;
+    } else {
+        range.first += omits_first;
     }
     *range_out = range;
     return true;

@@ -20,6 +20,7 @@ struct prefix {
 struct token_range {
     int64_t first;
     int64_t last;
+    bool has_crossed_bounds; /* As written. `> 4 AND < 5` holds no token, but does not cross. */
 };
 
 /* The key of these values, none of them null. It is one of them, or lies in `storage`. */

@@ -113,7 +113,7 @@ static bool bind_keys(struct execution *execution, struct bound_select *select) 
 /* Cassandra answers such a query without a pager and without replicas. */
 static bool names_nothing(const struct bound_select *select) {
     return lacks_rows(select) ||
-           (restrictions_scan(&select->plan->where) ? select->tokens.first > select->tokens.last
+           (restrictions_scan(&select->plan->where) ? select->tokens.has_crossed_bounds
                                                     : select->partition_count == 0);
 }
 

@@ -25,7 +25,8 @@ static bool check_item(struct execution *execution, const struct type *type, siz
     if (item.length == WIRE_NULL && type_is_collection(type) && !is_selected_list) {
         return cql_invalid(error, "null is not supported inside collections: leave it out");
     }
-    if (item.length != WIRE_UNSET) {
+    bool is_selected_field = !type_is_collection(type) && execution->row != NULL;
+    if (item.length != WIRE_UNSET || is_selected_field) {
         return true;
     }
 
@@ -41,7 +42,7 @@ static bool check_item(struct execution *execution, const struct type *type, siz
 }
 
 /*
- * Cassandra takes an unset field of a user type for an empty one. Where the field's type has no
+ * Where Cassandra allows an unset field, it takes it for an empty one. If the field's type has no
  * empty value, such as a set's, that could not be read back, so it is null.
  */
 static struct element element_of(const struct type *type, size_t index, struct wire_value item) {
