@@ -111,7 +111,7 @@ class Relations:
     def part(self, column: Column) -> tuple[str, Kind]:
         """An element or a field of the column if it has any, and the type of that."""
         terms, kind = self.terms, column.kind
-        if terms.slips():
+        if kind.name != "udt" and terms.slips():
             return column.name + terms.choose(f"[{terms.one(column)}]", ".f0", ".nope"), INT
         # Of two indexes that are out of bounds, the servers may name different ones.
         if kind.name == "list" and not terms.has_list_index:
@@ -120,6 +120,8 @@ class Relations:
             return f"{column.name}[{subscript}]", kind.parameters[0]
         if kind.name == "map":
             return f"{column.name}[{terms.any(kind.parameters[0])}]", kind.parameters[1]
+        if kind.name == "udt" and terms.slips():
+            return column.name + terms.choose(f"[{terms.one(column)}]", ".nope"), INT
         if kind.name == "udt":
             index = terms.chance.randrange(len(kind.parameters))
             return f"{column.name}.f{index}", kind.parameters[index]

@@ -135,7 +135,9 @@ class Terms:
         self.marker_share = share / 4 if takes_markers else 0
         items = ["null" if item is None else self.term(item) for item in value.items]
         self.marker_share = share
-        if value.kind.name == "udt" and any(map(lacks_empty_value, value.kind.parameters)):
+        if value.kind.name in ("tuple", "udt") and any(
+            map(lacks_empty_value, value.kind.parameters)
+        ):
             items = [item.replace("«unset»", "«null»") for item in items]
         return bracket(value.kind, items)
 
@@ -188,7 +190,8 @@ class Terms:
             "«null»",
             "«unset»",
             "«»",
-            f"«{value.data[:-1].hex()}»",
+            # Cut short, a decimal may be another spelling of a key, and either may then be shown.
+            f"«{value.data[: 3 if value.kind.name == 'decimal' else -1].hex()}»",
             f"«{value.data.hex()}80»",
             self.literal(wrong),
             self.literal(wrong),
