@@ -178,6 +178,7 @@ static enum status take_state(struct engine *engine, struct byte_reader *source,
     buffer_assign(&engine->catalog, byte_reader_take_sized(source));
 
     size_t table_count = byte_reader_take_count(source);
+    engine->table_count = 0;
     engine->tables = calloc(table_count + 1, sizeof(*engine->tables));
     bool has_memory = engine->tables != NULL && !engine->catalog.failed;
     while (has_memory && engine->table_count < table_count && !source->failed) {
