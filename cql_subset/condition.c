@@ -85,6 +85,13 @@ static bool add_check(struct decision *decision, const struct write_plan *plan) 
     return true;
 }
 
+/* A bad key is refused whether or not the conditions hold. */
+static bool check_clustering(struct execution *execution, const struct write_plan *plan) {
+    struct prefix *prefixes;
+    size_t count;
+    return keys_list_prefixes(execution, &plan->where, &prefixes, &count);
+}
+
 /* Whether the guard is about a row, and not just about the static cells. */
 static bool is_about_row(const struct check *check) {
     const struct write_plan *plan = check->plan;
@@ -315,7 +322,8 @@ bool condition_decide(struct execution *execution, const struct batch *batch,
         const struct write_plan *plan = batch->entries[index].plan;
         execution->values = batch->entries[index].values;
         if (!join_partition(&decision, plan) ||
-            (plan->guard != GUARD_NONE && !add_check(&decision, plan))) {
+            !(plan->guard == GUARD_NONE ? check_clustering(execution, plan)
+                                        : add_check(&decision, plan))) {
             return false;
         }
     }
