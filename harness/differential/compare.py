@@ -41,7 +41,7 @@ FIELDS = re.compile(r"\{f\d: .*")
 CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
     r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
-    r"|Undefined column name added|UDTs with nested|EACH_QUORUM not compatible"
+    r"|Undefined column name added|Non-frozen UDTs|EACH_QUORUM not compatible"
 )
 # So do these, which Cassandra finds while it parses, ahead of any other.
 REPEATED_COLUMN = re.compile(r"Multiple incompatible setting|Duplicate column")

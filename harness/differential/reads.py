@@ -157,7 +157,10 @@ class Reads:
             return f"{terms.choose(*ANY_FUNCTION)}({terms.column(table.columns).name})"
         if terms.maybe(0.03):
             kind = terms.column(table.columns).kind
-            return ("" if terms.slips(0.3) else f"({kind.frozen()}) ") + terms.any(kind)
+            text = terms.any(kind)
+            # Cassandra selects collections with holes in them.
+            if not (any(map(kind.contains, COLLECTIONS)) and ("null" in text or "unset" in text)):
+                return ("" if terms.slips(0.3) else f"({kind.frozen()}) ") + text
         if terms.maybe(0.03):
             one, other = (terms.column(table.columns).name for _ in range(2))
             return (

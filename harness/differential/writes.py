@@ -20,6 +20,7 @@ class Writes:
         self.table = terms.table
         self.relations = Relations(terms)
         self.timestamps = timestamps
+        self._omits_lists = False
         self.delete_share = 0.2
         self.condition_share = 0.0 if timestamps or self.table.is_counter else 0.25
 
@@ -44,7 +45,10 @@ class Writes:
             if (is_conditional and not terms.slips()) or terms.maybe(0.5):
                 key[: len(partition)] = partition
             has_guard = is_conditional and terms.maybe(0.6)
+            # In such a batch, Cassandra reads the lists only of rows that have a condition.
+            self._omits_lists = is_conditional and not has_guard
             lines.append(f"  {self._write(key, has_guard, has_timestamp=not using)};")
+        self._omits_lists = False
         return "\n".join([*lines, "APPLY BATCH"])
 
     def _write(self, key: list[Value], has_guard: bool, has_timestamp: bool = True) -> str:
@@ -74,9 +78,10 @@ class Writes:
     def _targets(self, most: int) -> tuple[list[Column], bool]:
         """Some columns to change, and whether the statement may name no row."""
         terms, table = self.terms, self.table
-        columns = terms.some(
-            table.statics if table.statics and terms.maybe(0.1) else table.others, most
-        )
+        candidates = table.statics if table.statics and terms.maybe(0.1) else table.others
+        if self._omits_lists:
+            candidates = [c for c in candidates if c.kind.name != "list"] or candidates
+        columns = terms.some(candidates, most)
         if terms.slips():
             columns.append(terms.column(table.columns))
         only_statics = all(column in table.statics for column in columns)
