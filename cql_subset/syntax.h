@@ -226,6 +226,7 @@ struct syntax_text {
 };
 
 struct syntax_text expression_text(const struct expression *expression);
+struct syntax_text selector_text(const struct expression *expression); /* As its column is named. */
 struct syntax_text type_syntax_text(const struct type_syntax *type);
 struct syntax_text relation_text(const struct relation_syntax *relation);
 struct syntax_text change_text(const struct change_syntax *change);

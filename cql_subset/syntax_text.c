@@ -184,6 +184,12 @@ struct syntax_text expression_text(const struct expression *expression) {
     return syntax_text_from(&text);
 }
 
+struct syntax_text selector_text(const struct expression *expression) {
+    struct buffer text = {0};
+    expression_append_column_name(&text, expression);
+    return syntax_text_from(&text);
+}
+
 struct syntax_text type_syntax_text(const struct type_syntax *type) {
     struct buffer text = {0};
     append_type((struct printer){&text, false}, type);

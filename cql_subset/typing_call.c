@@ -42,11 +42,13 @@ static bool check_arguments(struct compiler *compiler, struct expression *call,
 
     for (size_t index = 0; index < call->count; index++) {
         if (!takes_argument(compiler, function->parameters[index], call->items[index])) {
+            struct syntax_text argument = compiler->in_selector
+                                              ? selector_text(call->items[index])
+                                              : expression_text(call->items[index]);
             return cql_invalid(
                 compiler->error,
                 "Type error: %s cannot be passed as argument %zu of function system.%s of type %s",
-                expression_text(call->items[index]).text, index, call->name,
-                type_name(function->parameters[index]).text);
+                argument.text, index, call->name, type_name(function->parameters[index]).text);
         }
     }
     return true;
