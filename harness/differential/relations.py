@@ -2,7 +2,7 @@
 
 from harness.differential.constants import Value, compose
 from harness.differential.schema import COLLECTIONS, Column, Kind, names
-from harness.differential.terms import INT, Terms
+from harness.differential.terms import INT, Terms, distinct
 
 ORDERS = ("<", "<=", ">", ">=")
 TOKENS = (-(2**63), -(2**62), 0, 2**62, 2**63 - 1)
@@ -15,14 +15,16 @@ class Relations:
 
     def equalities(self, columns: list[Column], values: list[Value], in_share: float) -> list[str]:
         terms = self.terms
-        # After a repeated value, Cassandra misplaces the bounds of a tuple.
-        exposed = self.table.clustering[:-2]
         return [
-            f"{column.name} IN {terms.in_list(column.kind, value, column not in exposed)}"
+            f"{column.name} IN {terms.in_list(column.kind, value, self._may_repeat(column))}"
             if terms.maybe(in_share)
             else f"{column.name} = {terms.term(value)}"
             for column, value in zip(columns, values, strict=False)
         ]
+
+    def _may_repeat(self, column: Column) -> bool:
+        """After a value that IN repeats, Cassandra misplaces the bounds of a tuple."""
+        return column not in self.table.clustering[:-2]
 
     def partition(self, key: list[Value], in_share: float) -> list[str]:
         return self.equalities(self.table.partition, key, in_share)
@@ -172,6 +174,8 @@ class Relations:
             terms.marker_share = 0
 
         tuples = [compose(kind, list(row)) for row in rows]
+        if not self._may_repeat(columns[-1]):
+            tuples = distinct(tuples)
         if comparison == "IN" and terms.maybe(terms.marker_share / 3):
             operand = terms.term_marker(compose(Kind("list", (kind,)), list(tuples)))
         else:

@@ -139,11 +139,11 @@ class Designer:
 
     def _indexes(self, table: Table) -> list[tuple[str, Column]]:
         # Cassandra's index misses rows on a key, a static column, a list with a repeated value, and
-        # a varint that has more bytes than it needs.
+        # a number that is written in other bytes than it is asked for.
         candidates = [
             column
             for column in table.regulars
-            if not (column.kind.contains("duration") or column.kind.contains("varint"))
+            if not any(map(column.kind.contains, ("duration", "varint", "decimal")))
             and not (column.kind.name in ("udt", "list") and column.kind.is_multi_cell)
         ]
         indexes = []

@@ -41,6 +41,10 @@ def lacks_empty_value(kind: Kind) -> bool:
     return kind.name in (*COLLECTIONS, "tinyint", "smallint", "date", "time", "duration")
 
 
+def distinct(values: list[Value]) -> list[Value]:
+    return list({value.data: value for value in values}.values())
+
+
 class Terms:
     """Shared by the generators of one table's statements. Call `begin` for each statement."""
 
@@ -145,7 +149,7 @@ class Terms:
         count = 0 if self.slips(0.2) else self.choose(1, 2, 2, 2, 3, 3, 4)
         values = [first, *(self.pools.pick(kind) for _ in range(3))][:count]
         if not may_repeat:
-            values = list({value.data: value for value in values}.values())
+            values = distinct(values)
         self.chance.shuffle(values)
         if self.maybe(self.marker_share / 2):
             return self.term_marker(compose(Kind("list", (kind,)), list(values)))
