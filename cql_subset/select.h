@@ -27,6 +27,7 @@ struct select_plan {
     bool is_reversed;
     bool is_distinct;
     bool reads_statics; /* It selects a static column, or filters by one. */
+    bool selects_only_keys;
 };
 
 bool select_compile(struct compiler *compiler, const struct select_syntax *syntax,

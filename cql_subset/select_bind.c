@@ -89,8 +89,11 @@ static void warn(struct execution *execution, const struct select_plan *plan) {
 
 static bool lacks_rows(const struct bound_select *select) {
     const struct restrictions *where = &select->plan->where;
-    bool seeks_statics =
-        select->plan->reads_statics && (restrictions_scan(where) || restrictions_name_rows(where));
+    /* Cassandra reads every column for a query of keys alone. */
+    bool reads_all = select->plan->selects_only_keys && where->table->static_count > 0;
+    bool seeks_statics = restrictions_name_rows(where)
+                             ? select->plan->reads_statics || reads_all
+                             : select->plan->reads_statics && restrictions_scan(where);
     return select->slice_count == 0 && !seeks_statics;
 }
 

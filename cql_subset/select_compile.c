@@ -94,6 +94,15 @@ static bool reads_statics(const struct select_plan *plan, const bool *is_used) {
     return is_read;
 }
 
+static bool selects_only_keys(const struct table *table, const bool *is_used) {
+    bool uses_others = false;
+    for (size_t index = table->partition_count + table->clustering_count;
+         index < table->column_count; index++) {
+        uses_others |= is_used[index];
+    }
+    return !uses_others;
+}
+
 static const char *name_column(struct compiler *compiler, const struct selector_syntax *selector) {
     struct buffer text = {0};
     if (selector->alias != NULL) {
@@ -162,6 +171,7 @@ static bool compile_selectors(struct compiler *compiler, const struct select_syn
     compiler->in_selector = false;
 
     plan->reads_statics = reads_statics(plan, is_used);
+    plan->selects_only_keys = selects_only_keys(plan->where.table, is_used);
     plan->aggregate_count = BUFFER_COUNT(&compiler->aggregates, struct term *);
     plan->aggregates = compiler_allocate(compiler, plan->aggregate_count, sizeof(struct term *));
     if (plan->aggregates != NULL) {

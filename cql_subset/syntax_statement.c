@@ -147,15 +147,15 @@ static void expect_same_column(struct parser *parser, const char *column, const 
 static void parse_self_change(struct grammar *grammar, struct change_syntax *change) {
     struct parser *parser = &grammar->parser;
     struct token sign = parser_peek(parser, 1);
-    bool is_negative_number = sign.kind == TOKEN_INTEGER && sign.text.data[0] == '-';
-    if (!token_is(sign, "+") && !token_is(sign, "-") && !is_negative_number) {
+    bool is_number = sign.kind == TOKEN_INTEGER; /* As in `n = n -1`, and even `n = n 1`. */
+    if (!token_is(sign, "+") && !token_is(sign, "-") && !is_number) {
         parser_fail_expected(parser, "a value; text goes in single quotes");
     }
 
     change->kind = token_is(sign, "-") ? CHANGE_SUBTRACT : CHANGE_ADD;
     expect_same_column(parser, change->target.column,
                        token_is(sign, "+") ? "X = X +<value>" : "X = X -<value>");
-    if (!is_negative_number) {
+    if (!is_number) {
         parser_advance(parser);
     }
     change->value = expression_parse(grammar);
