@@ -62,20 +62,18 @@ static bool join_partition(struct decision *decision, const struct write_plan *p
     return !plan->where.has_clustering_in || refuse_in(decision, plan, "clustering key columns");
 }
 
-static bool add_check(struct decision *decision, const struct write_plan *plan) {
+static bool add_check(struct decision *decision, const struct write_plan *plan,
+                      struct bytes clustering) {
     struct execution *execution = decision->execution;
     struct check *check = &decision->checks[decision->check_count++];
     *check = (struct check){.plan = plan,
+                            .clustering = clustering,
                             .conditions = execution_allocate(execution, plan->condition_count,
                                                              sizeof(*check->conditions))};
-    struct prefix *prefixes;
-    size_t count;
-    if (check->conditions == NULL ||
-        !keys_list_prefixes(execution, &plan->where, &prefixes, &count)) {
+    if (check->conditions == NULL) {
         return false;
     }
 
-    check->clustering = prefixes->key;
     for (size_t index = 0; index < plan->condition_count; index++) {
         if (!predicate_bind_condition(execution, &plan->conditions[index],
                                       &check->conditions[index])) {
@@ -86,10 +84,12 @@ static bool add_check(struct decision *decision, const struct write_plan *plan) 
 }
 
 /* A bad key is refused whether or not the conditions hold. */
-static bool check_clustering(struct execution *execution, const struct write_plan *plan) {
+static bool add_statement(struct decision *decision, const struct write_plan *plan) {
     struct prefix *prefixes;
     size_t count;
-    return keys_list_prefixes(execution, &plan->where, &prefixes, &count);
+    return join_partition(decision, plan) &&
+           keys_list_prefixes(decision->execution, &plan->where, &prefixes, &count) &&
+           (plan->guard == GUARD_NONE || add_check(decision, plan, prefixes->key));
 }
 
 /* Whether the guard is about a row, and not just about the static cells. */
@@ -319,11 +319,8 @@ bool condition_decide(struct execution *execution, const struct batch *batch,
     }
 
     for (size_t index = 0; index < batch->count; index++) {
-        const struct write_plan *plan = batch->entries[index].plan;
         execution->values = batch->entries[index].values;
-        if (!join_partition(&decision, plan) ||
-            !(plan->guard == GUARD_NONE ? check_clustering(execution, plan)
-                                        : add_check(&decision, plan))) {
+        if (!add_statement(&decision, batch->entries[index].plan)) {
             return false;
         }
     }

@@ -6,7 +6,6 @@ static const struct type *find_type(const struct ddl *ddl, const struct ddl_run 
     return run->keyspace == NULL ? NULL : keyspace_find_type(run->keyspace, ddl->name.name);
 }
 
-/* NULL with the error set. */
 static bool check_field_kind(const struct type_syntax *type, struct cql_error *error) {
     if (type->kind == TYPE_COUNTER) {
         return cql_invalid(error, "A user type cannot contain counters");
@@ -15,6 +14,7 @@ static bool check_field_kind(const struct type_syntax *type, struct cql_error *e
            cql_invalid(error, "A user type cannot contain non-frozen UDTs");
 }
 
+/* NULL with the error set. */
 static const struct type *resolve_field(const struct ddl_item *field, struct ddl_run *run) {
     return check_field_kind(field->type, run->error)
                ? type_syntax_resolve(field->type, run->keyspace, run->arena, run->error)
@@ -73,12 +73,17 @@ static struct short_text list_tables(const struct keyspace *keyspace, const char
     struct buffer names = {0};
     for (size_t index = 0; index < keyspace->table_count; index++) {
         const struct table *table = keyspace->tables[index];
+        if (!uses_type(table, in_partition_key ? table->partition_count : table->column_count,
+                       name)) {
+            continue;
+        }
+
         const char *separator = names.length > 0 ? ", " : "";
-        if (in_partition_key && uses_type(table, table->partition_count, name)) {
+        if (in_partition_key) {
             buffer_append_format(&names, "%s%s.%s", separator,
                                  identifier_quoted(keyspace->name).text,
                                  identifier_quoted(table->name).text);
-        } else if (!in_partition_key && uses_type(table, table->column_count, name)) {
+        } else {
             buffer_append_format(&names, "%s%s", separator, table->name);
         }
     }
@@ -211,7 +216,8 @@ static bool add_field(const struct ddl *ddl, const struct type *type, struct ddl
                            item->name, qualified_name(type).text, item->name);
     }
 
-    const struct type *field = resolve_field(item, run);
+    const struct type *field =
+        type_syntax_resolve(item->type, run->keyspace, run->arena, run->error);
     if (field == NULL) {
         return false;
     }
