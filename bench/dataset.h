@@ -3,7 +3,7 @@
 #define BENCH_DATASET_H
 
 #include "protocol/notation.h"
-#include "row/type.h"
+#include "types/type.h"
 
 enum {
     OPERATION_MAX_VALUES = 12,

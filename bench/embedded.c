@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "bench/pipeline.h"
-#include "row/value_key.h"
+#include "types/value_key.h"
 
 #include <dirent.h>
 

@@ -5,7 +5,7 @@
 #include "bench/dataset.h"
 #include "bench/random.h"
 #include "bench/text.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 #include "bench/statements.h"
 
 #include "client/example_schema.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/units.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/units.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #include <stdio.h>
 

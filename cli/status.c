@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/status_text.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #include <stdio.h>
 

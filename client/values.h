@@ -3,7 +3,7 @@
 #define CLIENT_VALUES_H
 
 #include "protocol/response.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #define VALUE_UNSET ((struct wire_value){NULL, WIRE_UNSET})
 

@@ -1,6 +1,6 @@
 #include "copy/cells.h"
 
-#include "row/value.h"
+#include "types/value.h"
 
 static bool has_times(const struct row_source *source, const struct copy_column *column) {
     return column->form == FORM_SINGLE ||

@@ -1,7 +1,7 @@
 #include "copy/row_writer.h"
 
 #include "copy/cell_writes.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "client/values.h"
 #include "history/text.h"
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <stdio.h>
 

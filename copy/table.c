@@ -1,7 +1,7 @@
 #include "copy/table.h"
 
 #include "client/values.h"
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <stdlib.h>
 

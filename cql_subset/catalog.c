@@ -2,7 +2,7 @@
 
 #include "cql_subset/system_definitions.h"
 #include "engine/snapshot.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <bsd/stdlib.h>
 

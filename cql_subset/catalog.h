@@ -4,7 +4,7 @@
 
 #include "cql_subset/parser.h"
 #include "engine/engine.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 /* Others only read it. */
 struct catalog {

@@ -1,6 +1,6 @@
 #include "cql_subset/collection.h"
 
-#include "row/value_key.h"
+#include "types/value_key.h"
 
 void collection_append_entry(struct buffer *out, const struct type *type, struct bytes key,
                              struct bytes value) {

@@ -14,7 +14,7 @@
 #define CQL_SUBSET_COLLECTION_H
 
 #include "cql_subset/execution.h"
-#include "row/value.h"
+#include "types/value.h"
 
 /* Walks a list, set or map. The key and the value of a list's or set's entry are one. */
 struct collection_cursor {

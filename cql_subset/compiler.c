@@ -1,6 +1,6 @@
 #include "cql_subset/compiler.h"
 
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "cql_subset/literal.h"
 #include "cql_subset/literal_time.h"
 #include "cql_subset/properties.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <strings.h>
 

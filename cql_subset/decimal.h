@@ -2,8 +2,8 @@
 #ifndef CQL_SUBSET_DECIMAL_H
 #define CQL_SUBSET_DECIMAL_H
 
-#include "row/value.h"
-#include "row/value_number.h"
+#include "types/value.h"
+#include "types/value_number.h"
 
 /* Bounds the time and memory of one operation: GMP ends the process when memory runs out. */
 enum {

@@ -4,7 +4,7 @@
 
 #include "cql_subset/cql.h"
 #include "cql_subset/parser.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 struct describe;
 

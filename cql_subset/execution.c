@@ -1,6 +1,6 @@
 #include "cql_subset/execution.h"
 
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <bsd/stdlib.h>
 #include <sys/param.h>

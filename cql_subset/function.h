@@ -3,7 +3,7 @@
 #define CQL_SUBSET_FUNCTION_H
 
 #include "cql_subset/execution.h"
-#include "row/value.h"
+#include "types/value.h"
 
 struct function;
 

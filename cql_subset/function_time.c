@@ -1,7 +1,7 @@
 /* The functions of time. Their sums are unsigned so that they wrap, as Cassandra's do. */
 #include "cql_subset/function.h"
 
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <sys/param.h>
 #include <time.h>

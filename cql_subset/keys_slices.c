@@ -7,7 +7,7 @@
  */
 #include "cql_subset/keys.h"
 
-#include "row/value_key.h"
+#include "types/value_key.h"
 
 #include <stdlib.h>
 

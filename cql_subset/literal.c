@@ -1,8 +1,8 @@
 #include "cql_subset/literal.h"
 
 #include "cql_subset/literal_time.h"
-#include "row/value_number.h"
-#include "row/value_time.h"
+#include "types/value_number.h"
+#include "types/value_time.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #define CQL_SUBSET_LITERAL_H
 
 #include "cql_subset/parser.h"
-#include "row/value.h"
+#include "types/value.h"
 
 enum literal_fit {
     LITERAL_UNFIT,

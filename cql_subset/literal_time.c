@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cql_subset/literal.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cql_subset/parser.h"
 
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "cql_subset/properties.h"
 
 #include "cql_subset/literal.h"
-#include "row/schema_options.h"
+#include "types/schema_options.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define CQL_SUBSET_PROPERTIES_H
 
 #include "cql_subset/parser.h"
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #define cql_misconfigured(error, ...) cql_fail((error), CQL_CONFIG_ERROR, __VA_ARGS__)
 

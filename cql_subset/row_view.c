@@ -1,6 +1,6 @@
 #include "cql_subset/row_view.h"
 
-#include "row/value_key.h"
+#include "types/value_key.h"
 
 static void set_null(struct wire_value *values, size_t count) {
     for (size_t index = 0; index < count; index++) {

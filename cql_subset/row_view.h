@@ -3,7 +3,7 @@
 #define CQL_SUBSET_ROW_VIEW_H
 
 #include "cql_subset/collection.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 struct row_view {
     const struct table *table;

@@ -2,7 +2,7 @@
 #ifndef CQL_SUBSET_SCHEMA_TEXT_H
 #define CQL_SUBSET_SCHEMA_TEXT_H
 
-#include "row/schema.h"
+#include "types/schema.h"
 
 #define STRATEGY_PACKAGE "org.apache.cassandra.locator."
 

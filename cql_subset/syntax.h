@@ -7,7 +7,7 @@
 
 #include "cql_subset/parser.h"
 #include "protocol/request.h"
-#include "row/type.h"
+#include "types/type.h"
 
 struct control;
 struct ddl;

@@ -2,7 +2,7 @@
 
 #include "cql_subset/ddl_statement.h"
 #include "cql_subset/schema_text.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <xxhash.h>
 

@@ -2,7 +2,7 @@
 #ifndef CQL_SUBSET_SYSTEM_DEFINITIONS_H
 #define CQL_SUBSET_SYSTEM_DEFINITIONS_H
 
-#include "row/schema.h"
+#include "types/schema.h"
 
 #define SYSTEM_CLUSTER_NAME "stationdb"
 #define SYSTEM_DATA_CENTER "datacenter1"

@@ -1,6 +1,6 @@
 #include "cql_subset/system_rows.h"
 
-#include "row/value_key.h"
+#include "types/value_key.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #define CQL_SUBSET_TABLE_PROPERTIES_H
 
 #include "cql_subset/properties.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 /* Sets the options that are given, with values in the arena. `id` is left to the caller. */
 bool table_properties_apply(struct properties properties, struct table *draft, struct arena *arena,

@@ -3,7 +3,7 @@
 #define CQL_SUBSET_TYPE_SYNTAX_H
 
 #include "cql_subset/parser.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 struct type_syntax {
     enum type_kind kind;

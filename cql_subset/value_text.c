@@ -1,7 +1,7 @@
 #include "cql_subset/value_text.h"
 
-#include "row/value_number.h"
-#include "row/value_time.h"
+#include "types/value_number.h"
+#include "types/value_time.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>

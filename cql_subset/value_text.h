@@ -3,7 +3,7 @@
 #define CQL_SUBSET_VALUE_TEXT_H
 
 #include "protocol/notation.h"
-#include "row/value.h"
+#include "types/value.h"
 
 /*
  * The value must be valid for the type. One that is not set comes out as `unset`. Once `text` is

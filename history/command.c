@@ -1,6 +1,6 @@
 #include "history/command.h"
 
-#include "row/value_order.h"
+#include "types/value_order.h"
 
 #include <xxhash.h>
 

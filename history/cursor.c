@@ -3,7 +3,7 @@
 #include "history/json_walk.h"
 #include "history/moment.h"
 #include "history/text.h"
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #include <sodium.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "client/example_schema.h"
 #include "history/moment.h"
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "server/metrics.h"
 
 #include "base/version.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #include "bench/histogram.h"
 #include "bench/random.h"
 #include "bench/text.h"
-#include "row/value.h"
+#include "types/value.h"
 
 #include <math.h>
 #include <setjmp.h>

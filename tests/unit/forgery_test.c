@@ -1,9 +1,9 @@
 /* Data that is wrong behind a good checksum, as a faulty writer would leave it, gets an error. */
-#include "row/schema.h"
 #include "sstable/sstable_cursor.h"
 #include "sstable/writer.h"
 #include "tests/support/database.h"
 #include "tests/support/testing.h"
+#include "types/schema.h"
 
 enum {
     KEY_COUNT = 3

@@ -1,6 +1,6 @@
 /* The schema in memory, and the catalog that stores it. */
 #include "cql_subset/schema_text.h"
-#include "row/schema.h"
+#include "types/schema.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,9 +1,9 @@
 /* Values: their validation, their order, and the keys that must keep that order. */
 #include "bench/random.h"
 #include "cql_subset/literal.h"
-#include "row/value_key.h"
-#include "row/value_number.h"
-#include "row/value_time.h"
+#include "types/value_key.h"
+#include "types/value_number.h"
+#include "types/value_time.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "row/schema_options.h"
+#include "types/schema_options.h"
 
 #define VALUE(literal)                                                                             \
     { (const uint8_t *)(literal), sizeof(literal) - 1 }

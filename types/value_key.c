@@ -4,10 +4,10 @@
  * as ELEMENT_NULL or as ELEMENT_PRESENT and an ascending component, without the nulls at the end;
  * then ELEMENTS_END.
  */
-#include "row/value_key.h"
+#include "types/value_key.h"
 
-#include "row/value_number.h"
-#include "row/value_order.h"
+#include "types/value_number.h"
+#include "types/value_order.h"
 
 enum {
     ELEMENTS_END,

@@ -1,7 +1,7 @@
-#include "row/value.h"
+#include "types/value.h"
 
-#include "row/value_number.h"
-#include "row/value_order.h"
+#include "types/value_number.h"
+#include "types/value_order.h"
 
 #include <stdlib.h>
 

@@ -2,11 +2,11 @@
  * CQL's types. A type is immutable, and borrows its parts from whatever made it: static storage for
  * a scalar, otherwise a table, a keyspace or an arena.
  */
-#ifndef ROW_TYPE_H
-#define ROW_TYPE_H
+#ifndef TYPES_TYPE_H
+#define TYPES_TYPE_H
 
 #include "base/arena.h"
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 /* The numbers are the native protocol's, and the catalog stores them. */
 enum type_kind {

@@ -2,11 +2,11 @@
  * Values as the key components of key.h, which sort as bytes the way that value_compare sorts the
  * values. One ascending component is also the cell path of a set element or a map key.
  */
-#ifndef ROW_VALUE_KEY_H
-#define ROW_VALUE_KEY_H
+#ifndef TYPES_VALUE_KEY_H
+#define TYPES_VALUE_KEY_H
 
 #include "row/key.h"
-#include "row/value.h"
+#include "types/value.h"
 
 /* `value` must be valid and normalised, and must not lie inside `key`. */
 void value_append_key(struct buffer *key, const struct type *type, struct bytes value,

@@ -1,4 +1,4 @@
-#include "row/schema.h"
+#include "types/schema.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "row/identifier.h"
+#include "types/identifier.h"
 
 #include <stdio.h>
 #include <stdlib.h>

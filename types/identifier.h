@@ -1,6 +1,6 @@
 /* How the name of a keyspace, table, column, type or field is written in CQL. */
-#ifndef ROW_IDENTIFIER_H
-#define ROW_IDENTIFIER_H
+#ifndef TYPES_IDENTIFIER_H
+#define TYPES_IDENTIFIER_H
 
 #include "base/buffer.h"
 

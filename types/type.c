@@ -1,4 +1,4 @@
-#include "row/type.h"
+#include "types/type.h"
 
 enum {
     OPTION_CUSTOM = 0

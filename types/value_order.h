@@ -8,10 +8,10 @@
  *   timeuuid              version and time, most significant first; then the rest as signed bytes
  *   uuid                  the version first; then the time if it is version 1; then the rest
  */
-#ifndef ROW_VALUE_ORDER_H
-#define ROW_VALUE_ORDER_H
+#ifndef TYPES_VALUE_ORDER_H
+#define TYPES_VALUE_ORDER_H
 
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 #define ORDER_SIGN_BIT (UINT64_C(1) << 63)
 #define ORDER_SIGNED_BYTES UINT64_C(0x8080808080808080)

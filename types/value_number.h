@@ -1,6 +1,6 @@
 /* The varint and decimal types as GMP numbers. A decimal is a 32-bit scale, then a varint. */
-#ifndef ROW_VALUE_NUMBER_H
-#define ROW_VALUE_NUMBER_H
+#ifndef TYPES_VALUE_NUMBER_H
+#define TYPES_VALUE_NUMBER_H
 
 #include "base/buffer.h"
 

@@ -19,8 +19,8 @@
  * in memory is made by decoding, even a new one: what runs is exactly what a restart will load.
  */
 #include "row/row.h"
-#include "row/schema.h"
-#include "row/value_key.h"
+#include "types/schema.h"
+#include "types/value_key.h"
 
 #include <stdlib.h>
 

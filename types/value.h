@@ -9,12 +9,12 @@
  * Most types also have a zero-length value, which is not null and sorts first.
  * Except in value_validate, every value passed in must be valid for its type.
  */
-#ifndef ROW_VALUE_H
-#define ROW_VALUE_H
+#ifndef TYPES_VALUE_H
+#define TYPES_VALUE_H
 
 #include "base/byte_reader.h"
 #include "base/status.h"
-#include "row/type.h"
+#include "types/type.h"
 
 enum {
     UUID_BYTES = 16

@@ -1,8 +1,8 @@
 /* The insides of the duration and timeuuid types. */
-#ifndef ROW_VALUE_TIME_H
-#define ROW_VALUE_TIME_H
+#ifndef TYPES_VALUE_TIME_H
+#define TYPES_VALUE_TIME_H
 
-#include "row/value.h"
+#include "types/value.h"
 
 /* The parts never differ in sign. */
 struct duration {

@@ -6,7 +6,7 @@
  *   decimal   the 64-bit power of ten of the first digit, with its sign bit flipped; the digits as
  *             text, without the zeros at the end; a zero byte
  */
-#include "row/value_number.h"
+#include "types/value_number.h"
 
 #include "base/byte_reader.h"
 

@@ -1,5 +1,5 @@
-#include "row/value.h"
-#include "row/value_time.h"
+#include "types/value.h"
+#include "types/value_time.h"
 
 #include <stdio.h>
 #include <sys/param.h>

@@ -6,12 +6,12 @@
  * holds all that is in it; holding just a table holds its columns, their types and its names.
  * Names are case-sensitive, without quotes.
  */
-#ifndef ROW_SCHEMA_H
-#define ROW_SCHEMA_H
+#ifndef TYPES_SCHEMA_H
+#define TYPES_SCHEMA_H
 
-#include "row/schema_options.h"
 #include "row/table_settings.h"
-#include "row/value.h"
+#include "types/schema_options.h"
+#include "types/value.h"
 
 #include <stdatomic.h>
 

@@ -2,7 +2,7 @@
  * A duration is months, days and nanoseconds. Each is zigzag-coded, then written big-endian in one
  * to nine bytes; the first byte starts with as many one bits as there are bytes after it.
  */
-#include "row/value_time.h"
+#include "types/value_time.h"
 
 static int64_t take_part(struct byte_reader *reader) {
     uint8_t first = byte_reader_take_u8(reader);

@@ -1,8 +1,8 @@
 /* The options of a table, each held as the value that system_schema.tables shows for it. */
-#ifndef ROW_SCHEMA_OPTIONS_H
-#define ROW_SCHEMA_OPTIONS_H
+#ifndef TYPES_SCHEMA_OPTIONS_H
+#define TYPES_SCHEMA_OPTIONS_H
 
-#include "row/type.h"
+#include "types/type.h"
 
 /* In the order of DESCRIBE. The catalog stores the numbers. */
 enum table_option {
