@@ -1,6 +1,6 @@
 #include "bench/statements.h"
 
-#include "client/example_schema.h"
+#include "tools/common/example_schema.h"
 #include "types/value.h"
 
 #include <inttypes.h>

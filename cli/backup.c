@@ -1,4 +1,4 @@
-#include "client/backup.h"
+#include "tools/backup/backup.h"
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/units.h"

@@ -1,4 +1,4 @@
-#include "copy/copy.h"
+#include "tools/copy/copy.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 

@@ -3,7 +3,7 @@
 #define CLI_OCPP_H
 
 #include "cli/cluster_flags.h"
-#include "history/store.h"
+#include "tools/ocpp/store.h"
 
 /* Where the history is kept. It must not move after ocpp_parse. */
 struct ocpp_flags {

@@ -1,7 +1,7 @@
 #include "cli/ocpp.h"
-#include "client/progress.h"
-#include "history/importer.h"
-#include "history/text_file.h"
+#include "tools/common/progress.h"
+#include "tools/ocpp/importer.h"
+#include "tools/records/text_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli/ocpp.h"
-#include "history/moment.h"
-#include "history/render.h"
+#include "tools/common/moment.h"
+#include "tools/ocpp/render.h"
 
 #include <errno.h>
 #include <stdio.h>

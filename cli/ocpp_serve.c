@@ -1,5 +1,5 @@
 #include "cli/ocpp.h"
-#include "history/web.h"
+#include "tools/ocpp/web.h"
 
 #include <ctype.h>
 #include <signal.h>

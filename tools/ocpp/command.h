@@ -1,0 +1,50 @@
+/* A row of the `commands` table: a call, and its response once there is one. */
+#ifndef TOOLS_OCPP_COMMAND_H
+#define TOOLS_OCPP_COMMAND_H
+
+#include "base/arena.h"
+#include "client/values.h"
+#include "tools/ocpp/message.h"
+
+/* Orders a station's commands, whatever their methods. */
+struct position {
+    int64_t created_at;
+    uint8_t command_id[UUID_BYTES];
+};
+
+/* The row's day is that of `position.created_at`. */
+struct command {
+    struct bytes station;
+    struct bytes method;
+    struct position position;
+
+    struct bytes message_id;
+    int32_t connector_id;        /* Or NO_NUMBER. */
+    int32_t evse_id;             /* Or NO_NUMBER. */
+    struct bytes trigger_reason; /* Or empty. */
+    struct bytes request;
+    struct bytes response; /* Empty while there is none. */
+    int64_t responded_at;
+
+    /* Of a row that was read. */
+    bool is_stored;
+    int32_t ttl_seconds; /* What remains, or 0 if it never expires. */
+    int64_t write_time;
+};
+
+/* The command id comes from the call's content, so the same call always gets the same row. */
+struct command command_of_call(const struct message *call);
+
+/* Negative if `left` is older, in the order of the table's clustering columns. */
+int position_compare(const struct position *left, const struct position *right);
+
+/* Above every position of an earlier millisecond, and below every one of this. */
+struct position position_before(int64_t milliseconds);
+
+/* Reads the columns created_at and command_id. */
+struct position position_take(struct response *rows);
+
+/* A copy of the text in the arena. Sets *failed if there is no memory. */
+struct bytes text_keep(struct arena *arena, struct bytes text, bool *failed);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * Where a page ended: URL-safe base64, without padding, of
+ *
+ *   {"b":"2026-03-01","t":"2026-03-01T10:00:00.000Z","id":"<command id>"}
+ *
+ * It names a position, not an offset, so it holds under inserts and tied times.
+ */
+#ifndef TOOLS_OCPP_CURSOR_H
+#define TOOLS_OCPP_CURSOR_H
+
+#include "tools/ocpp/command.h"
+
+struct cursor_text {
+    char text[192];
+};
+
+struct cursor_text cursor_encode(const struct position *position);
+
+enum status cursor_decode(const char *text, struct position *position_out, struct error *error);
+
+#endif
