@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from bench.suite.history import STATIONS, time_copy
 from bench.suite.rig import SEED, Rig
 from bench.suite.tables import number, table
-from harness.cassandra import Cassandra, Settings
-from harness.history import History, fleet_log
-from harness.server import PROJECT, Server
+from tests.harness.cassandra import Cassandra, Settings
+from tests.harness.history import History, fleet_log
+from tests.harness.server import PROJECT, Server
 
 CASSANDRA = Settings(port=9490, port_step=2, heap="640M", is_short_lived=True)
 COMMANDS = 50_000

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench.suite import charts, expiry, growth, history, servers, stores, tables
 from bench.suite.rig import Figures, Rig, say
-from harness.server import PROJECT
+from tests.harness.server import PROJECT
 
 PAGE = PROJECT / "docs/performance.md"
 REGION = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

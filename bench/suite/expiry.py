@@ -3,7 +3,7 @@
 import time
 
 from bench.suite.rig import Figures, Rig
-from harness.server import example_statements
+from tests.harness.server import example_statements
 
 RATE = 50_000
 TTL_SECONDS = 40

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bench.suite.rig import Figures, Rig, await_idle, memory_bytes, restart_milliseconds, say
-from harness.server import Stationdb
+from tests.harness.server import Stationdb
 
 READS = {"ocpp": "recent", "sensor": "window"}
 READ_RATE = 1000

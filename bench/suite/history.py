@@ -7,8 +7,8 @@ from statistics import median
 
 from bench.suite.rig import SEED, Figures, Rig, await_idle, say
 from bench.suite.tables import number, table
-from harness.history import History, Web, fleet_log, json_lines, moment
-from harness.server import Server, Stationdb
+from tests.harness.history import History, Web, fleet_log, json_lines, moment
+from tests.harness.server import Server, Stationdb
 
 CALLS = 150_000
 STATIONS = [f"CS-{place:06}" for place in range(100)]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.server import Server, Stationdb
+from tests.harness.server import Server, Stationdb
 
 Figures = dict[str, Any]
 

@@ -13,8 +13,8 @@ from bench.suite.rig import (
     restart_milliseconds,
     say,
 )
-from harness.cassandra import Cassandra, Settings
-from harness.server import Server, example_statements
+from tests.harness.cassandra import Cassandra, Settings
+from tests.harness.server import Server, example_statements
 
 PORT = 9642
 HEAP = "4G"

@@ -6,5 +6,5 @@
 test-cassandra:
 	@scripts/install-packages $(PACKAGES) $(CASSANDRA_PACKAGES)
 	@$(MAKE) $(SANITIZE)/stationdb
-	$(PYTHON) -m harness.differential --binary $(SANITIZE)/stationdb \
+	$(PYTHON) -m tests.harness.differential --binary $(SANITIZE)/stationdb \
 		--cases $(wildcard tests/cases/*.txt) $(ARGS)

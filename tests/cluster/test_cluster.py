@@ -10,13 +10,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.cassandra import Cassandra, Settings
-from harness.history import History, fleet_log, json_lines
-from harness.protocol import CqlError
-from harness.server import Stationdb, wait_until
 from tests.e2e.conftest import binary, stationdb  # noqa: F401
 from tests.e2e.test_copy import *  # noqa: F403
 from tests.e2e.test_history import *  # noqa: F403
+from tests.harness.cassandra import Cassandra, Settings
+from tests.harness.history import History, fleet_log, json_lines
+from tests.harness.protocol import CqlError
+from tests.harness.server import Stationdb, wait_until
 
 PORT = int(os.environ.get("CASSANDRA_PORT", "9460"))
 UNAVAILABLE = 0x1000

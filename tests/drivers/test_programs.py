@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.server import PROJECT
 from tests.drivers.port_mapping import PortMapping
+from tests.harness.server import PROJECT
 
 HERE = Path(__file__).parent
 BUILD = Path(os.environ.get("DRIVERS_BUILD", PROJECT / "build/drivers"))

@@ -11,7 +11,7 @@ from cassandra.cluster import Cluster, NoHostAvailable
 from cassandra.metadata import Murmur3Token
 from cassandra.query import UNSET_VALUE, BatchStatement, BatchType, SimpleStatement
 
-from harness.server import wait_until
+from tests.harness.server import wait_until
 
 FRAMINGS = [
     *((version, compression) for version in (3, 4) for compression in (False, "lz4", "snappy")),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.server import PROJECT, SANITIZER_REPORT, Stationdb, example_statements
+from tests.harness.server import PROJECT, SANITIZER_REPORT, Stationdb, example_statements
 
 SYSCALL_IO_URING_SETUP = 425
 

@@ -10,8 +10,8 @@ from threading import Event
 
 import pytest
 
-from harness.protocol import CqlError, parse_result
-from harness.server import Stationdb, wait_until
+from tests.harness.protocol import CqlError, parse_result
+from tests.harness.server import Stationdb, wait_until
 
 TABLES = ["k.a", "k.b", "k.c"]
 IN_FLIGHT = 30

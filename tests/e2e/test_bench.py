@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.server import example_statements, wait_until
+from tests.harness.server import example_statements, wait_until
 
 READINGS = "bowls.devicedatatable"
 

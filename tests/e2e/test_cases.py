@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.cases import Runner
-from harness.server import PROJECT
+from tests.harness.cases import Runner
+from tests.harness.server import PROJECT
 
 FILES = sorted((PROJECT / "tests/cases").glob("*.txt"))
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness.history import History, fleet_log, json_lines
-from harness.server import wait_until
+from tests.harness.history import History, fleet_log, json_lines
+from tests.harness.server import wait_until
 
 KEYSPACE = "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}"
 

@@ -11,7 +11,7 @@ from cassandra.cluster import Cluster
 from cassandra.query import UNSET_VALUE, SimpleStatement
 from cassandra.util import uuid_from_time
 
-from harness.server import PROJECT, example_statements
+from tests.harness.server import PROJECT, example_statements
 
 DAY = date(2025, 3, 1)
 METHODS = ["Heartbeat", "MeterValues", "StatusNotification"]

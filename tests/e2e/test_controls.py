@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from harness.protocol import CqlError, Opcode, long_string, parse_result, short_bytes
-from harness.server import Stationdb, wait_until
+from tests.harness.protocol import CqlError, Opcode, long_string, parse_result, short_bytes
+from tests.harness.server import Stationdb, wait_until
 
 UNAVAILABLE, OVERLOADED, WRITE_TIMEOUT, READ_TIMEOUT, INVALID = (
     0x1000,

@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from harness.cassandra import Cassandra
-from harness.server import Server, Stationdb
+from tests.harness.cassandra import Cassandra
+from tests.harness.server import Server, Stationdb
 
 REPLICATION = "{'class': 'SimpleStrategy', 'replication_factor': 3}"
 KEYSPACE_NUMBERS = count()

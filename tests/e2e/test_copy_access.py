@@ -1,7 +1,7 @@
 """The history and the copy, on servers that each have their own login and authority."""
 
-from harness.access import Authority
-from harness.history import fleet_log, json_lines
+from tests.harness.access import Authority
+from tests.harness.history import fleet_log, json_lines
 
 
 def test_each_side_has_its_own_login_and_tls(start_server, stationdb, tmp_path):

@@ -14,8 +14,8 @@ from contextlib import suppress
 
 import pytest
 
-from harness.protocol import CqlError
-from harness.server import wait_until
+from tests.harness.protocol import CqlError
+from tests.harness.server import wait_until
 
 ROUND_COUNT = int(os.environ.get("KILL_ROUNDS", "6"))
 LEAST_STEPS = 3  # Of each actor in each round.

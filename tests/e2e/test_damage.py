@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from harness.golden import GOLDEN, answer
-from harness.protocol import CqlError
-from harness.server import ServerError, Stationdb
+from tests.harness.golden import GOLDEN, answer
+from tests.harness.protocol import CqlError
+from tests.harness.server import ServerError, Stationdb
 
 FOLDERS = sorted(GOLDEN.glob("format-*"))
 PAGE_BYTES = 4096

@@ -3,7 +3,7 @@
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
-from harness.server import wait_until
+from tests.harness.server import wait_until
 
 KEYSPACE = "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}"
 

@@ -4,8 +4,8 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from harness.protocol import parse_result
-from harness.server import wait_until
+from tests.harness.protocol import parse_result
+from tests.harness.server import wait_until
 
 WRITERS = 4
 IN_FLIGHT = 64

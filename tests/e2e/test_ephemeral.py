@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.protocol import Connection
-from harness.server import PROJECT, wait_until
+from tests.harness.protocol import Connection
+from tests.harness.server import PROJECT, wait_until
 
 SCRIPT = """\
 -- A comment; with a semicolon, and it's got a quote.
@@ -141,7 +141,7 @@ def test_exec_gives_a_command_a_server_and_returns_its_status(stationdb, script,
     monkeypatch.setenv("STATIONDB_PORT", "1")
     program = """if True:
         import os, sys
-        from harness.protocol import Connection
+        from tests.harness.protocol import Connection
         port = int(os.environ["STATIONDB_PORT"])
         print(port, sys.argv[1])
         sys.exit(len(Connection(port, os.environ["STATIONDB_HOST"]).rows("SELECT * FROM k.t")))

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from harness.protocol import HEADER, Kind, Opcode, parse_result
+from tests.harness.protocol import HEADER, Kind, Opcode, parse_result
 
 MIB = 2**20
 INSERT = "INSERT INTO k.t (p, v) VALUES (?, ?)"

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness.protocol import (
+from tests.harness.protocol import (
     FLAG_TRACING,
     HEADER,
     CqlError,
@@ -18,7 +18,7 @@ from harness.protocol import (
     short_bytes,
     string_map,
 )
-from harness.values import Reader
+from tests.harness.values import Reader
 
 PROTOCOL, INVALID, UNPREPARED = 0x000A, 0x2200, 0x2500
 LOCAL = "SELECT key FROM system.local"

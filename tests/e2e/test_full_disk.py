@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.protocol import CqlError
-from harness.server import Stationdb, wait_until
+from tests.harness.protocol import CqlError
+from tests.harness.server import Stationdb, wait_until
 
 pytestmark = pytest.mark.slow
 

@@ -15,8 +15,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from harness.history import History, fleet_log, json_lines, moment, record
-from harness.server import Stationdb, wait_until
+from tests.harness.history import History, fleet_log, json_lines, moment, record
+from tests.harness.server import Stationdb, wait_until
 
 DAY = 86400
 CELLS = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.protocol import CqlError
+from tests.harness.protocol import CqlError
 
 READ_TIMEOUT = 0x1200
 INVALID = 0x2200

@@ -16,9 +16,9 @@ from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster, NoHostAvailable
 from cassandra.query import BatchStatement
 
-from harness.access import AUTH_RESPONSE, AUTH_SUCCESS, GuardedConnection, credentials
-from harness.protocol import CqlError, Opcode, long_string, parse_result, short_bytes
-from harness.server import wait_until
+from tests.harness.access import AUTH_RESPONSE, AUTH_SUCCESS, GuardedConnection, credentials
+from tests.harness.protocol import CqlError, Opcode, long_string, parse_result, short_bytes
+from tests.harness.server import wait_until
 
 PASSWORD = "sésame: ouvre-toi "
 ROLES = {"ann": "admin", "walt": "read-write", "rita": "read-only"}

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from harness.protocol import CqlError
-from harness.server import folder_bytes, wait_until
+from tests.harness.protocol import CqlError
+from tests.harness.server import folder_bytes, wait_until
 
 SCHEMA = [
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",

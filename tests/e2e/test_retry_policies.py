@@ -6,7 +6,7 @@ from cassandra.cluster import Cluster
 from cassandra.policies import FallthroughRetryPolicy, RetryPolicy
 from cassandra.query import SimpleStatement
 
-from harness.server import Stationdb
+from tests.harness.server import Stationdb
 
 INSERT = "INSERT INTO t (p) VALUES (1)"
 SELECT = "SELECT p FROM t WHERE p = 1"

@@ -10,7 +10,7 @@ import pytest
 from cassandra.connection import segment_codec_lz4, segment_codec_no_compression
 from lz4 import block
 
-from harness.protocol import (
+from tests.harness.protocol import (
     HEADER,
     CqlError,
     Frame,

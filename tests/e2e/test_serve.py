@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.protocol import Kind, parse_result
-from harness.server import ServerError, Stationdb, wait_until
+from tests.harness.protocol import Kind, parse_result
+from tests.harness.server import ServerError, Stationdb, wait_until
 
 SCHEMA = (
     "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}",

@@ -14,9 +14,9 @@ import pytest
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster
 
-from harness.access import Authority, GuardedConnection
-from harness.protocol import Kind, parse_result
-from harness.server import wait_until
+from tests.harness.access import Authority, GuardedConnection
+from tests.harness.protocol import Kind, parse_result
+from tests.harness.server import wait_until
 
 SCHEMA = (
     "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}",

@@ -4,8 +4,8 @@ import re
 import subprocess
 from contextlib import ExitStack
 
-from harness.protocol import Connection
-from harness.server import PROJECT
+from tests.harness.protocol import Connection
+from tests.harness.server import PROJECT
 
 TABLE = "bowls.device_events"
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.protocol import HEADER, Opcode, long_string, short_bytes, string_map
-from harness.server import PROJECT
+from tests.harness.protocol import HEADER, Opcode, long_string, short_bytes, string_map
+from tests.harness.server import PROJECT
 
 BOUND_STATEMENTS = [
     b"INSERT INTO series (p, c, d, l) VALUES (?, ?, ?, ?) USING TTL ?"

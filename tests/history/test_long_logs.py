@@ -1,6 +1,6 @@
 """What shows only past the import's batch, its spool's memory and the ceiling on rows read."""
 
-from harness.history import fleet_log, moment, record
+from tests.harness.history import fleet_log, moment, record
 
 CEILING = 200_000
 

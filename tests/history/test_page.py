@@ -7,8 +7,8 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from harness.history import fleet_log, record
-from harness.server import wait_until
+from tests.harness.history import fleet_log, record
+from tests.harness.server import wait_until
 
 RANGE = {"from": "2025-03-01", "to": "2025-03-09"}
 

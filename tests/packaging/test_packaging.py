@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.server import PROJECT, Stationdb, example_statements
+from tests.harness.server import PROJECT, Stationdb, example_statements
 
 BUILD_AS_GIVEN = os.environ.get("BUILD", "build")
 BUILD = PROJECT / BUILD_AS_GIVEN

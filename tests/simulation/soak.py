@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.server import Stationdb, example_statements, folder_bytes, wait_until
+from tests.harness.server import Stationdb, example_statements, folder_bytes, wait_until
 
 SAMPLE_SECONDS = 2
 TTL_SECONDS = 180

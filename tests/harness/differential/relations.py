@@ -1,8 +1,8 @@
 """The parts of WHERE and IF clauses."""
 
-from harness.differential.constants import Value, compose
-from harness.differential.schema import COLLECTIONS, Column, Kind, names
-from harness.differential.terms import INT, Terms, distinct
+from tests.harness.differential.constants import Value, compose
+from tests.harness.differential.schema import COLLECTIONS, Column, Kind, names
+from tests.harness.differential.terms import INT, Terms, distinct
 
 ORDERS = ("<", "<=", ">", ">=")
 TOKENS = (-(2**63), -(2**62), 0, 2**62, 2**63 - 1)

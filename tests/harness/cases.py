@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.protocol import Connection, CqlError, Kind, Result
-from harness.server import Server, wait_until
-from harness.values import UNSET, literal
+from tests.harness.protocol import Connection, CqlError, Kind, Result
+from tests.harness.server import Server, wait_until
+from tests.harness.values import UNSET, literal
 
 SEPARATOR = "----"
 KEYSPACE = "$KS"
@@ -307,7 +307,7 @@ class Runner:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m harness.cases", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.harness.cases", description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--record", action="store_true", help="write the answers that differ")

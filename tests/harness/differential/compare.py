@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from harness.cases import Step, send
-from harness.protocol import Column, Connection, CqlError, Kind, Result
-from harness.values import Type, decode, literal
+from tests.harness.cases import Step, send
+from tests.harness.protocol import Column, Connection, CqlError, Kind, Result
+from tests.harness.values import Type, decode, literal
 
 # An exception in a replica reaches the client as a timeout or a failure.
 INTERNAL_ERRORS = (0x0000, 0x1100, 0x1200, 0x1300, 0x1500)

@@ -13,8 +13,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
-from harness.protocol import Result
-from harness.server import PATIENCE_SECONDS, SANITIZER_REPORT, Server, ServerError
+from tests.harness.protocol import Result
+from tests.harness.server import PATIENCE_SECONDS, SANITIZER_REPORT, Server, ServerError
 
 Json = dict[str, Any]
 

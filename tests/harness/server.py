@@ -13,9 +13,9 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, Self
 
-from harness.protocol import Connection
+from tests.harness.protocol import Connection
 
-PROJECT = Path(__file__).resolve().parent.parent
+PROJECT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 120
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
 
-from harness import segments
-from harness.values import Reader, Type, decode, pack_value, read_type
+from tests.harness import segments
+from tests.harness.values import Reader, Type, decode, pack_value, read_type
 
 HEADER = struct.Struct(">BBhBI")
 FLAG_TRACING = 0x02

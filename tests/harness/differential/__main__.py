@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.cases import Runner
-from harness.cassandra import Cassandra, Settings
-from harness.differential.episodes import make_rounds
-from harness.differential.runner import Pair, summarise
-from harness.server import PROJECT, Stationdb
+from tests.harness.cases import Runner
+from tests.harness.cassandra import Cassandra, Settings
+from tests.harness.differential.episodes import make_rounds
+from tests.harness.differential.runner import Pair, summarise
+from tests.harness.server import PROJECT, Stationdb
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Outcome:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m harness.differential", description=__doc__)
+    parser = argparse.ArgumentParser("python -m tests.harness.differential", description=__doc__)
     parser.add_argument("--binary", type=Path, default=PROJECT / "build/stationdb")
     parser.add_argument("--seed", type=int, default=1, help="the first")
     parser.add_argument("--seeds", type=int, default=4, help="how many to play")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from harness.differential.constants import Value
-from harness.differential.relations import Relations
-from harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
-from harness.differential.terms import Terms
+from tests.harness.differential.constants import Value
+from tests.harness.differential.relations import Relations
+from tests.harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
+from tests.harness.differential.terms import Terms
 
 # Far apart, so that a TTL can be told from the others while the servers' own clocks run.
 TTLS = (0, 10_000, 20_000, 90_000, 630_720_000)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from harness.cases import Step
-from harness.differential.compare import Answer, are_equal, ask, find_excuse
-from harness.differential.episodes import Episode, Round
-from harness.protocol import Connection
-from harness.server import Stationdb, wait_until
+from tests.harness.cases import Step
+from tests.harness.differential.compare import Answer, are_equal, ask, find_excuse
+from tests.harness.differential.episodes import Episode, Round
+from tests.harness.protocol import Connection
+from tests.harness.server import Stationdb, wait_until
 
 SHRINK_ATTEMPTS = 60
 SHOWN_STEPS = 12

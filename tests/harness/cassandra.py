@@ -19,7 +19,7 @@ from functools import cache
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from harness.server import PATIENCE_SECONDS, Server, ServerError, folder_bytes, wait_until
+from tests.harness.server import PATIENCE_SECONDS, Server, ServerError, folder_bytes, wait_until
 
 VERSION = "5.0.9"
 
@@ -255,7 +255,7 @@ class Cassandra(Server):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m harness.cassandra", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.harness.cassandra", description=__doc__)
     parser.add_argument("folder", type=Path, help="for its data, settings and log")
     parser.add_argument("--port", type=int, default=Settings.port)
     parser.add_argument("--address", default=Settings.address)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from random import Random
 
-from harness.values import Type
+from tests.harness.values import Type
 
 NUMBERS = ("tinyint", "smallint", "int", "bigint", "varint", "float", "double", "decimal")
 SCALARS = (

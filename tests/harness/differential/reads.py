@@ -1,8 +1,8 @@
 """SELECT statements."""
 
-from harness.differential.relations import Relations
-from harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
-from harness.differential.terms import Terms
+from tests.harness.differential.relations import Relations
+from tests.harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
+from tests.harness.differential.terms import Terms
 
 # Functions whose answers are exact, by the types that they take. Each keeps its argument's type
 # unless another follows its name.

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from random import Random
 
-from harness.cases import Step
-from harness.differential.grammar import CONSTANTS_TABLE, constant_statements, schema_statements
-from harness.differential.reads import Reads
-from harness.differential.schema import Column, Designer, Table
-from harness.differential.terms import MARKER, Terms
-from harness.differential.writes import Writes
-from harness.protocol import CONSISTENCIES
+from tests.harness.cases import Step
+from tests.harness.differential.grammar import (
+    CONSTANTS_TABLE,
+    constant_statements,
+    schema_statements,
+)
+from tests.harness.differential.reads import Reads
+from tests.harness.differential.schema import Column, Designer, Table
+from tests.harness.differential.terms import MARKER, Terms
+from tests.harness.differential.writes import Writes
+from tests.harness.protocol import CONSISTENCIES
 
 EPISODE_STEPS = 250
 PAGE_SIZES = (0, 0, 1, 2, 3, 7, 5000)

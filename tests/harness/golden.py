@@ -1,6 +1,6 @@
 """Makes a golden data folder, which every later build must open and answer from.
 
-    python -m harness.golden build/stationdb tests/golden/format-N --cassandra-port 9142
+    python -m tests.harness.golden build/stationdb tests/golden/format-N --cassandra-port 9142
 
 The folder is never made again: a new format version gets a new one beside it.
 """
@@ -15,8 +15,8 @@ import time
 from itertools import count
 from pathlib import Path
 
-from harness.protocol import Connection
-from harness.server import PROJECT, Stationdb
+from tests.harness.protocol import Connection
+from tests.harness.server import PROJECT, Stationdb
 
 GOLDEN = PROJECT / "tests/golden"
 STATION_COUNT = 3

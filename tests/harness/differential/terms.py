@@ -5,8 +5,8 @@ from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
-from harness.differential.constants import Pools, Value, compose
-from harness.differential.schema import COLLECTIONS, NUMBERS, SCALARS, Column, Kind, Table
+from tests.harness.differential.constants import Pools, Value, compose
+from tests.harness.differential.schema import COLLECTIONS, NUMBERS, SCALARS, Column, Kind, Table
 
 Item = TypeVar("Item")
 

@@ -5,7 +5,7 @@ import ssl
 import subprocess
 from pathlib import Path
 
-from harness.protocol import Connection, Frame, Opcode, long_string, parse_result, string_map
+from tests.harness.protocol import Connection, Frame, Opcode, long_string, parse_result, string_map
 
 AUTH_RESPONSE = 0x0F
 AUTH_SUCCESS = 0x10

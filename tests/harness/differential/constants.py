@@ -6,8 +6,8 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
-from harness.differential.schema import Kind
-from harness.values import decode, encode
+from tests.harness.differential.schema import Kind
+from tests.harness.values import decode, encode
 
 TIMEUUIDS = (
     "5a1c395e-b41f-11e5-9f22-ba0be0483c18", "5a1c395e-b41f-11e5-9f22-3a0be0483c18",
