@@ -4,7 +4,8 @@ enum {
     BATCH_ROW_COUNT = 32
 };
 
-static bool start_memtable(struct engine *engine, struct table *table, int64_t arrival_seconds) {
+static bool start_memtable(struct engine *engine, struct stored_table *table,
+                           int64_t arrival_seconds) {
     struct held_memtable *memtable = held_memtable_create(engine, arrival_seconds);
     struct source_set *sources = source_set_copy(table->sources, &table->sources->settings);
     bool is_started = memtable != NULL && sources != NULL;
@@ -26,7 +27,7 @@ static bool start_memtable(struct engine *engine, struct table *table, int64_t a
  * A memtable holds one window. It is frozen only before the group's first row for its table, so a
  * group is never split between two, and a flushed position is always the end of one.
  */
-static bool prepare_memtable(struct engine *engine, struct table *table,
+static bool prepare_memtable(struct engine *engine, struct stored_table *table,
                              const struct wal_group *group) {
     const struct table_settings *settings = &table->sources->settings;
     struct held_memtable *active = table->active;
@@ -62,7 +63,7 @@ static bool take_batch(struct engine *engine, const struct wal_group *group,
     batch->count = 0;
     while (writes->remaining_bytes > 0 && batch->count < BATCH_ROW_COUNT) {
         struct mutation mutation = mutation_take(writes);
-        struct table *table = engine_find_table(engine, mutation.storage_id);
+        struct stored_table *table = engine_find_table(engine, mutation.storage_id);
         if (table == NULL || group->end_position <= table->flushed_position) {
             continue;
         }

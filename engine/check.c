@@ -67,7 +67,7 @@ static enum status note_file_damage(struct walk_visitor *visitor, struct extent 
     return STATUS_OK;
 }
 
-static enum status verify_file(struct check *check, const struct table *table,
+static enum status verify_file(struct check *check, const struct stored_table *table,
                                const struct sstable_summary *summary, struct error *error) {
     struct file_check file = {
         .visitor = {note_rows, note_file_damage},
@@ -91,7 +91,7 @@ static enum status replace_file(struct engine *engine, struct source_set *source
     const struct sstable_summary *damaged = &sources->list.files[index].summary;
     struct sstable_writer_options output = {.filesystem = engine->options.filesystem,
                                             .number = engine->next_file_number++,
-                                            .compression = COMPRESSION_ZSTD,
+                                            .compression = FRAME_ZSTD,
                                             .block_bytes = engine->options.block_bytes,
                                             .gc_grace_seconds = sources->settings.gc_grace_seconds};
     struct held_file *held = held_file_create(engine, output.number);
@@ -116,7 +116,8 @@ static enum status replace_file(struct engine *engine, struct source_set *source
 }
 
 /* Backwards, since a replacement moves only files from the end. */
-static enum status check_table(struct check *check, struct table *table, struct error *error) {
+static enum status check_table(struct check *check, struct stored_table *table,
+                               struct error *error) {
     enum status status = STATUS_OK;
     for (size_t index = table->sources->list.file_count; index-- > 0 && status == STATUS_OK;) {
         uint64_t damage_count = check->result.damage_count;

@@ -11,13 +11,13 @@ enum {
     FAILED_MERGE_WAIT_SECONDS = 60
 };
 
-static struct planning planning_for(struct engine *engine, const struct table *table) {
+static struct planning planning_for(struct engine *engine, const struct stored_table *table) {
     return (struct planning){&table->sources->list, clock_wall_seconds(engine->options.clock),
                              clock_guard_seconds(engine),
                              budget_share_bytes(engine->options.budget, BUDGET_WORK)};
 }
 
-static bool is_merging(const struct table *table) {
+static bool is_merging(const struct stored_table *table) {
     return table->merge.file_numbers.length > 0;
 }
 
@@ -30,12 +30,12 @@ static bool is_planned(const struct plan *plan, const struct file_source *file) 
     return false;
 }
 
-static void end_merge(struct table *table) {
+static void end_merge(struct stored_table *table) {
     buffer_free(&table->merge.file_numbers);
     table->needs_planning = true;
 }
 
-static bool has_unreadable_input(const struct table *table) {
+static bool has_unreadable_input(const struct stored_table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         const struct file_source *file = &table->sources->list.files[index];
         if (is_planned(&table->merge, file) && file->table->read_failure != STATUS_OK) {
@@ -58,7 +58,7 @@ static void avoid_file(struct engine *engine, struct file_source *file, enum sta
 }
 
 /* If some inputs are to blame, the others are merged without them. */
-static void fail_merge(struct engine *engine, struct table *table, enum status status,
+static void fail_merge(struct engine *engine, struct stored_table *table, enum status status,
                        struct error *error) {
     bool has_culprit = has_unreadable_input(table);
     error_prefix(error, "compacting");
@@ -77,7 +77,7 @@ static void fail_merge(struct engine *engine, struct table *table, enum status s
     engine_wake(engine);
 }
 
-static void release_merged_tokens(struct engine *engine, const struct table *table,
+static void release_merged_tokens(struct engine *engine, const struct stored_table *table,
                                   const struct merge_task *task, struct source_set *sources) {
     for (size_t index = sources->list.file_count; index-- > 0;) {
         struct file_source *file = &sources->list.files[index];
@@ -96,7 +96,7 @@ static void release_merged_tokens(struct engine *engine, const struct table *tab
 
 static void install_step(struct merge_job *job) {
     struct engine *engine = job->engine;
-    struct table *table = engine_find_table(engine, job->storage_id);
+    struct stored_table *table = engine_find_table(engine, job->storage_id);
     struct file_source output = {.summary = job->task.summary};
     if (table != NULL) {
         output.summary.run_number = table->merge.run_number;
@@ -131,7 +131,7 @@ static void finish_step(struct job *job) {
     engine_end_job(engine);
 }
 
-static void start_step(struct engine *engine, struct table *table) {
+static void start_step(struct engine *engine, struct stored_table *table) {
     const struct source_list *sources = &table->sources->list;
     struct source_set *inputs = source_set_create(
         engine, sources->settings, 0, BUFFER_COUNT(&table->merge.file_numbers, int64_t));
@@ -141,7 +141,7 @@ static void start_step(struct engine *engine, struct table *table) {
         }
     }
 
-    struct merge_job *job = merge_job_create(engine, table, inputs, COMPRESSION_ZSTD);
+    struct merge_job *job = merge_job_create(engine, table, inputs, FRAME_ZSTD);
     if (job == NULL) {
         struct error error;
         fail_merge(engine, table, error_no_memory(&error), &error);
@@ -157,7 +157,7 @@ static void start_step(struct engine *engine, struct table *table) {
     engine_start_job(engine, JOB_LANE_COMPACTION, &job->job);
 }
 
-static void plan_merge(struct engine *engine, struct table *table) {
+static void plan_merge(struct engine *engine, struct stored_table *table) {
     struct planning planning = planning_for(engine, table);
     table->needs_planning = false;
     table->merge = plan_next(&planning);
@@ -171,7 +171,8 @@ static void plan_merge(struct engine *engine, struct table *table) {
 
 void compact_start_if_due(struct engine *engine) {
     for (size_t tried = 0; tried < engine->table_count && engine->compaction == NULL; tried++) {
-        struct table *table = &engine->tables[engine->next_compacted_table++ % engine->table_count];
+        struct stored_table *table =
+            &engine->tables[engine->next_compacted_table++ % engine->table_count];
         if (!is_merging(table) && table->needs_planning && table->sources->list.file_count > 0) {
             plan_merge(engine, table);
         }
@@ -183,7 +184,7 @@ void compact_start_if_due(struct engine *engine) {
 
 static void set_forced(struct engine *engine, bool is_forced) {
     for (size_t position = 0; position < engine->table_count; position++) {
-        struct table *table = &engine->tables[position];
+        struct stored_table *table = &engine->tables[position];
         table->merge.stays_forced = is_forced;
         table->needs_planning |= is_forced;
         for (size_t index = 0; index < table->sources->list.file_count; index++) {
@@ -205,7 +206,7 @@ void compact_stop_forcing(struct engine *engine) {
     set_forced(engine, false);
 }
 
-static bool has_forced_file(const struct table *table) {
+static bool has_forced_file(const struct stored_table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         if (table->sources->list.files[index].is_forced) {
             return true;
@@ -216,7 +217,7 @@ static bool has_forced_file(const struct table *table) {
 
 bool compact_is_forced_work_left(struct engine *engine) {
     for (size_t index = 0; index < engine->table_count; index++) {
-        const struct table *table = &engine->tables[index];
+        const struct stored_table *table = &engine->tables[index];
         if (!has_forced_file(table)) {
             continue;
         }
@@ -229,7 +230,7 @@ bool compact_is_forced_work_left(struct engine *engine) {
     return false;
 }
 
-void compact_drop_expired_files(struct engine *engine, struct table *table) {
+void compact_drop_expired_files(struct engine *engine, struct stored_table *table) {
     int64_t now_seconds = clock_guard_seconds(engine);
     const struct source_list *current = &table->sources->list;
     struct source_set *remaining = NULL;

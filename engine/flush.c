@@ -23,11 +23,11 @@ bool flush_is_under_pressure(const struct engine *engine) {
            wal_bytes_since(engine->wal, engine->durable_replay_position) > log_limit_bytes(engine);
 }
 
-static struct table *find_largest_active(const struct engine *engine) {
-    struct table *largest = NULL;
+static struct stored_table *find_largest_active(const struct engine *engine) {
+    struct stored_table *largest = NULL;
     size_t largest_bytes = 0;
     for (size_t index = 0; index < engine->table_count; index++) {
-        struct table *table = &engine->tables[index];
+        struct stored_table *table = &engine->tables[index];
         size_t size_bytes =
             table->active == NULL ? 0 : memtable_size_bytes(table->active->source.memtable);
         if (size_bytes > largest_bytes) {
@@ -47,7 +47,7 @@ static void shorten_log(struct engine *engine) {
     }
 
     for (size_t index = 0; index < engine->table_count; index++) {
-        struct table *table = &engine->tables[index];
+        struct stored_table *table = &engine->tables[index];
         if (table->active != NULL &&
             wal_bytes_since(engine->wal, table->active->start_position) > limit_bytes) {
             table_freeze(engine, table);
@@ -65,11 +65,11 @@ void flush_relieve_pressure(struct engine *engine) {
     }
 }
 
-static struct table *find_oldest_frozen(const struct engine *engine) {
-    struct table *oldest = NULL;
+static struct stored_table *find_oldest_frozen(const struct engine *engine) {
+    struct stored_table *oldest = NULL;
     uint64_t oldest_position = UINT64_MAX;
     for (size_t index = 0; index < engine->table_count; index++) {
-        struct table *table = &engine->tables[index];
+        struct stored_table *table = &engine->tables[index];
         const struct held_memtable *memtable =
             table->sources->list.memtable_count == 0 ? NULL : held_memtable_of(table->sources, 0);
         if (memtable != NULL && memtable != table->active &&
@@ -100,7 +100,7 @@ static struct merge_job *create_flush(struct engine *engine) {
         return NULL;
     }
 
-    const struct table *table = find_oldest_frozen(engine);
+    const struct stored_table *table = find_oldest_frozen(engine);
     if (table == NULL) {
         engine->flush_failure.status = STATUS_OK; /* Its table was truncated or dropped. */
         return NULL;
@@ -110,7 +110,7 @@ static struct merge_job *create_flush(struct engine *engine) {
     if (inputs != NULL) {
         source_set_add_memtable(inputs, held_memtable_of(table->sources, 0));
     }
-    struct merge_job *job = merge_job_create(engine, table, inputs, COMPRESSION_LZ4);
+    struct merge_job *job = merge_job_create(engine, table, inputs, FRAME_LZ4);
     if (job == NULL) {
         struct error error;
         note_failure(engine, error_no_memory(&error), &error);
@@ -127,7 +127,7 @@ static void install_flush(struct merge_job *job) {
 
     struct source_set *sources = merge_job_add_output(job, output);
     if (sources != NULL) {
-        struct table *table = engine_find_table(engine, job->storage_id);
+        struct stored_table *table = engine_find_table(engine, job->storage_id);
         table->flushed_position = memtable->end_position;
         table->flushed_bytes += (uint64_t)output.summary.file_bytes;
         source_set_remove_oldest_memtable(sources);

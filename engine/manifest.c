@@ -12,7 +12,7 @@ enum {
     MOST_MENDED_BYTES = 256 * 1024
 };
 
-static void append_table(struct buffer *target, const struct table *table) {
+static void append_table(struct buffer *target, const struct stored_table *table) {
     const struct source_list *sources = &table->sources->list;
     const struct table_settings *settings = sources->settings;
     buffer_append_varint(target, table->storage_id);
@@ -118,7 +118,8 @@ static bool take_files(struct engine *engine, struct byte_reader *source,
 }
 
 /* False when out of memory. */
-static bool take_table(struct engine *engine, struct byte_reader *source, struct table *table) {
+static bool take_table(struct engine *engine, struct byte_reader *source,
+                       struct stored_table *table) {
     struct table_settings settings;
     settings.storage_id = table->storage_id = byte_reader_take_varint(source);
     settings.window_seconds = (int64_t)byte_reader_take_varint(source);

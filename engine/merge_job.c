@@ -36,8 +36,8 @@ static void prepare_purge(struct merge_job *job, const struct source_list *sourc
     task->neighbours = job->neighbours->list;
 }
 
-struct merge_job *merge_job_create(struct engine *engine, const struct table *table,
-                                   struct source_set *inputs, enum compression compression) {
+struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
+                                   struct source_set *inputs, enum frame_compression compression) {
     const struct source_list *sources = &table->sources->list;
     struct merge_job *job = calloc(1, sizeof(*job));
     if (job == NULL) {
@@ -73,7 +73,7 @@ struct source_set *merge_job_add_output(struct merge_job *job, struct file_sourc
     bool has_file = job->status == STATUS_OK && job->task.summary.file_bytes > 0;
     job->output->is_obsolete = has_file;
 
-    const struct table *table = engine_find_table(job->engine, job->storage_id);
+    const struct stored_table *table = engine_find_table(job->engine, job->storage_id);
     if (table == NULL || job->engine->failure.status != STATUS_OK) {
         job->status = error_set(&job->error, STATUS_CANCELLED, "the merge is no longer wanted");
     }

@@ -22,8 +22,8 @@ struct merge_job {
  * A job that merges `inputs`, which it takes over. They are the table's oldest memtable or some of
  * its files. The caller sets `job.finish`. NULL when out of memory, as is `inputs` then.
  */
-struct merge_job *merge_job_create(struct engine *engine, const struct table *table,
-                                   struct source_set *inputs, enum compression compression);
+struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
+                                   struct source_set *inputs, enum frame_compression compression);
 
 /*
  * After the run: a copy of the table's sources with the output added, for the caller to take the

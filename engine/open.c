@@ -71,7 +71,8 @@ static enum status load_or_create_folder(struct engine *engine, struct error *er
     return status == STATUS_OK ? filesystem->sync_folder(filesystem, ".", error) : status;
 }
 
-static void mark_listed_files(const struct table *table, struct buffer *numbers, bool *is_listed) {
+static void mark_listed_files(const struct stored_table *table, struct buffer *numbers,
+                              bool *is_listed) {
     const struct source_list *sources = &table->sources->list;
     for (size_t index = 0; index < sources->file_count; index++) {
         uint64_t number = sources->files[index].table->number;

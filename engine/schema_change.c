@@ -12,8 +12,8 @@ uint64_t engine_new_storage_id(struct engine *engine) {
 }
 
 static int compare_tables(const void *left, const void *right) {
-    uint64_t left_id = ((const struct table *)left)->storage_id;
-    uint64_t right_id = ((const struct table *)right)->storage_id;
+    uint64_t left_id = ((const struct stored_table *)left)->storage_id;
+    uint64_t right_id = ((const struct stored_table *)right)->storage_id;
     return (left_id > right_id) - (left_id < right_id);
 }
 
@@ -29,7 +29,7 @@ static bool are_settings_equal(const struct table_settings *left,
 static struct source_set *sources_for(struct engine *engine,
                                       const struct table_settings *settings) {
     assert(settings->storage_id < engine->next_storage_id);
-    const struct table *table = engine_find_table(engine, settings->storage_id);
+    const struct stored_table *table = engine_find_table(engine, settings->storage_id);
     if (table == NULL) {
         return source_set_create(engine, settings, 0, 0);
     }
@@ -41,7 +41,7 @@ static struct source_set *sources_for(struct engine *engine,
     return table->sources;
 }
 
-static void drop_table(struct engine *engine, struct table *table) {
+static void drop_table(struct engine *engine, struct stored_table *table) {
     struct merge_job *jobs[] = {engine->flush, engine->compaction};
     for (size_t index = 0; index < ARRAY_LENGTH(jobs); index++) {
         if (jobs[index] != NULL && jobs[index]->storage_id == table->storage_id) {
@@ -57,11 +57,11 @@ static void drop_table(struct engine *engine, struct table *table) {
 }
 
 /* Cannot fail. Each of `tables` has only its id and its sources so far. */
-static void install_tables(struct engine *engine, struct table *tables, size_t count) {
+static void install_tables(struct engine *engine, struct stored_table *tables, size_t count) {
     qsort(tables, count, sizeof(*tables), compare_tables);
     for (size_t index = 0; index < engine->table_count; index++) {
-        struct table *old = &engine->tables[index];
-        struct table *kept = bsearch(old, tables, count, sizeof(*tables), compare_tables);
+        struct stored_table *old = &engine->tables[index];
+        struct stored_table *kept = bsearch(old, tables, count, sizeof(*tables), compare_tables);
         if (kept == NULL) {
             drop_table(engine, old);
         } else {
@@ -86,7 +86,7 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
 
     struct buffer catalog_copy = {0};
     buffer_assign(&catalog_copy, catalog);
-    struct table *new_tables = calloc(table_count + 1, sizeof(*new_tables));
+    struct stored_table *new_tables = calloc(table_count + 1, sizeof(*new_tables));
     bool has_memory = new_tables != NULL && !catalog_copy.failed;
     for (size_t index = 0; has_memory && index < table_count; index++) {
         new_tables[index].storage_id = tables[index].storage_id;

@@ -13,7 +13,7 @@
 #include "engine/source_set.h"
 #include "wal/wal.h"
 
-struct table {
+struct stored_table {
     uint64_t storage_id;
     struct source_set *sources;
     struct held_memtable
@@ -87,7 +87,7 @@ struct engine {
     uint64_t next_storage_id;
     uint64_t next_file_number;
     struct buffer catalog;
-    struct table *tables; /* Ascending by storage id. They move at each schema change. */
+    struct stored_table *tables; /* Ascending by storage id. They move at each schema change. */
     size_t table_count;
 
     uint64_t sequence; /* Of the last group applied. */
@@ -151,18 +151,18 @@ enum status recovery_apply_group(void *context, const struct wal_group *group, s
 /* table.c */
 
 /* NULL if there is none. */
-struct table *engine_find_table(const struct engine *engine, uint64_t storage_id);
+struct stored_table *engine_find_table(const struct engine *engine, uint64_t storage_id);
 
 /* Takes over the caller's reference. */
-void table_replace_sources(struct table *table, struct source_set *sources);
+void table_replace_sources(struct stored_table *table, struct source_set *sources);
 
 /* Queues the active memtable, if any, for a flush. Only between groups, or before its first row. */
-void table_freeze(struct engine *engine, struct table *table);
+void table_freeze(struct engine *engine, struct stored_table *table);
 
 void engine_freeze_all(struct engine *engine);
 
 /* Lets go of a table's memory. Its files stay on disk. */
-void table_free(struct table *table);
+void table_free(struct stored_table *table);
 
 /* Where a replay would have to start. */
 uint64_t engine_replay_position(const struct engine *engine);
@@ -229,7 +229,7 @@ void compact_start_if_due(struct engine *engine);
 void compact_force(struct engine *engine);
 bool compact_is_forced_work_left(struct engine *engine);
 void compact_stop_forcing(struct engine *engine);
-void compact_drop_expired_files(struct engine *engine, struct table *table);
+void compact_drop_expired_files(struct engine *engine, struct stored_table *table);
 
 /* checkpoint.c */
 

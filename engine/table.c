@@ -1,11 +1,11 @@
 #include "engine/state.h"
 
-struct table *engine_find_table(const struct engine *engine, uint64_t storage_id) {
+struct stored_table *engine_find_table(const struct engine *engine, uint64_t storage_id) {
     size_t low = 0;
     size_t high = engine->table_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        struct table *table = &engine->tables[middle];
+        struct stored_table *table = &engine->tables[middle];
         if (table->storage_id == storage_id) {
             return table;
         }
@@ -19,13 +19,13 @@ struct table *engine_find_table(const struct engine *engine, uint64_t storage_id
     return NULL;
 }
 
-void table_replace_sources(struct table *table, struct source_set *sources) {
+void table_replace_sources(struct stored_table *table, struct source_set *sources) {
     source_set_release(table->sources);
     table->sources = sources;
     table->needs_planning = true;
 }
 
-void table_freeze(struct engine *engine, struct table *table) {
+void table_freeze(struct engine *engine, struct stored_table *table) {
     if (table->active != NULL) {
         engine->active_bytes -= memtable_size_bytes(table->active->source.memtable);
         table->active->end_position = engine->applied_position;
@@ -39,7 +39,7 @@ void engine_freeze_all(struct engine *engine) {
     }
 }
 
-void table_free(struct table *table) {
+void table_free(struct stored_table *table) {
     source_set_release(table->sources);
     buffer_free(&table->merge.file_numbers);
 }

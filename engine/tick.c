@@ -12,7 +12,7 @@ enum {
 };
 
 /* Its window has closed, or writes have stopped and the last TTL in it has run out. */
-static bool has_run_its_course(const struct table *table, int64_t now_seconds) {
+static bool has_run_its_course(const struct stored_table *table, int64_t now_seconds) {
     const struct table_settings *settings = &table->sources->settings;
     const struct memtable_source *source = &table->active->source;
     const struct liveness *liveness = memtable_liveness(source->memtable);
@@ -28,7 +28,7 @@ static bool has_run_its_course(const struct table *table, int64_t now_seconds) {
 static void tick_tables(struct engine *engine) {
     int64_t now_seconds = clock_wall_seconds(engine->options.clock);
     for (size_t index = 0; index < engine->table_count; index++) {
-        struct table *table = &engine->tables[index];
+        struct stored_table *table = &engine->tables[index];
         if (table->active != NULL && (has_run_its_course(table, now_seconds) ||
                                       memtable_is_cluttered(table->active->source.memtable))) {
             table_freeze(engine, table);

@@ -12,7 +12,7 @@ static bool is_first_of_window(const struct source_list *sources, size_t index) 
 }
 
 struct table_usage engine_table_usage(const struct engine *engine, uint64_t storage_id) {
-    const struct table *table = engine_find_table(engine, storage_id);
+    const struct stored_table *table = engine_find_table(engine, storage_id);
     if (table == NULL) {
         return (struct table_usage){0};
     }

@@ -92,7 +92,7 @@ static struct window_usage measure_memtable(const struct memtable *memtable, int
 }
 
 void engine_window_usage(const struct engine *engine, uint64_t storage_id, struct buffer *windows) {
-    const struct table *table = engine_find_table(engine, storage_id);
+    const struct stored_table *table = engine_find_table(engine, storage_id);
     if (table == NULL) {
         return;
     }

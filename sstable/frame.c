@@ -31,7 +31,7 @@ static uint64_t checksum(struct cache_key place, const uint8_t *frame, size_t le
 
 /* Returns the section itself if it does not shrink, or if there is no memory to shrink it in. */
 static struct bytes compress(struct frame_packer *packer, struct bytes plain, struct buffer *room) {
-    if (packer->compression == COMPRESSION_ZSTD && packer->zstd == NULL) {
+    if (packer->compression == FRAME_ZSTD && packer->zstd == NULL) {
         packer->zstd = ZSTD_createCCtx();
     }
     uint8_t *target = buffer_reserve(room, ZSTD_compressBound(plain.length));
@@ -40,7 +40,7 @@ static struct bytes compress(struct frame_packer *packer, struct bytes plain, st
     }
 
     size_t length = 0;
-    if (packer->compression == COMPRESSION_LZ4) {
+    if (packer->compression == FRAME_LZ4) {
         length =
             (size_t)LZ4_compress_fast((const char *)plain.data, (char *)target, (int)plain.length,
                                       (int)room->capacity, LZ4_ACCELERATION);
@@ -83,8 +83,7 @@ size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
     struct byte_reader reader = byte_reader_of(start);
     bool is_blank = byte_reader_take_u64(&reader) == 0;
     uint8_t kind = byte_reader_take_u8(&reader);
-    bool is_sound =
-        !is_blank && kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= COMPRESSION_ZSTD;
+    bool is_sound = !is_blank && kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= FRAME_ZSTD;
 
     size_t body_bytes = 0;
     for (size_t section = 0; section < SECTION_COUNT && is_sound; section++) {
@@ -104,7 +103,7 @@ size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
 static enum status decompress(struct frame_unpacker *unpacker, uint8_t compression,
                               struct bytes stored, size_t length, struct buffer *section,
                               struct error *error) {
-    bool needs_zstd = compression == COMPRESSION_ZSTD && stored.length != length;
+    bool needs_zstd = compression == FRAME_ZSTD && stored.length != length;
     if (needs_zstd && unpacker->zstd == NULL) {
         unpacker->zstd = ZSTD_createDCtx();
     }
@@ -148,7 +147,7 @@ enum status frame_unpack(struct frame_unpacker *unpacker, struct cache_key place
     enum status status = STATUS_OK;
     for (size_t section = 0; section < SECTION_COUNT && status == STATUS_OK; section++) {
         struct bytes stored = byte_reader_take(&reader, stored_lengths[section]);
-        if (reader.failed || !is_sound || compression > COMPRESSION_ZSTD) {
+        if (reader.failed || !is_sound || compression > FRAME_ZSTD) {
             return error_set(error, STATUS_CORRUPT, "malformed frame");
         }
         status =

@@ -25,9 +25,9 @@ enum frame_kind {
     FRAME_FILTER,
     FRAME_ROOT
 };
-enum compression {
-    COMPRESSION_LZ4,
-    COMPRESSION_ZSTD
+enum frame_compression {
+    FRAME_LZ4,
+    FRAME_ZSTD
 };
 enum {
     SECTION_NUMBERS,
@@ -37,7 +37,7 @@ enum {
 
 /* Set `compression` and leave the rest zero. */
 struct frame_packer {
-    enum compression compression;
+    enum frame_compression compression;
     ZSTD_CCtx *zstd;
     struct buffer compressed[SECTION_COUNT];
 };

@@ -285,6 +285,6 @@ enum status sstable_writer_finish(struct sstable_writer *writer,
     summary_out->number = (int64_t)writer->options.number;
     summary_out->root_offset = (int64_t)root.offset;
     summary_out->file_bytes = (int64_t)(root.offset + root.length);
-    summary_out->flags |= writer->options.compression == COMPRESSION_ZSTD ? SUMMARY_SETTLED : 0;
+    summary_out->flags |= writer->options.compression == FRAME_ZSTD ? SUMMARY_SETTLED : 0;
     return make_durable(writer, error);
 }

@@ -11,7 +11,7 @@ struct sstable_writer;
 struct sstable_writer_options {
     struct filesystem *filesystem;
     uint64_t number;
-    enum compression compression;
+    enum frame_compression compression;
     size_t block_bytes;
     int64_t gc_grace_seconds;
     int64_t now_seconds;

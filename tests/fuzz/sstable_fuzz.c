@@ -37,7 +37,7 @@ static void learn(struct cache_key place, enum frame_kind kind,
     struct buffer input = {0};
     buffer_append_u8(&input, (uint8_t)place_count);
     buffer_append_u8(&input, (uint8_t)kind);
-    buffer_append_u8(&input, COMPRESSION_LZ4);
+    buffer_append_u8(&input, FRAME_LZ4);
     for (size_t section = 0; section < SECTION_COUNT; section++) {
         buffer_append_varint(&input, sections[section]->length);
         buffer_append_varint(&input, sections[section]->length);
@@ -101,7 +101,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     seed_arguments = NULL;
 
     /* An empty block must be refused for what it holds, or no input would get past the checksum. */
-    static const uint8_t empty_root[] = {FRAME_ROOT, COMPRESSION_LZ4, 0, 0, 0, 0};
+    static const uint8_t empty_root[] = {FRAME_ROOT, FRAME_LZ4, 0, 0, 0, 0};
     forge(places[0], (struct bytes){empty_root, sizeof(empty_root)});
     assert(!forgery_try(forgery_begin()));
     database = forgery_begin();

@@ -4,7 +4,7 @@
 
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n.global " #name "\n" #name ":\n"                                \
-            ".incbin \"tools/ocpp/web/" file "\"\n.byte 0\n.popsection\n");                           \
+            ".incbin \"tools/ocpp/web/" file "\"\n.byte 0\n.popsection\n");                        \
     extern const char(name)[]
 
 EMBED(history_page_html, "index.html");

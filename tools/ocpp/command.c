@@ -40,7 +40,7 @@ struct command command_of_call(const struct message *call) {
     return command;
 }
 
-int position_compare(const struct position *left, const struct position *right) {
+int position_compare(const struct command_position *left, const struct command_position *right) {
     if (left->created_at != right->created_at) {
         return left->created_at < right->created_at ? -1 : 1;
     }
@@ -52,14 +52,14 @@ int position_compare(const struct position *left, const struct position *right) 
     return memcmp(first, second, UUID_BYTES);
 }
 
-struct position position_before(int64_t milliseconds) {
-    struct position position = {.created_at = milliseconds};
+struct command_position position_before(int64_t milliseconds) {
+    struct command_position position = {.created_at = milliseconds};
     timeuuid_store(position.command_id, 0, ORDER_SIGNED_BYTES);
     return position;
 }
 
-struct position position_take(struct response *rows) {
-    struct position position = position_before(response_take_integer(rows, 0));
+struct command_position position_take(struct response *rows) {
+    struct command_position position = position_before(response_take_integer(rows, 0));
     struct bytes id = response_take_bytes(rows);
     if (id.length == UUID_BYTES) {
         bytes_copy_to(position.command_id, id);

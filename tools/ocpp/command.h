@@ -7,7 +7,7 @@
 #include "tools/ocpp/message.h"
 
 /* Orders a station's commands, whatever their methods. */
-struct position {
+struct command_position {
     int64_t created_at;
     uint8_t command_id[UUID_BYTES];
 };
@@ -16,7 +16,7 @@ struct position {
 struct command {
     struct bytes station;
     struct bytes method;
-    struct position position;
+    struct command_position position;
 
     struct bytes message_id;
     int32_t connector_id;        /* Or NO_NUMBER. */
@@ -36,13 +36,13 @@ struct command {
 struct command command_of_call(const struct message *call);
 
 /* Negative if `left` is older, in the order of the table's clustering columns. */
-int position_compare(const struct position *left, const struct position *right);
+int position_compare(const struct command_position *left, const struct command_position *right);
 
 /* Above every position of an earlier millisecond, and below every one of this. */
-struct position position_before(int64_t milliseconds);
+struct command_position position_before(int64_t milliseconds);
 
 /* Reads the columns created_at and command_id. */
-struct position position_take(struct response *rows);
+struct command_position position_take(struct response *rows);
 
 /* A copy of the text in the arena. Sets *failed if there is no memory. */
 struct bytes text_keep(struct arena *arena, struct bytes text, bool *failed);

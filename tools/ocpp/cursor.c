@@ -12,7 +12,7 @@ enum {
     JSON_BYTES = 140
 };
 
-struct cursor_text cursor_encode(const struct position *position) {
+struct cursor_text cursor_encode(const struct command_position *position) {
     char json[JSON_BYTES];
     snprintf(json, sizeof(json), "{\"b\":\"%s\",\"t\":\"%s\",\"id\":\"%s\"}",
              moment_format_day(moment_day(position->created_at)).text,
@@ -24,7 +24,7 @@ struct cursor_text cursor_encode(const struct position *position) {
     return cursor;
 }
 
-static bool read_fields(const json_t *fields, struct position *position) {
+static bool read_fields(const json_t *fields, struct command_position *position) {
     struct error ignored;
     int64_t bucket = 0;
     struct bytes id = json_string_bytes(json_object_get(fields, "id"));
@@ -40,7 +40,8 @@ static bool read_fields(const json_t *fields, struct position *position) {
            id_bytes == UUID_BYTES && uuid_version(position->command_id) == 1;
 }
 
-enum status cursor_decode(const char *text, struct position *position_out, struct error *error) {
+enum status cursor_decode(const char *text, struct command_position *position_out,
+                          struct error *error) {
     uint8_t json[JSON_BYTES];
     size_t length = 0;
     json_t *fields = NULL;

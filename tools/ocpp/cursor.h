@@ -14,8 +14,9 @@ struct cursor_text {
     char text[192];
 };
 
-struct cursor_text cursor_encode(const struct position *position);
+struct cursor_text cursor_encode(const struct command_position *position);
 
-enum status cursor_decode(const char *text, struct position *position_out, struct error *error);
+enum status cursor_decode(const char *text, struct command_position *position_out,
+                          struct error *error);
 
 #endif

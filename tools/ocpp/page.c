@@ -33,7 +33,8 @@ static enum status fill_rows(struct history_store *store, struct history_page *p
 
 /* `*resume` follows the scan until the page is full, and then stays at its last row. */
 static enum status tally(struct walk *walk, const struct history_query *query,
-                         struct history_page *page, struct position *resume, struct error *error) {
+                         struct history_page *page, struct command_position *resume,
+                         struct error *error) {
     bool failed = false;
     for (int64_t rows_read = 0; page->count_kind == COUNT_EXACT; rows_read++) {
         const struct walk_row *row = NULL;
@@ -71,7 +72,7 @@ enum status page_read_history(struct history_store *store, const struct history_
         return error_no_memory(error);
     }
 
-    struct position resume = query->start;
+    struct command_position resume = query->start;
     enum status status = tally(walk, query, page, &resume, error);
     walk_free(walk);
     if (status != STATUS_OK) {

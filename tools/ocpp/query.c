@@ -130,7 +130,7 @@ static enum status parse_cursor(const char *word, struct history_query *query,
         return STATUS_OK;
     }
 
-    struct position last;
+    struct command_position last;
     enum status status = cursor_decode(word, &last, error);
     if (status == STATUS_OK && position_compare(&last, &query->start) < 0) {
         query->start = last;

@@ -29,8 +29,9 @@ struct history_query {
     struct bytes station;
     struct bytes message_id;
 
-    int64_t from;          /* Inclusive. */
-    struct position start; /* Only older commands count. Stands for both `to` and the cursor. */
+    int64_t from; /* Inclusive. */
+    struct command_position
+        start; /* Only older commands count. Stands for both `to` and the cursor. */
     struct bytes methods[QUERY_MAX_METHODS];
     size_t method_count;
 

@@ -19,7 +19,7 @@ struct method_name {
 struct run {
     const struct history_query *query;
     struct method_name method;
-    struct position last; /* The next fetch goes on below it. */
+    struct command_position last; /* The next fetch goes on below it. */
     int32_t fetch_rows;
     bool has_more;
 

@@ -13,7 +13,7 @@ struct walk;
 
 struct walk_row {
     struct bytes method;
-    struct position position;
+    struct command_position position;
     bool matches; /* The query's finer filters. */
 };
 
