@@ -1,5 +1,5 @@
 /* The schema in memory, and the catalog that stores it. */
-#include "cql_subset/schema_text.h"
+#include "cql_subset/schema/text.h"
 #include "types/schema.h"
 
 #include <setjmp.h>

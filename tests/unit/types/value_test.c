@@ -1,6 +1,6 @@
 /* Values: their validation, their order, and the keys that must keep that order. */
 #include "bench/random.h"
-#include "cql_subset/literal.h"
+#include "cql_subset/syntax/literal.h"
 #include "types/value_key.h"
 #include "types/value_number.h"
 #include "types/value_time.h"

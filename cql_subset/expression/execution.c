@@ -1,0 +1,131 @@
+#include "cql_subset/expression/execution.h"
+
+#include "types/value_time.h"
+
+#include <bsd/stdlib.h>
+#include <sys/param.h>
+
+enum {
+    KEPT_BUFFER_MAX_BYTES = 64 * 1024
+};
+
+struct workspace *workspace_create(void) {
+    struct workspace *workspace = calloc(1, sizeof(*workspace));
+    if (workspace == NULL) {
+        return NULL;
+    }
+
+    workspace->reader = reader_create();
+    if (workspace->reader == NULL) {
+        free(workspace);
+        return NULL;
+    }
+    return workspace;
+}
+
+static void free_buffer_over(struct buffer *buffer, size_t kept_bytes) {
+    if (buffer->capacity > kept_bytes) {
+        buffer_free(buffer);
+    }
+}
+
+static void free_buffers_over(struct workspace *workspace, size_t kept_bytes) {
+    free_buffer_over(&workspace->scratch, kept_bytes);
+    free_buffer_over(&workspace->partition_key, kept_bytes);
+    free_buffer_over(&workspace->clustering, kept_bytes);
+    free_buffer_over(&workspace->paging_state, kept_bytes);
+    free_buffer_over(&workspace->cells, kept_bytes);
+    free_buffer_over(&workspace->added_cells, kept_bytes);
+}
+
+void workspace_destroy(struct workspace *workspace) {
+    if (workspace == NULL) {
+        return;
+    }
+
+    arena_free(&workspace->arena);
+    arena_free(&workspace->partition_arena);
+    arena_free(&workspace->row_arena);
+    free_buffers_over(workspace, 0);
+    reader_destroy(workspace->reader);
+    free(workspace);
+}
+
+void workspace_reset(struct workspace *workspace) {
+    arena_reset(&workspace->arena);
+    arena_reset(&workspace->partition_arena);
+    arena_reset(&workspace->row_arena);
+    free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
+}
+
+void ticker_start(struct ticker *ticker) {
+    /* RFC 4122: the variant bits, and the multicast bit that marks a node id as made up. */
+    arc4random_buf(&ticker->timeuuid_tail, sizeof(ticker->timeuuid_tail));
+    ticker->timeuuid_tail = ticker->timeuuid_tail >> 2 | UINT64_C(1) << 63 | UINT64_C(1) << 40;
+    atomic_init(&ticker->next_tick, 0);
+    atomic_init(&ticker->next_timestamp, 0);
+    ticker->timestamp_clock = NULL;
+}
+
+static int64_t take_run(_Atomic int64_t *counter, int64_t earliest, int64_t count) {
+    int64_t next = atomic_load(counter);
+    int64_t first;
+    do {
+        first = MAX(next, earliest);
+    } while (!atomic_compare_exchange_weak(counter, &next, first + count));
+    return first;
+}
+
+int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count) {
+    return take_run(&ticker->next_tick, wall_microseconds * TIMEUUID_TICKS_PER_MICROSECOND,
+                    (int64_t)count);
+}
+
+int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds) {
+    struct clock *clock = ticker->timestamp_clock;
+    return take_run(&ticker->next_timestamp,
+                    clock != NULL ? clock->wall_microseconds(clock) : wall_microseconds, 1);
+}
+
+void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {
+    size_t size_bytes;
+    if (__builtin_mul_overflow(count, item_bytes, &size_bytes) ||
+        size_bytes > EXECUTION_MAX_BYTES || execution->arena->total_bytes > EXECUTION_MAX_BYTES) {
+        cql_error_format(execution->error, CQL_INVALID,
+                         "The statement works with more than %d MiB of keys and values: split it",
+                         EXECUTION_MAX_BYTES >> 20);
+        return NULL;
+    }
+
+    void *memory = arena_allocate(execution->arena, size_bytes);
+    if (memory == NULL) {
+        (void)cql_no_memory(execution->error);
+    }
+    return memory;
+}
+
+bool execution_keep(struct execution *execution, const struct buffer *buffer,
+                    struct bytes *kept_out) {
+    if (buffer->failed) {
+        return cql_no_memory(execution->error);
+    }
+
+    uint8_t *copy = execution_allocate(execution, buffer->length, 1);
+    if (copy == NULL) {
+        return false;
+    }
+
+    bytes_copy_to(copy, buffer_bytes(buffer));
+    *kept_out = (struct bytes){copy, buffer->length};
+    return true;
+}
+
+bool execution_keep_scratch(struct execution *execution, struct wire_value *kept_out) {
+    struct bytes kept;
+    if (!execution_keep(execution, &execution->workspace->scratch, &kept)) {
+        return false;
+    }
+
+    *kept_out = wire_value_of(kept);
+    return true;
+}

@@ -1,0 +1,121 @@
+/* What every part of running one request shares. One thread uses an execution at a time. */
+#ifndef CQL_SUBSET_EXPRESSION_EXECUTION_H
+#define CQL_SUBSET_EXPRESSION_EXECUTION_H
+
+#include "base/arena.h"
+#include "engine/reader.h"
+#include "protocol/request.h"
+
+#include <stdatomic.h>
+
+struct row_view;
+
+enum {
+    /* Of the keys and values that one request works out, and of the rows that it writes. */
+    EXECUTION_MAX_BYTES = 64 << 20
+};
+
+/* Memory that is kept from one request to the next, so that running one needs no malloc. */
+struct workspace {
+    struct arena arena;           /* Lasts for the request. */
+    struct arena partition_arena; /* Lasts while a read is in one partition. */
+    struct arena row_arena;       /* Lasts for one row. */
+    struct buffer scratch;        /* One value under construction. */
+    struct buffer partition_key;
+    struct buffer clustering;
+    struct buffer paging_state;
+    struct buffer cells;
+    struct buffer added_cells;
+    struct reader *reader;
+    struct workspace *next; /* For whoever keeps idle ones. */
+};
+
+/* NULL when out of memory. */
+struct workspace *workspace_create(void);
+
+/* Accepts NULL. */
+void workspace_destroy(struct workspace *workspace);
+
+/* Ends a request: frees what it allocated, and any buffer that it made large. */
+void workspace_reset(struct workspace *workspace);
+
+/* Hands out times that never repeat or go back, in ticks of 100 ns since 1970, to any thread. */
+struct ticker {
+    _Atomic int64_t next_tick;
+    uint64_t timeuuid_tail;
+
+    _Atomic int64_t next_timestamp;
+    /* Set it if the wall clock can be moved: write timestamps must keep step with clients' own. */
+    struct clock *timestamp_clock;
+};
+
+void ticker_start(struct ticker *ticker);
+
+/* The first of `count` ticks in a row, at or after the given time. */
+int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count);
+
+/* A write timestamp of the server's, in microseconds. */
+int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds);
+
+struct execution {
+    struct workspace *workspace;
+    struct arena *arena; /* Where values go: one of the workspace's. */
+    struct ticker *ticker;
+    struct cql_error *error;
+    struct warnings *warnings;
+
+    const struct query_parameters *parameters;
+    const struct wire_value *values; /* One for each marker, valid and normalised. */
+    int64_t wall_microseconds;
+    int64_t now_seconds;
+
+    /* For selectors. */
+    const struct row_view *row;
+    const struct wire_value *aggregates;
+};
+
+/* Its error, warnings and values are for the caller to set. */
+static inline struct execution execution_of(struct workspace *workspace, struct ticker *ticker,
+                                            const struct query_parameters *parameters,
+                                            int64_t wall_microseconds) {
+    return (struct execution){
+        .workspace = workspace,
+        .arena = &workspace->arena,
+        .ticker = ticker,
+        .parameters = parameters,
+        .wall_microseconds = wall_microseconds,
+        .now_seconds = parameters->has_now ? parameters->now_seconds
+                                           : wall_microseconds / MICROSECONDS_PER_SECOND,
+    };
+}
+
+/* These set the error when they fail. */
+
+/* An uninitialised array in the arena, or NULL. */
+void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes);
+
+/* Copies the buffer's contents into the arena. */
+bool execution_keep(struct execution *execution, const struct buffer *buffer,
+                    struct bytes *kept_out);
+
+/* Copies the scratch buffer's contents into the arena. */
+bool execution_keep_scratch(struct execution *execution, struct wire_value *kept_out);
+
+/* For the status of a call that was given `&execution->error->error`. */
+static inline bool execution_check(struct execution *execution, enum status status) {
+    if (status != STATUS_OK) {
+        cql_error_from_status(execution->error, status);
+    }
+    return status == STATUS_OK;
+}
+
+/* The scratch buffer, emptied. */
+static inline struct buffer *execution_scratch(struct execution *execution) {
+    buffer_clear(&execution->workspace->scratch);
+    return &execution->workspace->scratch;
+}
+
+#define VALUE_NULL ((struct wire_value){NULL, WIRE_NULL})
+#define VALUE_UNSET ((struct wire_value){NULL, WIRE_UNSET})
+
+#endif

@@ -1,0 +1,118 @@
+/* Runs the statements that have no plan: USE, DESCRIBE, those that change the schema, maintenance.
+ */
+#include "cql_subset/run/backup.h"
+#include "cql_subset/run/deferred.h"
+#include "cql_subset/schema/ddl.h"
+#include "cql_subset/system/describe.h"
+#include "cql_subset/test_controls/controls.h"
+
+#include <bsd/string.h>
+
+struct deferred_command {
+    struct deferred deferred;
+    struct engine_request request;
+    struct statement *statement; /* The change may borrow its names. */
+    bool has_change;
+    struct schema_change change;
+};
+
+static enum cql_outcome use_keyspace(struct cql *cql, struct cql_call *call, const char *keyspace) {
+    if (schema_find_keyspace(cql->catalog.schema, keyspace) == NULL) {
+        cql_error_format(call->error, CQL_INVALID,
+                         "Keyspace '%s' does not exist: DESCRIBE KEYSPACES lists those that do",
+                         keyspace);
+        return CQL_OUTCOME_FAILED;
+    }
+
+    strlcpy(call->session->keyspace, keyspace, sizeof(call->session->keyspace));
+    result_append_set_keyspace(call->out, keyspace);
+    return CQL_OUTCOME_ANSWERED;
+}
+
+static void finish_command(struct engine_request *request, enum status status,
+                           const struct error *error) {
+    struct deferred_command *command = CONTAINER_OF(request, struct deferred_command, request);
+    struct cql *cql = command->deferred.cql;
+    struct cql_later *later = &command->deferred.later;
+    later->failed = status != STATUS_OK;
+    if (later->failed) {
+        later->error.error = *error;
+        cql_error_from_status(&later->error, status);
+    } else if (command->has_change) {
+        cql->options.on_schema_change(cql->options.context, &command->change);
+        result_append_schema_change(&later->body, &command->change);
+    } else {
+        result_append_void(&later->body);
+    }
+
+    cql->compaction_count -= command->statement->kind == STATEMENT_COMPACT;
+    statement_release(command->statement);
+    deferred_finish(&command->deferred);
+}
+
+/* Anything but CQL_OUTCOME_LATER leaves the engine's request unused. */
+static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
+                                      const struct statement *statement,
+                                      struct deferred_command *command) {
+    struct ddl_call ddl = {.catalog = &cql->catalog,
+                           .session_keyspace = statement->keyspace,
+                           .wall_microseconds = call->wall_microseconds,
+                           .arena = &command->deferred.arena,
+                           .warnings = call->warnings,
+                           .error = call->error,
+                           .request = &command->request};
+    enum ddl_outcome outcome = ddl_execute(statement->syntax->ddl, &ddl);
+    if (outcome == DDL_FAILED) {
+        return CQL_OUTCOME_FAILED;
+    }
+    if (outcome == DDL_UNCHANGED) {
+        result_append_void(call->out);
+        return CQL_OUTCOME_ANSWERED;
+    }
+
+    command->has_change = outcome == DDL_CHANGED;
+    command->change = ddl.change;
+    command->deferred.later.warnings = *call->warnings;
+    *call->warnings = (struct warnings){0};
+    return CQL_OUTCOME_LATER;
+}
+
+enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct statement *statement) {
+    if (statement->kind == STATEMENT_USE) {
+        return use_keyspace(cql, call, statement->syntax->keyspace);
+    }
+    if (statement->kind == STATEMENT_BACKUP) {
+        return backup_statement_run(cql, call, statement->syntax->backup);
+    }
+    if (statement->kind == STATEMENT_CONTROL) {
+        return controls_run(cql, call, statement);
+    }
+    if (statement->kind == STATEMENT_DESCRIBE) {
+        return describe_execute(statement->syntax->describe, cql->catalog.schema,
+                                statement->keyspace, call)
+                   ? CQL_OUTCOME_ANSWERED
+                   : CQL_OUTCOME_FAILED;
+    }
+
+    struct deferred_command *command = deferred_create(cql, call, sizeof(*command));
+    if (command == NULL) {
+        return CQL_OUTCOME_FAILED;
+    }
+
+    command->request.done = finish_command;
+    if (statement->kind == STATEMENT_FLUSH) {
+        engine_flush(cql->options.engine, &command->request);
+    } else if (statement->kind == STATEMENT_COMPACT) {
+        engine_compact(cql->options.engine, &command->request);
+        cql->compaction_count++;
+    } else {
+        enum cql_outcome outcome = change_schema(cql, call, statement, command);
+        if (outcome != CQL_OUTCOME_LATER) {
+            deferred_discard(&command->deferred);
+            return outcome;
+        }
+    }
+
+    command->statement = statement_retain(statement);
+    return deferred_start(&command->deferred, call);
+}

@@ -1,0 +1,309 @@
+#include "cql_subset/run/state.h"
+
+#include "base/log.h"
+#include "cql_subset/test_controls/controls.h"
+
+#include <bsd/string.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+static void finish_first_catalog(struct engine_request *request, enum status status,
+                                 const struct error *error) {
+    CONTAINER_OF(request, struct cql, first_catalog)->busy_count--;
+    if (status != STATUS_OK) {
+        log_error("storing the host id: %s", error->message);
+    }
+}
+
+enum status cql_open(const struct cql_options *options, struct cql **cql_out, struct error *error) {
+    struct cql *cql = calloc(1, sizeof(*cql));
+    if (cql == NULL) {
+        return error_no_memory(error);
+    }
+
+    cql->options = *options;
+    cql->idle_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    ticker_start(&cql->ticker);
+    transactions_start(&cql->transactions);
+    prepared_cache_start(&cql->prepared, &cql->catalog, options->budget);
+    cql->system = (struct system_tables){.catalog = &cql->catalog,
+                                         .clock = options->clock,
+                                         .budget = options->budget,
+                                         .io_backend = options->io_backend};
+    system_tables_start(&cql->system);
+
+    cql->workspace = workspace_create();
+    enum status status = cql->workspace == NULL
+                             ? error_no_memory(error)
+                             : catalog_open(&cql->catalog, options->engine, error);
+    if (status == STATUS_OK && options->test_clock != NULL) {
+        status = controls_open(cql, error);
+    }
+    if (status == STATUS_OK && !cql->catalog.is_stored) {
+        cql->busy_count++;
+        cql->first_catalog.done = finish_first_catalog;
+        status = catalog_change(&cql->catalog, cql->catalog.schema, &cql->first_catalog, error);
+    }
+    if (status != STATUS_OK) {
+        cql_close(cql);
+        return status;
+    }
+
+    *cql_out = cql;
+    return STATUS_OK;
+}
+
+void cql_close(struct cql *cql) {
+    if (cql == NULL) {
+        return;
+    }
+
+    while (cql->idle_workspaces != NULL) {
+        struct workspace *workspace = cql->idle_workspaces;
+        cql->idle_workspaces = workspace->next;
+        workspace_destroy(workspace);
+    }
+
+    controls_close(cql);
+    workspace_destroy(cql->workspace);
+    prepared_cache_stop(&cql->prepared);
+    system_tables_stop(&cql->system);
+    catalog_close(&cql->catalog);
+    pthread_mutex_destroy(&cql->idle_lock);
+    free(cql);
+}
+
+bool cql_is_busy(const struct cql *cql) {
+    return cql->busy_count > cql->compaction_count;
+}
+
+const struct schema *cql_schema(const struct cql *cql) {
+    return cql->catalog.schema;
+}
+
+void cql_trace(struct cql *cql, const struct cql_call *call,
+               uint8_t id_out[FRAME_TRACING_ID_BYTES]) {
+    const struct request *request = call->request;
+    struct bytes text = {0};
+    if (request->opcode == OPCODE_EXECUTE) {
+        struct cql_error ignored;
+        const struct prepared *prepared =
+            prepared_cache_find(&cql->prepared, request->id, &ignored);
+        text = prepared != NULL ? prepared->text : text;
+    } else if (request->opcode != OPCODE_BATCH) {
+        text = request->text;
+    }
+    system_tables_trace(&cql->system, call, text, id_out);
+}
+
+/* The request's own, which is put in `storage`, or else the connection's. */
+static const char *choose_keyspace(const struct cql_call *call,
+                                   char storage[CQL_KEYSPACE_NAME_BYTES]) {
+    struct bytes own = call->request->parameters.keyspace;
+    if (own.length == 0) {
+        return call->session->keyspace;
+    }
+
+    (void)snprintf(storage, CQL_KEYSPACE_NAME_BYTES, "%.*s", (int)own.length,
+                   (const char *)own.data);
+    return storage;
+}
+
+static struct statement *compile(struct cql *cql, const struct cql_call *call, struct bytes text) {
+    char storage[CQL_KEYSPACE_NAME_BYTES];
+    return statement_compile(&cql->catalog, choose_keyspace(call, storage), text, call->error);
+}
+
+/* A kind that is not named here is for admins. */
+static bool check_role(const struct cql_call *call, enum statement_kind kind) {
+    enum cql_role role = call->session->role;
+    if (role == CQL_ROLE_ADMIN || kind == STATEMENT_SELECT || kind == STATEMENT_USE ||
+        kind == STATEMENT_DESCRIBE) {
+        return true;
+    }
+    if (kind == STATEMENT_WRITE || kind == STATEMENT_BATCH) {
+        return role == CQL_ROLE_READ_WRITE ||
+               cql_fail(call->error, CQL_UNAUTHORIZED,
+                        "This user has no MODIFY permission: it is read-only");
+    }
+    return cql_fail(call->error, CQL_UNAUTHORIZED,
+                    "This user has no permission for that: only an admin may change the schema, "
+                    "truncate or run maintenance");
+}
+
+enum cql_outcome run_bound(struct cql *cql, struct cql_call *call, struct execution *execution,
+                           struct bound_request request) {
+    struct statement *statement = request.statement;
+    if (statement == NULL) {
+        return run_batch(cql, call, execution, request.batch);
+    }
+    if (statement_writes(statement)) {
+        return run_writes(cql, call, execution, statement);
+    }
+    return statement->kind == STATEMENT_SELECT
+               ? run_select(cql, call, execution, statement, request.prepared)
+               : run_command(cql, call, statement);
+}
+
+static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
+                                     struct execution *execution, struct bound_request request) {
+    return cql->controls == NULL ? run_bound(cql, call, execution, request)
+                                 : controls_watch(cql, call, execution, request);
+}
+
+static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
+                                      struct execution *execution, struct statement *statement,
+                                      const struct prepared *prepared) {
+    if (!check_role(call, statement->kind)) {
+        return CQL_OUTCOME_FAILED;
+    }
+
+    if (statement_writes(statement) && !call->may_write) {
+        return CQL_OUTCOME_NO_ROOM;
+    }
+    if (!statement_bind(execution, statement, &call->request->parameters.values,
+                        call->request->opcode)) {
+        return CQL_OUTCOME_FAILED;
+    }
+    return run_or_watch(cql, call, execution, (struct bound_request){statement, prepared, NULL});
+}
+
+/* Gives an answer that comes later the text of its statement. Returns `outcome`. */
+static enum cql_outcome label(struct cql_call *call, struct bytes text, enum cql_outcome outcome) {
+    if (outcome != CQL_OUTCOME_LATER) {
+        return outcome;
+    }
+
+    size_t length = MIN(text.length, CQL_LATER_TEXT_BYTES - sizeof("..."));
+    while (length < text.length && (text.data[length] & 0xC0) == 0x80) {
+        length--; /* To the start of a UTF-8 character. */
+    }
+    memcpy(call->later->text, text.data, length);
+    strlcpy(call->later->text + length, length < text.length ? "..." : "", sizeof("..."));
+    return outcome;
+}
+
+static enum cql_outcome answer_execute(struct cql *cql, struct cql_call *call,
+                                       struct execution *execution) {
+    const struct prepared *prepared =
+        prepared_cache_find(&cql->prepared, call->request->id, call->error);
+    return prepared == NULL
+               ? CQL_OUTCOME_FAILED
+               : label(call, prepared->text,
+                       run_statement(cql, call, execution, prepared->statement, prepared));
+}
+
+static enum cql_outcome answer_query(struct cql *cql, struct cql_call *call,
+                                     struct execution *execution) {
+    struct statement *statement = compile(cql, call, call->request->text);
+    enum cql_outcome outcome = statement == NULL
+                                   ? CQL_OUTCOME_FAILED
+                                   : run_statement(cql, call, execution, statement, NULL);
+    statement_release(statement);
+    return label(call, call->request->text, outcome);
+}
+
+static enum cql_outcome answer_prepare(struct cql *cql, struct cql_call *call) {
+    char storage[CQL_KEYSPACE_NAME_BYTES];
+    const struct prepared *prepared = prepared_cache_add(
+        &cql->prepared, choose_keyspace(call, storage), call->request->text, call->error);
+    if (prepared == NULL) {
+        return CQL_OUTCOME_FAILED;
+    }
+
+    statement_append_prepared(prepared->statement, (struct bytes){prepared->id, STATEMENT_ID_BYTES},
+                              call->request->version, call->out);
+    return CQL_OUTCOME_ANSWERED;
+}
+
+/* The caller owns one reference to the result. NULL on failure. */
+static struct statement *find_batched(struct cql *cql, const struct cql_call *call, size_t index,
+                                      const struct batch *batch, size_t *compiled_bytes) {
+    const struct batch_statement *sent = &call->request->statements[index];
+    if (index > 0 && sent->is_prepared == sent[-1].is_prepared &&
+        bytes_equal(sent->text_or_id, sent[-1].text_or_id)) {
+        return statement_retain(batch->entries[index - 1].statement);
+    }
+    if (sent->is_prepared) {
+        const struct prepared *prepared =
+            prepared_cache_find(&cql->prepared, sent->text_or_id, call->error);
+        return prepared == NULL ? NULL : statement_retain(prepared->statement);
+    }
+    if (*compiled_bytes > EXECUTION_MAX_BYTES) {
+        cql_error_format(call->error, CQL_INVALID,
+                         "Batch too large: prepare its statements, or send fewer at a time");
+        return NULL;
+    }
+
+    struct statement *statement = compile(cql, call, sent->text_or_id);
+    *compiled_bytes += statement == NULL ? 0 : statement->arena.total_bytes;
+    return statement;
+}
+
+/* The batch's count is that of the statements it holds, also after a failure. */
+static bool gather_batch(struct cql *cql, const struct cql_call *call, struct execution *execution,
+                         struct batch *batch) {
+    size_t compiled_bytes = 0;
+    for (size_t index = 0; index < call->request->statement_count; index++) {
+        struct statement *statement = find_batched(cql, call, index, batch, &compiled_bytes);
+        if (statement == NULL) {
+            return false;
+        }
+
+        struct batch_entry *entry = &batch->entries[batch->count++];
+        entry->statement = statement;
+        if (!statement_bind(execution, statement, &call->request->statements[index].values,
+                            OPCODE_BATCH)) {
+            return false;
+        }
+        if (statement->kind != STATEMENT_WRITE) {
+            return cql_invalid(call->error,
+                               "Invalid statement in batch: only UPDATE, INSERT and DELETE "
+                               "statements are allowed.");
+        }
+
+        entry->plan = statement->batch.entries->plan;
+        entry->values = execution->values;
+    }
+    return batch_check(batch, call->error);
+}
+
+static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
+                                     struct execution *execution) {
+    if (!check_role(call, STATEMENT_BATCH)) {
+        return CQL_OUTCOME_FAILED;
+    }
+    if (!call->may_write) {
+        return CQL_OUTCOME_NO_ROOM;
+    }
+
+    struct batch batch = {.entries = execution_allocate(execution, call->request->statement_count,
+                                                        sizeof(*batch.entries)),
+                          .type = call->request->batch_type};
+    enum cql_outcome outcome =
+        batch.entries != NULL && gather_batch(cql, call, execution, &batch)
+            ? run_or_watch(cql, call, execution, (struct bound_request){.batch = &batch})
+            : CQL_OUTCOME_FAILED;
+    for (size_t index = 0; index < batch.count; index++) {
+        statement_release(batch.entries[index].statement);
+    }
+    return label(call, bytes_of_text("a batch"), outcome);
+}
+
+enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
+    enum opcode opcode = call->request->opcode;
+    if (opcode == OPCODE_PREPARE) {
+        return answer_prepare(cql, call);
+    }
+
+    struct execution execution = execution_of(cql->workspace, &cql->ticker,
+                                              &call->request->parameters, call->wall_microseconds);
+    execution.error = call->error;
+    execution.warnings = call->warnings;
+    enum cql_outcome outcome = opcode == OPCODE_EXECUTE ? answer_execute(cql, call, &execution)
+                               : opcode == OPCODE_QUERY ? answer_query(cql, call, &execution)
+                                                        : answer_batch(cql, call, &execution);
+    workspace_reset(cql->workspace);
+    return outcome;
+}

@@ -1,0 +1,99 @@
+#include "cql_subset/run/deferred.h"
+
+#include "cql_subset/run/state.h"
+
+#include <stdlib.h>
+
+void *deferred_create(struct cql *cql, const struct cql_call *call, size_t size_bytes) {
+    struct deferred *deferred = calloc(1, size_bytes);
+    if (deferred == NULL) {
+        (void)cql_no_memory(call->error);
+        return NULL;
+    }
+
+    deferred->cql = cql;
+    deferred->protocol_version = call->request->version;
+    deferred->charged_bytes = size_bytes;
+
+    struct query_parameters *parameters = &deferred->parameters;
+    *parameters = call->request->parameters;
+    parameters->values = (struct bound_values){0};
+    parameters->keyspace = (struct bytes){0};
+    if (!parameters->has_paging_state) {
+        return deferred;
+    }
+
+    parameters->paging_state.data = arena_copy(&deferred->arena, parameters->paging_state);
+    if (parameters->paging_state.data == NULL) {
+        deferred_discard(deferred);
+        (void)cql_no_memory(call->error);
+        return NULL;
+    }
+    return deferred;
+}
+
+const struct wire_value *deferred_copy_values(struct deferred *deferred,
+                                              const struct wire_value *values, size_t count) {
+    struct wire_value *copies = arena_allocate_zeroed(&deferred->arena, count, sizeof(*copies));
+    for (size_t index = 0; copies != NULL && index < count; index++) {
+        copies[index].length = values[index].length;
+        copies[index].data = arena_copy(&deferred->arena, wire_value_bytes(values[index]));
+        if (copies[index].data == NULL) {
+            return NULL;
+        }
+    }
+    return copies;
+}
+
+enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call) {
+    deferred->cql->busy_count++;
+    deferred->charged_bytes += deferred->arena.total_bytes;
+    budget_take(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);
+    call->later = &deferred->later;
+    return CQL_OUTCOME_LATER;
+}
+
+void deferred_finish(struct deferred *deferred) {
+    deferred->cql->busy_count--;
+    budget_return(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);
+    deferred->later.done(&deferred->later);
+    deferred_discard(deferred);
+}
+
+void deferred_discard(struct deferred *deferred) {
+    buffer_free(&deferred->later.body);
+    buffer_free(&deferred->later.warnings.strings);
+    arena_free(&deferred->arena);
+    free(deferred);
+}
+
+bool deferred_begin_execution(struct deferred *deferred, struct execution *execution) {
+    struct cql *cql = deferred->cql;
+    pthread_mutex_lock(&cql->idle_lock);
+    struct workspace *workspace = cql->idle_workspaces;
+    if (workspace != NULL) {
+        cql->idle_workspaces = workspace->next;
+    }
+    pthread_mutex_unlock(&cql->idle_lock);
+
+    workspace = workspace != NULL ? workspace : workspace_create();
+    if (workspace == NULL) {
+        return cql_no_memory(&deferred->later.error);
+    }
+
+    struct clock *clock = cql->options.clock;
+    *execution = execution_of(workspace, &cql->ticker, &deferred->parameters,
+                              clock->wall_microseconds(clock));
+    execution->error = &deferred->later.error;
+    execution->warnings = &deferred->later.warnings;
+    return true;
+}
+
+void deferred_end_execution(struct deferred *deferred, struct execution *execution) {
+    struct cql *cql = deferred->cql;
+    workspace_reset(execution->workspace);
+    pthread_mutex_lock(&cql->idle_lock);
+    execution->workspace->next = cql->idle_workspaces;
+    cql->idle_workspaces = execution->workspace;
+    pthread_mutex_unlock(&cql->idle_lock);
+}

@@ -1,0 +1,41 @@
+/* A request that outlives its cql_run, with copies of what it needs. */
+#ifndef CQL_SUBSET_RUN_DEFERRED_H
+#define CQL_SUBSET_RUN_DEFERRED_H
+
+#include "cql_subset/cql.h"
+#include "cql_subset/expression/execution.h"
+
+/* The first member of the state of each kind of request. */
+struct deferred {
+    struct cql_later later;
+    struct cql *cql;
+    struct arena arena;
+    struct query_parameters parameters; /* Without values or keyspace. */
+    uint8_t protocol_version;
+    size_t charged_bytes;
+};
+
+/* Zeroed state of `size_bytes` that starts with a deferred, or NULL with the call's error. */
+void *deferred_create(struct cql *cql, const struct cql_call *call, size_t size_bytes);
+
+/* A copy in its arena. NULL when out of memory. */
+const struct wire_value *deferred_copy_values(struct deferred *deferred,
+                                              const struct wire_value *values, size_t count);
+
+/* Hands it to the caller of cql_run. From here on only deferred_finish ends it. */
+enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call);
+
+/* Delivers the answer and frees the state. */
+void deferred_finish(struct deferred *deferred);
+
+/* Frees state that was never started. */
+void deferred_discard(struct deferred *deferred);
+
+/*
+ * For a job, on its own thread: an execution at the present time, with a workspace that it borrows
+ * until deferred_end_execution. Its errors and warnings are the answer's.
+ */
+bool deferred_begin_execution(struct deferred *deferred, struct execution *execution);
+void deferred_end_execution(struct deferred *deferred, struct execution *execution);
+
+#endif

@@ -1,0 +1,42 @@
+/* The inside of a cql, for the files that run its requests. */
+#ifndef CQL_SUBSET_RUN_STATE_H
+#define CQL_SUBSET_RUN_STATE_H
+
+#include "cql_subset/run/prepared.h"
+#include "cql_subset/run/transaction.h"
+#include "cql_subset/system/tables.h"
+
+#include <pthread.h>
+
+struct cql {
+    struct cql_options options;
+    struct catalog catalog;
+    struct system_tables system;
+    struct prepared_cache prepared;
+    struct transactions transactions;
+    struct ticker ticker;
+    struct controls *controls;   /* NULL unless tests may steer this server. */
+    struct workspace *workspace; /* The loop thread's. */
+    struct engine_request first_catalog;
+    size_t busy_count;
+    size_t compaction_count; /* Of those, the ones that wait for engine_compact. */
+
+    /* For the reader threads. */
+    pthread_mutex_t idle_lock;
+    struct workspace *idle_workspaces;
+};
+
+/* Each takes a statement that is bound to the execution. */
+enum cql_outcome run_select(struct cql *cql, struct cql_call *call, struct execution *execution,
+                            struct statement *statement, const struct prepared *prepared);
+enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct statement *statement);
+
+/* Takes a batch that is checked, and whose entries have their values. */
+enum cql_outcome run_batch(struct cql *cql, struct cql_call *call, struct execution *execution,
+                           const struct batch *batch);
+
+/* The same for a statement that is one write or a batch of them. */
+enum cql_outcome run_writes(struct cql *cql, struct cql_call *call, struct execution *execution,
+                            const struct statement *statement);
+
+#endif

@@ -1,0 +1,110 @@
+/* Checks the values that a client sent, once, so that everything after may trust them. */
+#include "cql_subset/run/statement.h"
+
+#include <stdlib.h>
+
+struct named_value {
+    struct bytes name;
+    struct wire_value value;
+};
+
+static bool refuse_count(struct execution *execution, const struct statement *statement,
+                         size_t count, enum opcode opcode) {
+    if (opcode == OPCODE_QUERY) {
+        return cql_invalid(execution->error,
+                           "Invalid amount of bind variables: send %zu values, not %zu",
+                           statement->marker_count, count);
+    }
+    return cql_invalid(execution->error, "there were %zu markers(?) in CQL but %zu bound variables",
+                       statement->marker_count, count);
+}
+
+static int compare_names(const void *left, const void *right) {
+    return bytes_compare(((const struct named_value *)left)->name,
+                         ((const struct named_value *)right)->name);
+}
+
+/* Puts in `arranged` the value of each marker that has one, and gives how many do. */
+static bool arrange_by_name(struct execution *execution, const struct statement *statement,
+                            const struct bound_values *values, struct wire_value *arranged,
+                            size_t *count_out) {
+    struct named_value *named = execution_allocate(execution, values->count, sizeof(*named));
+    if (named == NULL) {
+        return false;
+    }
+
+    for (size_t index = 0; index < values->count; index++) {
+        named[index] = (struct named_value){values->names[index], values->items[index]};
+    }
+    qsort(named, values->count, sizeof(*named), compare_names);
+
+    *count_out = 0;
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        struct named_value wanted = {.name =
+                                         bytes_of_text(statement->markers[index].receiver.name)};
+        const struct named_value *found =
+            bsearch(&wanted, named, values->count, sizeof(*named), compare_names);
+        if (found != NULL) {
+            arranged[(*count_out)++] = found->value;
+        }
+    }
+    return true;
+}
+
+static bool validate(struct execution *execution, const struct statement *statement,
+                     const struct wire_value *values) {
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        if (values[index].length >= 0 &&
+            !execution_check(execution, value_validate(statement->markers[index].receiver.type,
+                                                       wire_value_bytes(values[index]),
+                                                       &execution->error->error))) {
+            return false;
+        }
+    }
+
+    execution->values = values;
+    return true;
+}
+
+static bool normalize(struct execution *execution, const struct statement *statement,
+                      struct wire_value *values) {
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        struct bytes value = wire_value_bytes(values[index]);
+        if (value.length == 0) {
+            continue;
+        }
+        if (!execution_check(execution,
+                             value_normalize(statement->markers[index].receiver.type, &value,
+                                             execution->arena, &execution->error->error))) {
+            return false;
+        }
+        values[index] = wire_value_of(value);
+    }
+    return true;
+}
+
+bool statement_bind(struct execution *execution, const struct statement *statement,
+                    const struct bound_values *values, enum opcode opcode) {
+    size_t count = values->count;
+    if (values->names == NULL && count != statement->marker_count) {
+        return refuse_count(execution, statement, count, opcode);
+    }
+    if (values->names == NULL && !statement->has_composite_markers) {
+        return validate(execution, statement, values->items);
+    }
+
+    struct wire_value *own = execution_allocate(execution, statement->marker_count, sizeof(*own));
+    if (own == NULL) {
+        return false;
+    }
+
+    if (values->names == NULL) {
+        memcpy(own, values->items, count * sizeof(*own));
+    } else if (!arrange_by_name(execution, statement, values, own, &count)) {
+        return false;
+    }
+    if (count != statement->marker_count) {
+        return refuse_count(execution, statement, count, opcode);
+    }
+    return validate(execution, statement, own) && normalize(execution, statement, own);
+}

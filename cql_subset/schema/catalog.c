@@ -1,0 +1,159 @@
+#include "cql_subset/schema/catalog.h"
+
+#include "cql_subset/system/definitions.h"
+#include "engine/snapshot.h"
+#include "types/value_time.h"
+
+#include <bsd/stdlib.h>
+
+void catalog_random_uuid(uint8_t uuid[UUID_BYTES]) {
+    arc4random_buf(uuid, UUID_BYTES);
+    uuid_set_version(uuid, 4);
+}
+
+void catalog_time_uuid(uint8_t uuid[UUID_BYTES], int64_t wall_microseconds) {
+    catalog_random_uuid(uuid);
+    uint64_t ticks = (uint64_t)wall_microseconds * TIMEUUID_TICKS_PER_MICROSECOND;
+    timeuuid_store(uuid, ticks + TIMEUUID_EPOCH_TICKS, load_u64(uuid + 8));
+}
+
+/* The catalog and the engine list the same tables, since one edit of the manifest changes both. */
+static enum status check_storage(const struct catalog *catalog, struct error *error) {
+    for (size_t position = 0; position < catalog->schema->keyspace_count; position++) {
+        const struct keyspace *keyspace = catalog->schema->keyspaces[position];
+        for (size_t index = 0; index < keyspace->table_count; index++) {
+            const struct table *table = keyspace->tables[index];
+            struct snapshot snapshot = engine_snapshot(catalog->engine, table->settings.storage_id);
+            bool has_storage = snapshot.sources != NULL;
+            snapshot_release(&snapshot);
+            if (!has_storage) {
+                return error_set(error, STATUS_CORRUPT,
+                                 "the file manifest lacks the table %s.%s; restore a backup",
+                                 keyspace->name, table->name);
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status load_schema(struct catalog *catalog, struct error *error) {
+    struct bytes stored = engine_catalog(catalog->engine);
+    catalog->is_stored = stored.length > 0;
+    if (catalog->is_stored) {
+        enum status status = schema_decode(stored, &catalog->schema, error);
+        return status == STATUS_OK ? check_storage(catalog, error) : status;
+    }
+
+    struct schema draft = {0};
+    catalog_random_uuid(draft.host_id);
+    catalog_random_uuid(draft.version);
+    catalog->schema = schema_create(&draft);
+    return catalog->schema == NULL ? error_no_memory(error) : STATUS_OK;
+}
+
+enum status catalog_open(struct catalog *catalog, struct engine *engine, struct error *error) {
+    *catalog = (struct catalog){.engine = engine, .generation = 1};
+    enum status status = load_schema(catalog, error);
+    return status == STATUS_OK ? system_definitions_add(&catalog->schema, error) : status;
+}
+
+void catalog_close(struct catalog *catalog) {
+    schema_release(catalog->schema);
+    catalog->schema = NULL;
+}
+
+static void append_settings(struct buffer *settings, const struct schema *schema) {
+    for (size_t position = 0; position < schema->keyspace_count; position++) {
+        const struct keyspace *keyspace = schema->keyspaces[position];
+        for (size_t index = 0; index < keyspace->table_count; index++) {
+            if (!keyspace->tables[index]->is_system) {
+                buffer_append(settings, &keyspace->tables[index]->settings,
+                              sizeof(struct table_settings));
+            }
+        }
+    }
+}
+
+enum status catalog_change(struct catalog *catalog, const struct schema *schema,
+                           struct engine_request *request, struct error *error) {
+    struct buffer encoded = {0};
+    struct buffer settings = {0};
+    schema_encode(schema, &encoded);
+    append_settings(&settings, schema);
+
+    enum status status =
+        encoded.failed || settings.failed
+            ? error_no_memory(error)
+            : engine_change_schema(catalog->engine, buffer_bytes(&encoded),
+                                   BUFFER_ITEMS(&settings, struct table_settings),
+                                   BUFFER_COUNT(&settings, struct table_settings), request, error);
+    if (status == STATUS_OK) {
+        const struct schema *old = catalog->schema;
+        catalog->schema = schema_retain(schema);
+        schema_release(old);
+        catalog->generation++;
+        catalog->is_stored = true;
+    }
+
+    buffer_free(&encoded);
+    buffer_free(&settings);
+    return status;
+}
+
+const char *catalog_keyspace_name(struct qualified_name name, const char *session_keyspace,
+                                  struct cql_error *error) {
+    if (name.keyspace != NULL) {
+        return name.keyspace;
+    }
+    if (session_keyspace != NULL && session_keyspace[0] != 0) {
+        return session_keyspace;
+    }
+
+    cql_error_format(error, CQL_INVALID,
+                     "No keyspace has been specified. USE a keyspace, or explicitly specify "
+                     "keyspace.tablename");
+    return NULL;
+}
+
+const struct table *catalog_find_table(const struct catalog *catalog, struct qualified_name name,
+                                       const char *session_keyspace, struct cql_error *error) {
+    const char *keyspace_name = catalog_keyspace_name(name, session_keyspace, error);
+    if (keyspace_name == NULL) {
+        return NULL;
+    }
+
+    const struct keyspace *keyspace = schema_find_keyspace(catalog->schema, keyspace_name);
+    if (keyspace == NULL) {
+        cql_error_format(error, CQL_INVALID, "keyspace %s does not exist", keyspace_name);
+        return NULL;
+    }
+
+    const struct table *table = keyspace_find_table(keyspace, name.name);
+    if (table == NULL) {
+        cql_error_format(error, CQL_INVALID, "table %s does not exist", name.name);
+    }
+    return table;
+}
+
+bool catalog_lack_column(const struct table *table, const char *name, struct cql_error *error) {
+    return cql_invalid(error, "Undefined column name %s in table %s.%s",
+                       identifier_quoted(name).text, identifier_quoted(table->keyspace).text,
+                       identifier_quoted(table->name).text);
+}
+
+void catalog_refuse_change(const char *keyspace, struct cql_error *error) {
+    cql_error_format(error, CQL_UNAUTHORIZED, "%s keyspace is not user-modifiable.", keyspace);
+}
+
+bool catalog_check_writable(const struct table *table, struct cql_error *error) {
+    if (!table->is_system) {
+        return true;
+    }
+    if (system_definitions_is_virtual(table->keyspace)) {
+        return cql_invalid(error, "Modification is not supported by table %s.%s", table->keyspace,
+                           table->name);
+    }
+
+    catalog_refuse_change(table->keyspace, error);
+    return false;
+}

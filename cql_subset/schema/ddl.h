@@ -1,0 +1,38 @@
+/* The statements that change the schema: CREATE, ALTER, DROP and TRUNCATE. */
+#ifndef CQL_SUBSET_SCHEMA_DDL_H
+#define CQL_SUBSET_SCHEMA_DDL_H
+
+#include "cql_subset/schema/catalog.h"
+#include "protocol/result.h"
+
+struct ddl;
+
+/* Whether the statement at the cursor is one of them. */
+bool ddl_is_next(const struct parser *parser);
+
+/* Lives in the parser's arena, and means nothing if the parser has failed. Finish the parser. */
+const struct ddl *ddl_parse(struct parser *parser);
+
+struct ddl_call {
+    struct catalog *catalog;
+    const char *session_keyspace; /* NULL or empty for none. */
+    int64_t wall_microseconds;
+    struct arena *arena;
+    struct warnings *warnings;
+    struct cql_error *error;
+    struct engine_request *request; /* Used only for the two outcomes that say so. */
+
+    /* Set for DDL_CHANGED. The names live in the arena, or are `session_keyspace`. */
+    struct schema_change change;
+};
+
+enum ddl_outcome {
+    DDL_FAILED,
+    DDL_UNCHANGED, /* Answer Void now. */
+    DDL_TRUNCATED, /* In force. Answer Void when the request is done. */
+    DDL_CHANGED,   /* In force. Announce and answer `change` when the request is done. */
+};
+
+enum ddl_outcome ddl_execute(const struct ddl *ddl, struct ddl_call *call);
+
+#endif

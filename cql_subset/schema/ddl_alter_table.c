@@ -1,0 +1,285 @@
+/* ALTER TABLE. No form of it touches a row: cells know their columns by id. */
+#include "cql_subset/schema/ddl_run.h"
+#include "cql_subset/schema/table_properties.h"
+#include "cql_subset/syntax/literal.h"
+
+/* A draft, and its arrays in a form that can be changed. They have room for every item. */
+struct alteration {
+    struct table draft;
+    struct column *columns;
+    struct dropped_column *dropped;
+};
+
+static const char *kind_name(const struct column *column) {
+    return column->kind == COLUMN_KIND_STATIC ? "STATIC" : "REGULAR";
+}
+
+/* Cassandra stores the values of four types of a fixed width with their length all the same. */
+static size_t stored_width(const struct type *type) {
+    bool has_length = type->kind == TYPE_TINYINT || type->kind == TYPE_SMALLINT ||
+                      type->kind == TYPE_DATE || type->kind == TYPE_TIME;
+    return has_length ? 0 : type_fixed_bytes(type);
+}
+
+/* Whether Cassandra could read the old cells in its files as cells of the new type. */
+static bool could_read(const struct type *type, const struct type *old) {
+    if (!type_accepts(type, old) || type->is_multi_cell != old->is_multi_cell ||
+        type_is_collection(type) != type_is_collection(old) ||
+        stored_width(type) != stored_width(old)) {
+        return false;
+    }
+
+    size_t last = type->parameter_count - 1;
+    return !type_is_collection(type) || could_read(type->parameters[last], old->parameters[last]);
+}
+
+/* Cassandra could still meet the old cells under the name, so it limits what may take it. */
+static bool check_against_dropped(const struct table *draft, const struct column *column,
+                                  struct cql_error *error) {
+    const struct dropped_column *dropped = table_find_dropped_column(draft, column->name);
+    if (dropped == NULL) {
+        return true;
+    }
+
+    const struct type *old = dropped->column.type;
+    if (!could_read(column->type, old)) {
+        return cql_invalid(error,
+                           "Cannot add a column '%s' of type %s, incompatible with previously "
+                           "dropped column '%s' of type %s",
+                           column->name, type_name(column->type).text, column->name,
+                           type_name(old).text);
+    }
+    if (dropped->column.kind != column->kind) {
+        return cql_invalid(error,
+                           "Cannot re-add previously dropped column '%s' of kind %s, incompatible "
+                           "with previous kind %s",
+                           column->name, kind_name(column), kind_name(&dropped->column));
+    }
+    return !draft->is_counter ||
+           cql_invalid(error, "Cannot re-add previously dropped counter column %s", column->name);
+}
+
+static bool add_column(const struct ddl *ddl, const struct ddl_item *item,
+                       struct alteration *alteration, struct ddl_run *run) {
+    struct table *draft = &alteration->draft;
+    struct column column;
+    if (!ddl_resolve_column(item, run, &column)) {
+        return false;
+    }
+    if (table_find_column(draft, item->name) != NULL) {
+        return ddl->are_items_optional ||
+               cql_invalid(run->error, "Column with name '%s' already exists", item->name);
+    }
+
+    if (!ddl_check_static(draft, &column, run->error)) {
+        return false;
+    }
+
+    column.id = draft->next_column_id++;
+    alteration->columns[draft->column_count++] = column;
+    return check_against_dropped(draft, &column, run->error);
+}
+
+static bool check_unindexed(const struct table *draft, const char *name, const char *refusal,
+                            struct cql_error *error) {
+    struct buffer indexes = {0};
+    for (size_t index = 0; index < draft->index_count; index++) {
+        if (strcmp(draft->indexes[index].column_name, name) == 0) {
+            buffer_append_format(&indexes, "%s%s", indexes.length > 0 ? ", " : "",
+                                 draft->indexes[index].name);
+        }
+    }
+
+    struct short_text names = short_text_take(&indexes);
+    return names.text[0] == 0 ||
+           cql_invalid(error, "%s column %s because it has dependent secondary indexes (%s)",
+                       refusal, name, names.text);
+}
+
+static bool drop_column(const struct ddl *ddl, const struct ddl_item *item,
+                        struct alteration *alteration, struct ddl_run *run) {
+    struct table *draft = &alteration->draft;
+    const struct column *column = table_find_column(draft, item->name);
+    if (column == NULL) {
+        return ddl->are_items_optional ||
+               cql_invalid(run->error, "Column %s was not found in table '%s.%s'", item->name,
+                           identifier_quoted(draft->keyspace).text,
+                           identifier_quoted(draft->name).text);
+    }
+    if (column_is_key(column)) {
+        return cql_invalid(run->error, "Cannot drop PRIMARY KEY column %s", item->name);
+    }
+    if (column->type->kind == TYPE_USER && column->type->is_multi_cell) {
+        return cql_invalid(run->error, "Cannot drop non-frozen column %s of user type %s",
+                           item->name, type_name(column->type).text);
+    }
+    if (!check_unindexed(draft, item->name, "Cannot drop", run->error)) {
+        return false;
+    }
+
+    struct dropped_column dropped = {*column, ddl->has_timestamp ? ddl->timestamp
+                                                                 : run->call->wall_microseconds};
+    dropped.column.type = type_without_user_types(run->arena, column->type);
+    alteration->dropped[draft->settings.dropped_column_count++] = dropped;
+    alteration->columns[column - draft->columns] = draft->columns[--draft->column_count];
+    return dropped.column.type != NULL || cql_no_memory(run->error);
+}
+
+static bool rename_column(const struct ddl *ddl, const struct ddl_item *item,
+                          struct alteration *alteration, struct ddl_run *run) {
+    (void)ddl;
+    struct table *draft = &alteration->draft;
+    const struct column *column = table_find_column(draft, item->name);
+    if (column == NULL) {
+        /* Cassandra says so even after RENAME IF EXISTS. */
+        return catalog_lack_column(draft, item->name, run->error);
+    }
+    if (!column_is_key(column)) {
+        return cql_invalid(run->error, "Cannot rename non PRIMARY KEY column %s", item->name);
+    }
+    if (table_find_column(draft, item->new_name) != NULL) {
+        return cql_invalid(run->error,
+                           "Cannot rename column %s to %s in table '%s.%s'; another column with "
+                           "that name already exists",
+                           item->name, item->new_name, identifier_quoted(draft->keyspace).text,
+                           identifier_quoted(draft->name).text);
+    }
+
+    alteration->columns[column - draft->columns].name = item->new_name;
+    return check_unindexed(draft, item->name, "Can't rename", run->error);
+}
+
+static bool alter_columns(const struct ddl *ddl, struct ddl_run *run,
+                          bool (*alter)(const struct ddl *ddl, const struct ddl_item *item,
+                                        struct alteration *alteration, struct ddl_run *run)) {
+    const struct table *table = ddl_find_table(ddl, run);
+    if (table == NULL) {
+        return ddl_lack_table(ddl, run);
+    }
+
+    struct alteration alteration = {
+        table_draft(table),
+        ddl_copy_array(run, table->columns, table->column_count, ddl->items.count,
+                       sizeof(struct column)),
+        ddl_copy_array(run, table->dropped_columns, table->settings.dropped_column_count,
+                       ddl->items.count, sizeof(struct dropped_column)),
+    };
+    alteration.draft.columns = alteration.columns;
+    alteration.draft.dropped_columns = alteration.dropped;
+
+    bool is_valid = alteration.columns != NULL && alteration.dropped != NULL;
+    for (size_t index = 0; is_valid && index < ddl->items.count; index++) {
+        is_valid = alter(ddl, &ddl->items.items[index], &alteration, run);
+    }
+    return is_valid && ddl_check_table(&alteration.draft, run) &&
+           ddl_put_table(run, &alteration.draft);
+}
+
+static bool add_columns(const struct ddl *ddl, struct ddl_run *run) {
+    return alter_columns(ddl, run, add_column);
+}
+
+static bool drop_columns(const struct ddl *ddl, struct ddl_run *run) {
+    return alter_columns(ddl, run, drop_column);
+}
+
+static bool rename_columns(const struct ddl *ddl, struct ddl_run *run) {
+    return alter_columns(ddl, run, rename_column);
+}
+
+static bool alter_options(const struct ddl *ddl, struct ddl_run *run) {
+    if (!table_properties_check_forms(ddl->properties, run->arena, run->error)) {
+        return false;
+    }
+
+    const struct table *table = ddl_find_table(ddl, run);
+    if (table == NULL) {
+        return ddl_lack_table(ddl, run);
+    }
+    if (properties_find(ddl->properties, "id") != NULL) {
+        return cql_misconfigured(run->error, "Cannot alter table id.");
+    }
+
+    /* The options must agree with the defaults as well as with the table's own. */
+    struct table blank = {0};
+    struct table draft = table_draft(table);
+    return table_properties_apply(ddl->properties, &blank, run->arena, run->error) &&
+           table_properties_apply(ddl->properties, &draft, run->arena, run->error) &&
+           ddl_check_table(&draft, run) && ddl_put_table(run, &draft);
+}
+
+static bool alter_column_type(const struct ddl *ddl, struct ddl_run *run) {
+    if (ddl_find_table(ddl, run) == NULL) {
+        return ddl_lack_table(ddl, run);
+    }
+    return cql_invalid(run->error,
+                       "Altering column types is no longer supported: add a new column");
+}
+
+/* One item, or several in parentheses. */
+static void parse_items(struct parser *parser, struct ddl *ddl,
+                        struct ddl_item (*take)(struct parser *parser)) {
+    bool is_list = parser_accept(parser, "(");
+    do {
+        ddl_add_item(parser, &ddl->items, take(parser));
+    } while (is_list && parser_accept(parser, ","));
+    if (is_list) {
+        parser_expect(parser, ")");
+    }
+}
+
+static void parse_drop(struct parser *parser, struct ddl *ddl) {
+    if (parser_at(parser, "compact") && token_is(parser_peek(parser, 1), "storage")) {
+        parser_fail(parser, CQL_INVALID,
+                    "DROP COMPACT STORAGE is disabled: stationdb has no such tables");
+    }
+
+    ddl->are_items_optional = parser_accept_if_exists(parser);
+    parse_items(parser, ddl, ddl_take_item);
+    ddl->has_timestamp = parser_accept(parser, "using");
+    if (!ddl->has_timestamp) {
+        return;
+    }
+
+    parser_expect(parser, "timestamp");
+    struct constant constant;
+    if (parser->token.kind != TOKEN_INTEGER || !parser_accept_constant(parser, &constant) ||
+        !literal_parse_integer((const char *)constant.text.data, INT64_MIN, INT64_MAX,
+                               &ddl->timestamp)) {
+        parser_fail_expected(parser, "a timestamp in microseconds");
+    }
+}
+
+static void parse_alter_column(struct parser *parser) {
+    parser_accept_if_exists(parser);
+    ddl_take_item(parser);
+    if (parser_at(parser, "masked") || parser_at(parser, "drop")) {
+        parser_fail(parser, CQL_INVALID, "stationdb does not support masking");
+    }
+    parser_expect(parser, "type");
+    type_syntax_parse(parser);
+}
+
+void ddl_parse_alter_table(struct parser *parser, struct ddl *ddl) {
+    ddl->is_optional = parser_accept_if_exists(parser);
+    ddl->name = parser_take_qualified_name(parser, "a table name");
+    if (parser_accept(parser, "add")) {
+        ddl->apply = add_columns;
+        ddl->are_items_optional = parser_accept_if_not_exists(parser);
+        parse_items(parser, ddl, ddl_take_column);
+    } else if (parser_accept(parser, "drop")) {
+        ddl->apply = drop_columns;
+        parse_drop(parser, ddl);
+    } else if (parser_accept(parser, "rename")) {
+        ddl->apply = rename_columns;
+        ddl_parse_renamings(parser, ddl);
+    } else if (parser_accept(parser, "with")) {
+        ddl->apply = alter_options;
+        properties_parse(parser, &ddl->properties);
+    } else if (parser_accept(parser, "alter")) {
+        ddl->apply = alter_column_type;
+        parse_alter_column(parser);
+    } else {
+        parser_fail_expected(parser, "ADD, DROP, RENAME or WITH");
+    }
+}

@@ -1,0 +1,216 @@
+#include "cql_subset/select/answer.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    ANSWER_ROW_MAX_BYTES = 256 << 20
+};
+
+/* Where a row lies among the answer's rows, and the part of its clustering key that it sorts by. */
+struct place {
+    struct bytes key;
+    size_t offset;
+    size_t length;
+};
+
+static bool start_aggregates(struct answer *answer) {
+    const struct select_plan *plan = answer->plan;
+    answer->aggregates =
+        execution_allocate(answer->execution, plan->aggregate_count, sizeof(struct aggregate));
+    if (answer->aggregates == NULL) {
+        return false;
+    }
+
+    answer->counts_only = true;
+    for (size_t index = 0; index < plan->aggregate_count; index++) {
+        const struct term *term = plan->aggregates[index];
+        answer->aggregates[index] =
+            (struct aggregate){.kind = term->function->aggregate, .type = term->type};
+        answer->counts_only &= term->count == 0;
+    }
+    return row_view_start(answer->execution, plan->where.table, true, &answer->first_row);
+}
+
+bool answer_begin(struct answer *answer, struct execution *execution,
+                  const struct select_plan *plan, const struct answer_format *format,
+                  struct buffer *out) {
+    *answer = (struct answer){.execution = execution, .plan = plan, .out = out};
+    answer->rows =
+        result_begin_rows(out, format->columns, format->skip_metadata, format->new_metadata_id);
+    answer->rows_offset = out->length;
+    return plan->aggregate_count == 0 || start_aggregates(answer);
+}
+
+static bool refuse_long_row(const struct answer *answer) {
+    return cql_invalid(answer->execution->error,
+                       "A row of the answer is longer than %d MiB: select fewer columns",
+                       ANSWER_ROW_MAX_BYTES >> 20);
+}
+
+static bool append_plain(struct answer *answer, const struct wire_value *values) {
+    const uint32_t *indexes = answer->plan->plain_indexes;
+    size_t count = answer->plan->column_count;
+    size_t size_bytes = count * sizeof(uint32_t);
+    for (size_t index = 0; index < count; index++) {
+        size_bytes += wire_value_bytes(values[indexes[index]]).length;
+    }
+    if (size_bytes > ANSWER_ROW_MAX_BYTES) {
+        return refuse_long_row(answer);
+    }
+
+    uint8_t *target = buffer_extend(answer->out, size_bytes);
+    if (target == NULL) {
+        return cql_no_memory(answer->execution->error);
+    }
+
+    for (size_t index = 0; index < count; index++) {
+        struct wire_value value = values[indexes[index]];
+        store_u32(target, (uint32_t)value.length);
+        target = bytes_copy_to(target + sizeof(uint32_t), wire_value_bytes(value));
+    }
+    return true;
+}
+
+static bool append_selected(struct answer *answer, const struct row_view *row) {
+    size_t start = answer->out->length;
+    answer->execution->row = row;
+    for (size_t index = 0; index < answer->plan->column_count; index++) {
+        struct wire_value value;
+        if (!term_evaluate(answer->execution, answer->plan->selectors[index], &value)) {
+            return false;
+        }
+
+        /* Cassandra selects an unset marker as an empty value. */
+        wire_append_value(answer->out, value.length == WIRE_UNSET ? (struct wire_value){0} : value);
+        if (answer->out->length - start > ANSWER_ROW_MAX_BYTES) {
+            return refuse_long_row(answer);
+        }
+    }
+    return !answer->out->failed || cql_no_memory(answer->execution->error);
+}
+
+/* The same execution, but with what it allocates lasting for the request. */
+static struct execution lasting(const struct answer *answer) {
+    struct execution execution = *answer->execution;
+    execution.arena = &execution.workspace->arena;
+    return execution;
+}
+
+static bool add_to_aggregates(struct answer *answer, const struct row_view *row) {
+    if (answer->row_count == 0) {
+        struct execution execution = lasting(answer);
+        if (!row_view_keep(&execution, row->table, row->partition_key, row->statics, row->row,
+                           &answer->first_row)) {
+            return false;
+        }
+        answer->row_count = 1;
+    }
+
+    answer->execution->row = row;
+    for (size_t index = 0; index < answer->plan->aggregate_count; index++) {
+        const struct term *term = answer->plan->aggregates[index];
+        struct wire_value value = {0};
+        if ((term->count > 0 && !term_evaluate(answer->execution, term->items[0], &value)) ||
+            !aggregate_add(answer->execution, &answer->aggregates[index], value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool note_place(struct answer *answer, const struct row_view *row, size_t offset) {
+    struct bytes clustering = row->row == NULL ? (struct bytes){0} : row->row->clustering;
+    struct byte_reader reader = byte_reader_of(clustering);
+    for (size_t index = 0; index < answer->plan->sorted_column_count; index++) {
+        key_take_component(&reader);
+    }
+
+    struct execution execution = lasting(answer);
+    struct buffer *key = execution_scratch(&execution);
+    if (row->row != NULL) {
+        buffer_append(key, clustering.data, clustering.length - reader.remaining_bytes);
+    }
+    struct place place = {.offset = offset, .length = answer_bytes(answer) - offset};
+    if (!execution_keep(&execution, key, &place.key)) {
+        return false;
+    }
+
+    buffer_append(&answer->places, &place, sizeof(place));
+    return !answer->places.failed || cql_no_memory(execution.error);
+}
+
+bool answer_add(struct answer *answer, const struct row_view *row) {
+    const struct select_plan *plan = answer->plan;
+    if (plan->aggregate_count > 0) {
+        return add_to_aggregates(answer, row);
+    }
+
+    size_t offset = answer_bytes(answer);
+    answer->row_count++;
+    return (plan->plain_indexes != NULL ? append_plain(answer, row->values)
+                                        : append_selected(answer, row)) &&
+           (plan->sorted_column_count == 0 || note_place(answer, row, offset));
+}
+
+/* Rows that tie stay in the order of their partitions. */
+static int compare_places(const void *left_place, const void *right_place, void *is_reversed) {
+    const struct place *left = left_place;
+    const struct place *right = right_place;
+    int order = *(const bool *)is_reversed ? bytes_compare(right->key, left->key)
+                                           : bytes_compare(left->key, right->key);
+    return order != 0 ? order : (left->offset > right->offset) - (left->offset < right->offset);
+}
+
+static bool sort_rows(struct answer *answer, uint64_t limit) {
+    struct place *places = BUFFER_ITEMS(&answer->places, struct place);
+    qsort_r(places, answer->row_count, sizeof(*places), compare_places,
+            (void *)&answer->plan->is_reversed);
+    answer->row_count = (uint32_t)MIN(answer->row_count, limit);
+
+    struct buffer *sorted = execution_scratch(answer->execution);
+    for (size_t index = 0; index < answer->row_count; index++) {
+        buffer_append(sorted, answer->out->data + answer->rows_offset + places[index].offset,
+                      places[index].length);
+    }
+
+    answer->out->length = answer->rows_offset;
+    buffer_append_bytes(answer->out, buffer_bytes(sorted));
+    return !sorted->failed || cql_no_memory(answer->execution->error);
+}
+
+static bool append_aggregates(struct answer *answer) {
+    size_t count = answer->plan->aggregate_count;
+    struct wire_value *results = execution_allocate(answer->execution, count, sizeof(*results));
+    if (results == NULL) {
+        return false;
+    }
+
+    for (size_t index = 0; index < count; index++) {
+        if (!aggregate_finish(answer->execution, &answer->aggregates[index], &results[index])) {
+            return false;
+        }
+    }
+
+    answer->execution->aggregates = results;
+    answer->row_count = 1;
+    return append_selected(answer, &answer->first_row);
+}
+
+bool answer_end(struct answer *answer, uint64_t limit, struct bytes paging_state) {
+    if ((answer->plan->aggregate_count > 0 && !append_aggregates(answer)) ||
+        (answer->places.length > 0 && !sort_rows(answer, limit))) {
+        return false;
+    }
+
+    result_end_rows(answer->out, answer->rows, answer->row_count, paging_state);
+    return !answer->out->failed || cql_no_memory(answer->execution->error);
+}
+
+void answer_free(struct answer *answer) {
+    for (size_t index = 0; answer->aggregates != NULL && index < answer->plan->aggregate_count;
+         index++) {
+        aggregate_free(&answer->aggregates[index]);
+    }
+    buffer_free(&answer->places);
+}

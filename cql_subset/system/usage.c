@@ -1,0 +1,103 @@
+/* The tables of system_views that `stationdb status` reads. */
+#include "base/version.h"
+#include "cql_subset/system/rows.h"
+#include "engine/window_usage.h"
+#include "row/liveness.h"
+
+/* Leaves it null for EXPIRY_NEVER. */
+static void set_time(struct system_rows *rows, const char *column_name, int64_t seconds) {
+    if (seconds != EXPIRY_NEVER) {
+        system_rows_set_number(rows, column_name, liveness_clamp((__int128)seconds * 1000));
+    }
+}
+
+void system_usage_fill_server(struct system_rows *rows) {
+    const struct system_tables *system = rows->system;
+    struct engine_usage usage = engine_usage(system->catalog->engine);
+    int64_t uptime_microseconds =
+        system->clock->steady_microseconds(system->clock) - system->start_steady_microseconds;
+
+    system_rows_set_text(rows, "key", "local");
+    system_rows_set_number(rows, "log_bytes", (int64_t)usage.log_bytes);
+    system_rows_set_number(rows, "log_sync_count", (int64_t)usage.log_sync_count);
+    system_rows_set_number(rows, "memtable_bytes", (int64_t)usage.memtable_bytes);
+    system_rows_set_number(rows, "cache_bytes", (int64_t)usage.cache_bytes);
+    system_rows_set_number(rows, "memory_budget_bytes", (int64_t)system->budget->limit_bytes);
+    system_rows_set_number(rows, "uptime_seconds", uptime_microseconds / MICROSECONDS_PER_SECOND);
+    system_rows_set_text(rows, "version", STATIONDB_VERSION);
+    set_time(rows, "clock", clock_wall_seconds(system->clock));
+    system_rows_set_number(rows, "file_bytes", (int64_t)usage.file_bytes);
+    system_rows_set_number(rows, "backup_count", (int64_t)usage.backup_count);
+    if (usage.disk_limit_bytes > 0) {
+        system_rows_set_number(rows, "disk_limit_bytes", (int64_t)usage.disk_limit_bytes);
+    }
+    if (usage.trouble != NULL) {
+        system_rows_set_text(rows, "trouble", usage.trouble);
+    }
+    if (system->io_backend != NULL) {
+        system_rows_set_text(rows, "io_backend", system->io_backend);
+    }
+    system_rows_end(rows);
+}
+
+static void add_table_usage(struct system_rows *rows, const struct table *table) {
+    struct table_usage usage =
+        engine_table_usage(rows->system->catalog->engine, table->settings.storage_id);
+
+    system_rows_set_text(rows, "keyspace_name", table->keyspace);
+    system_rows_set_text(rows, "table_name", table->name);
+    system_rows_set_number(rows, "memtable_bytes", (int64_t)usage.memtable_bytes);
+    system_rows_set_number(rows, "file_count", (int64_t)usage.file_count);
+    system_rows_set_number(rows, "file_bytes", (int64_t)usage.file_bytes);
+    system_rows_set_number(rows, "window_count", (int64_t)usage.window_count);
+    system_rows_set_number(rows, "flushed_bytes", (int64_t)usage.flushed_bytes);
+    system_rows_set_number(rows, "compacted_bytes", (int64_t)usage.compacted_bytes);
+    set_time(rows, "next_expiry", usage.next_expiry_seconds);
+    if (table->settings.window_seconds > 0) {
+        system_rows_set_number(rows, "window_seconds", table->settings.window_seconds);
+    }
+    system_rows_end(rows);
+}
+
+static void add_windows(struct system_rows *rows, const struct table *table) {
+    struct buffer windows = {0};
+    engine_window_usage(rows->system->catalog->engine, table->settings.storage_id, &windows);
+    for (size_t index = 0; index < BUFFER_COUNT(&windows, struct window_usage); index++) {
+        const struct window_usage *window = &BUFFER_ITEMS(&windows, struct window_usage)[index];
+        system_rows_set_text(rows, "keyspace_name", table->keyspace);
+        system_rows_set_text(rows, "table_name", table->name);
+        set_time(rows, "window_start", window->start_seconds);
+        system_rows_set_number(rows, "memtable_bytes", (int64_t)window->memtable_bytes);
+        system_rows_set_number(rows, "file_count", (int64_t)window->file_count);
+        system_rows_set_number(rows, "file_bytes", (int64_t)window->file_bytes);
+        set_time(rows, "expiry", window->expiry_seconds);
+        if (window->lingering != LINGERING_NONE) {
+            system_rows_set_text(rows, "lingering", lingering_text(window->lingering));
+        }
+        system_rows_end(rows);
+    }
+
+    if (windows.failed) {
+        rows->status = error_no_memory(rows->error);
+    }
+    buffer_free(&windows);
+}
+
+static void for_each_user_table(struct system_rows *rows,
+                                void (*add)(struct system_rows *rows, const struct table *table)) {
+    const struct schema *schema = rows->system->catalog->schema;
+    for (size_t index = 0; index < schema->keyspace_count; index++) {
+        const struct keyspace *keyspace = schema->keyspaces[index];
+        if (keyspace->kind == KEYSPACE_USER && system_rows_want_partition(rows, keyspace->name)) {
+            system_rows_for_each_table(rows, keyspace, add);
+        }
+    }
+}
+
+void system_usage_fill_tables(struct system_rows *rows) {
+    for_each_user_table(rows, add_table_usage);
+}
+
+void system_usage_fill_windows(struct system_rows *rows) {
+    for_each_user_table(rows, add_windows);
+}

@@ -1,0 +1,33 @@
+/* The failures and delays that a test has asked for. They belong to the loop thread. */
+#ifndef CQL_SUBSET_TEST_CONTROLS_FAULTS_H
+#define CQL_SUBSET_TEST_CONTROLS_FAULTS_H
+
+#include "cql_subset/syntax/control.h"
+#include "cql_subset/test_controls/sighting.h"
+
+/* All zeros is none. */
+struct faults {
+    struct buffer items; /* Oldest first. */
+};
+
+/* For STATIONDB FAIL or DELAY, which it retains. */
+bool faults_add(struct faults *faults, struct statement *statement, const struct catalog *catalog,
+                struct cql_error *error);
+
+/* Also frees their memory. */
+void faults_clear(struct faults *faults);
+
+struct verdict {
+    bool fails;
+    struct failure failure;
+    int64_t delay_microseconds;
+};
+
+/* Uses up one turn of the oldest failure that matches, and one of the oldest delay. */
+struct verdict faults_judge(struct faults *faults, const struct sighting *sighting);
+
+/* The error that a cluster would send for this request. */
+void failure_describe(const struct failure *failure, const struct sighting *sighting,
+                      struct cql_error *error);
+
+#endif

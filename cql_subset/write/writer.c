@@ -1,0 +1,298 @@
+#include "cql_subset/write/writer.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+/* What Cassandra adds to the keys and values when it sizes a batch. */
+enum {
+    ROW_OVERHEAD_BYTES = 21,
+    CELL_OVERHEAD_BYTES = 20,
+};
+
+/* A counter's new total. The staged cell points at it, so a second increment needs no new cell. */
+struct counter {
+    uint64_t storage_id;
+    uint32_t column_id;
+    struct bytes partition_key;
+    struct bytes clustering;
+    uint8_t total[sizeof(int64_t)];
+};
+
+static void leave_in_arena(void *counter) {
+    (void)counter;
+}
+
+void writer_free(struct writer *writer) {
+    buffer_free(&writer->staged);
+    buffer_free(&writer->tally);
+    tdestroy(writer->counters, leave_in_arena);
+    writer->counters = NULL;
+}
+
+static int compare_hashes(const void *left, const void *right) {
+    return memcmp(left, right, sizeof(uint64_t));
+}
+
+size_t writer_count_partitions(struct writer *writer) {
+    uint64_t *hashes = BUFFER_ITEMS(&writer->tally, uint64_t);
+    size_t count = BUFFER_COUNT(&writer->tally, uint64_t);
+    if (count < 2) {
+        return count;
+    }
+
+    qsort(hashes, count, sizeof(*hashes), compare_hashes);
+    size_t distinct_count = 1;
+    for (size_t index = 1; index < count; index++) {
+        distinct_count += hashes[index] != hashes[index - 1];
+    }
+    return distinct_count;
+}
+
+static bool add_to_tally(struct row_builder *builder) {
+    const char *keyspace = builder->table->keyspace;
+    uint64_t hash = XXH3_64bits_withSeed(builder->partition_key.data, builder->partition_key.length,
+                                         XXH3_64bits(keyspace, strlen(keyspace)));
+    struct buffer *tally = &builder->writer->tally;
+    size_t count = BUFFER_COUNT(tally, uint64_t);
+    if (count == 0 || BUFFER_ITEMS(tally, uint64_t)[count - 1] != hash) {
+        buffer_append(tally, &hash, sizeof(hash));
+    }
+    return !tally->failed || cql_no_memory(builder->execution->error);
+}
+
+static bool keep_bytes(struct execution *execution, struct bytes *bytes) {
+    uint8_t *copy = execution_allocate(execution, bytes->length, 1);
+    if (copy != NULL) {
+        bytes_copy_to(copy, *bytes);
+        bytes->data = copy;
+    }
+    return copy != NULL;
+}
+
+/* The cells' paths and values already last as long as the arena. */
+static bool stage(struct row_builder *builder, const struct row *row) {
+    struct execution *execution = builder->execution;
+    struct writer *writer = builder->writer;
+    struct staged_row staged = {writer->storage_id, builder->partition_key, *row};
+    struct bytes cells = {(const uint8_t *)row->cells, row->cell_count * sizeof(struct cell)};
+    if (!keep_bytes(execution, &staged.partition_key) ||
+        !keep_bytes(execution, &staged.row.clustering) || !keep_bytes(execution, &cells)) {
+        return false;
+    }
+
+    staged.row.cells = (const void *)cells.data;
+    buffer_append(&writer->staged, &staged, sizeof(staged));
+    return !writer->staged.failed || cql_no_memory(execution->error);
+}
+
+bool row_builder_flush(struct row_builder *builder) {
+    struct writer *writer = builder->writer;
+    struct buffer *cells = &builder->execution->workspace->cells;
+    struct row row = {builder->kind, builder->clustering, BUFFER_ITEMS(cells, struct cell),
+                      BUFFER_COUNT(cells, struct cell)};
+    cells->length = 0;
+    if (row.cell_count == 0) {
+        return true;
+    }
+
+    size_t size_bytes = ROW_OVERHEAD_BYTES + builder->partition_key.length + row.clustering.length;
+    for (size_t index = 0; index < row.cell_count; index++) {
+        const struct cell *cell = &row.cells[index];
+        size_bytes += (cell->column_id >= COLUMN_FIRST_USER ? CELL_OVERHEAD_BYTES : 0) +
+                      cell->path.length + cell->value.length;
+    }
+    writer->written_bytes += size_bytes;
+    if (writer->written_bytes > EXECUTION_MAX_BYTES) {
+        return cql_invalid(builder->execution->error,
+                           "The request writes more than %d MiB: split it",
+                           EXECUTION_MAX_BYTES >> 20);
+    }
+    if (writer->keeps_tally && !add_to_tally(builder)) {
+        return false;
+    }
+
+    if (writer->engine == NULL) {
+        return stage(builder, &row);
+    }
+    engine_write_row(writer->engine, writer->storage_id, builder->partition_key, &row);
+    return true;
+}
+
+bool row_builder_add(struct row_builder *builder, const struct cell *cell) {
+    struct buffer *cells = &builder->execution->workspace->cells;
+    size_t count = BUFFER_COUNT(cells, struct cell);
+    if (count > 0 &&
+        cell_compare_position(&BUFFER_ITEMS(cells, struct cell)[count - 1], cell) >= 0 &&
+        !row_builder_flush(builder)) {
+        return false;
+    }
+
+    struct buffer *added = &builder->execution->workspace->added_cells;
+    if (builder->reads_list) {
+        buffer_append(added, cell, sizeof(*cell));
+    }
+    buffer_append(cells, cell, sizeof(*cell));
+    return (!cells->failed && !added->failed) || cql_no_memory(builder->execution->error);
+}
+
+static bool has_marker(const struct row *row) {
+    for (size_t index = 0; index < row->cell_count; index++) {
+        if (row->cells[index].column_id == COLUMN_MARKER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum status find_row(struct reader *reader, struct wanted_row wanted, struct slice slice,
+                            const struct row **row_out, struct error *error) {
+    enum status status =
+        reader_open_partition(reader, partition_key_of(wanted.partition_key), error);
+    if (status == STATUS_OK) {
+        status = reader_open_slice(reader, slice, false, error);
+    }
+    while (status == STATUS_OK) {
+        status = reader_next_row(reader, row_out, error);
+        if (status == STATUS_OK &&
+            (*row_out == NULL || !wanted.was_inserted || has_marker(*row_out))) {
+            break;
+        }
+    }
+    return status;
+}
+
+bool writer_read_row(struct execution *execution, struct snapshot snapshot,
+                     const struct table *table, struct wanted_row wanted,
+                     struct row_view *view_out) {
+    struct slice slice = SLICE_ALL;
+    if (wanted.clustering != NULL && !keys_cover(execution, *wanted.clustering, &slice)) {
+        return false;
+    }
+
+    struct reader *reader = execution->workspace->reader;
+    reader_begin(reader, snapshot, &(struct read_options){.now_seconds = execution->now_seconds});
+    const struct row *row = NULL;
+    bool succeeded = execution_check(execution, find_row(reader, wanted, slice, &row,
+                                                         &execution->error->error)) &&
+                     row_view_keep(execution, table, wanted.partition_key,
+                                   reader_static_row(reader), row, view_out);
+    reader_end(reader);
+    return succeeded;
+}
+
+const struct row_view *row_builder_read(struct row_builder *builder) {
+    struct wanted_row wanted = {builder->partition_key,
+                                builder->kind == ROW_HEAD ? NULL : &builder->clustering, false};
+    bool is_read = builder->current.table != NULL ||
+                   writer_read_row(builder->execution, builder->writer->snapshot, builder->table,
+                                   wanted, &builder->current);
+    return is_read ? &builder->current : NULL;
+}
+
+/* In the list's order, and of the cells at one place the winner first. */
+static int compare_list_cells(const void *left_cell, const void *right_cell) {
+    const struct cell *left = left_cell;
+    const struct cell *right = right_cell;
+    int order = bytes_compare(left->path, right->path);
+    if (order != 0) {
+        return order;
+    }
+    if (left->stamp.timestamp != right->stamp.timestamp) {
+        return left->stamp.timestamp > right->stamp.timestamp ? -1 : 1;
+    }
+    return left->kind != right->kind ? (int)right->kind - (int)left->kind
+                                     : bytes_compare(right->value, left->value);
+}
+
+bool row_builder_read_list(struct row_builder *builder, const struct column *column,
+                           struct cell_run *run_out) {
+    const struct row_view *current = row_builder_read(builder);
+    if (current == NULL) {
+        return false;
+    }
+
+    struct cell_run old = row_view_cells(current, column);
+    const struct buffer *added = &builder->execution->workspace->added_cells;
+    size_t added_count = BUFFER_COUNT(added, struct cell);
+    struct cell *cells =
+        execution_allocate(builder->execution, old.count + added_count, sizeof(*cells));
+    if (cells == NULL) {
+        return false;
+    }
+
+    size_t count = 0;
+    for (size_t index = 0; index < old.count + added_count; index++) {
+        cells[count] = index < old.count ? old.cells[index]
+                                         : BUFFER_ITEMS(added, struct cell)[index - old.count];
+        count += cells[count].column_id == column->id;
+    }
+    qsort(cells, count, sizeof(*cells), compare_list_cells);
+
+    *run_out = (struct cell_run){cells, 0};
+    struct bytes last_path = {0};
+    for (size_t index = 0; index < count; index++) {
+        struct cell cell = cells[index];
+        if (cell.kind == CELL_VALUE && !bytes_equal(cell.path, last_path)) {
+            cells[run_out->count++] = cell;
+        }
+        last_path = cell.path;
+    }
+    return true;
+}
+
+static int compare_counters(const void *left_counter, const void *right_counter) {
+    const struct counter *left = left_counter;
+    const struct counter *right = right_counter;
+    if (left->storage_id != right->storage_id) {
+        return left->storage_id < right->storage_id ? -1 : 1;
+    }
+    if (left->column_id != right->column_id) {
+        return left->column_id < right->column_id ? -1 : 1;
+    }
+
+    int order = bytes_compare(left->partition_key, right->partition_key);
+    return order != 0 ? order : bytes_compare(left->clustering, right->clustering);
+}
+
+static bool start_counter(struct row_builder *builder, const struct column *column,
+                          struct counter *counter) {
+    const struct row_view *current = row_builder_read(builder);
+    if (current == NULL || !keep_bytes(builder->execution, &counter->partition_key) ||
+        !keep_bytes(builder->execution, &counter->clustering)) {
+        return false;
+    }
+
+    struct cell cell = row_builder_cell(
+        builder, column->id, (struct wire_value){counter->total, sizeof(counter->total)});
+    struct cell_run old = row_view_cells(current, column);
+    if (old.count > 0) {
+        /* The new total must win even if the clock has been set back since the last. */
+        cell.stamp.timestamp = MAX(cell.stamp.timestamp, old.cells->stamp.timestamp + 1);
+        store_u64(counter->total, (uint64_t)value_to_integer(old.cells->value));
+    }
+    return row_builder_add(builder, &cell);
+}
+
+bool row_builder_add_to_counter(struct row_builder *builder, const struct column *column,
+                                int64_t increment) {
+    struct counter *added = execution_allocate(builder->execution, 1, sizeof(*added));
+    if (added == NULL) {
+        return false;
+    }
+
+    *added = (struct counter){
+        builder->writer->storage_id, column->id, builder->partition_key, builder->clustering, {0}};
+    struct counter **found = tsearch(added, &builder->writer->counters, compare_counters);
+    if (found == NULL) {
+        return cql_no_memory(builder->execution->error);
+    }
+
+    struct counter *counter = *found;
+    if (counter == added && !start_counter(builder, column, counter)) {
+        return false;
+    }
+    store_u64(counter->total, load_u64(counter->total) + (uint64_t)increment);
+    return true;
+}
