@@ -1,5 +1,6 @@
 /*
- * Runs CQL requests against the engine. It knows no sockets.
+ * Runs CQL requests against the engine. It knows no sockets. Other folders include only this
+ * header, which run/ implements.
  *
  * Every call here belongs to the loop thread, and so does every callback. None blocks, and a
  * callback never runs inside the cql_run that asked for it.
@@ -7,6 +8,7 @@
 #ifndef CQL_SUBSET_CQL_H
 #define CQL_SUBSET_CQL_H
 
+#include "cql_subset/system/session.h"
 #include "engine/engine.h"
 #include "protocol/request.h"
 #include "protocol/result.h"
@@ -15,11 +17,11 @@ struct cql;
 struct movable_clock;
 struct schema;
 
-/* The pointers must outlive the cql. */
 enum {
     CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS = 10000
 };
 
+/* The pointers must outlive the cql. */
 struct cql_options {
     struct engine *engine;
     struct jobs *jobs;
@@ -39,30 +41,7 @@ struct cql_options {
 };
 
 enum {
-    CQL_KEYSPACE_NAME_BYTES = 256,
-    CQL_LATER_TEXT_BYTES = 256,
-};
-
-struct cql_address {
-    uint8_t bytes[16];
-    uint8_t length; /* 4 or 16. */
-    uint16_t port;
-};
-
-/* Each may do less than the one before. Where nobody logs in, everyone is an admin. */
-enum cql_role {
-    CQL_ROLE_ADMIN,
-    CQL_ROLE_READ_WRITE,
-    CQL_ROLE_READ_ONLY,
-};
-
-/* One connection's state. Set the addresses and the role, and leave the rest zero. It owns no
- * memory. */
-struct cql_session {
-    struct cql_address server; /* What system.local tells this client to dial. */
-    struct cql_address client;
-    enum cql_role role;
-    char keyspace[CQL_KEYSPACE_NAME_BYTES];
+    CQL_LATER_TEXT_BYTES = 256
 };
 
 enum cql_outcome {
@@ -144,5 +123,30 @@ void cql_describe_write_failure(struct cql_error *target, enum status status,
 /* Records a request that asked for tracing, for system_traces, and gives the id for its answer. */
 void cql_trace(struct cql *cql, const struct cql_call *call,
                uint8_t id_out[FRAME_TRACING_ID_BYTES]);
+
+/* Files of statements, which are split as cqlsh splits them. This allocates nothing. */
+
+/* Set `rest` to the text and `line` to 1. */
+struct script {
+    struct bytes rest;
+    size_t line; /* Of the first byte of `rest`. */
+};
+
+/*
+ * Drops a byte order mark and makes every line end a line feed. STATUS_INVALID, with the line at
+ * fault, unless the contents are UTF-8 text.
+ */
+enum status script_clean(struct buffer *contents, size_t *line_out, struct error *error);
+
+struct script_statement {
+    struct bytes text; /* From its first word to before its semicolon. It borrows the script's. */
+    size_t line;
+};
+
+/* False at the end. The last statement needs no semicolon. */
+bool script_next(struct script *script, struct script_statement *statement_out);
+
+/* Whether it is one of cqlsh's own commands, which no server runs. */
+bool script_is_shell_command(struct bytes text);
 
 #endif

@@ -1,6 +1,7 @@
 """Checks the order in which folders include each other: check_layers.py FOLDER...
 
-A folder includes only those named before it, and no two headers define a type of the same name.
+A folder includes only those named before it, no other folder looks behind cql_subset/cql.h, and no
+two headers define a type of the same name.
 """
 
 import re
@@ -11,11 +12,12 @@ from pathlib import Path
 INCLUDE = re.compile(r'\s*#\s*include "([^"]+)"')
 DEFINITION = re.compile(r"^((?:struct|enum|union) \w+) \{", re.MULTILINE)
 
+CQL = "cql_subset"
 STORAGE = ("wal", "memtable", "sstable", "compaction", "engine")
 
 # Clients reach a server only through CQL. A backup is a data folder, so its client knows the names.
 CLIENTS = ("client", "tools")
-HIDDEN_FROM_CLIENTS = (*STORAGE, "cql_subset", "server")
+HIDDEN_FROM_CLIENTS = (*STORAGE, CQL, "server")
 KNOWS_STORAGE = ("tools/backup",)
 
 
@@ -25,6 +27,8 @@ def is_inside(folder: str, parents: tuple[str, ...]) -> bool:
 
 def allowed_for(folder: str, folders: list[str]) -> list[str]:
     allowed = folders[: folders.index(folder) + 1]
+    if not is_inside(folder, (CQL,)):
+        allowed = [other for other in allowed if not other.startswith(f"{CQL}/")]
     if is_inside(folder, CLIENTS) and not is_inside(folder, KNOWS_STORAGE):
         return [other for other in allowed if not is_inside(other, HIDDEN_FROM_CLIENTS)]
     return allowed

@@ -1,7 +1,7 @@
 #include "server/init_file.h"
 
 #include "base/log.h"
-#include "cql_subset/run/script.h"
+#include "cql_subset/cql.h"
 
 #include <errno.h>
 #include <stdio.h>

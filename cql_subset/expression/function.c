@@ -3,7 +3,7 @@
 
 #include "cql_subset/expression/aggregate.h"
 #include "cql_subset/expression/arithmetic.h"
-#include "cql_subset/where/keys.h"
+#include "cql_subset/expression/key_values.h"
 
 #include <bsd/stdlib.h>
 #include <stdio.h>
@@ -21,16 +21,6 @@ bool function_has_name(const char *given, const char *name) {
     return *given == 0;
 }
 
-const char *function_internal_name(const char *name, size_t argument_count) {
-    static const char symbols[] = "+-*/%";
-    static const char *const names[] = {"_add", "_substract", "_multiply", "_divide", "_modulo"};
-    const char *symbol = memchr(symbols, name[0], ARRAY_LENGTH(names));
-    if (symbol == NULL) {
-        return name;
-    }
-    return argument_count == 1 ? "_negate" : names[symbol - symbols];
-}
-
 bool function_return_integer(struct execution *execution, const struct function *function,
                              int64_t number, struct wire_value *result_out) {
     value_append_integer(execution_scratch(execution), number, type_fixed_bytes(function->result));
@@ -40,8 +30,8 @@ bool function_return_integer(struct execution *execution, const struct function 
 bool function_token(struct execution *execution, const struct function *function,
                     const struct wire_value *arguments, struct wire_value *result_out) {
     struct bytes key;
-    if (!keys_join_partition(execution, arguments, function->parameter_count,
-                             execution_scratch(execution), &key)) {
+    if (!key_values_join_partition(execution, arguments, function->parameter_count,
+                                   execution_scratch(execution), &key)) {
         return false;
     }
 

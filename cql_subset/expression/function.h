@@ -70,9 +70,6 @@ bool function_is_left_out(const char *name);
 /* Cassandra spells most names two ways: `to_date` is also `todate`. */
 bool function_has_name(const char *given, const char *name);
 
-/* What Cassandra's messages call it: an operator has a name such as `_add`. */
-const char *function_internal_name(const char *name, size_t argument_count);
-
 function_body function_token;
 function_body function_map_keys;
 function_body function_map_values;

@@ -1,7 +1,7 @@
 #include "cql_subset/expression/typing.h"
 
+#include "cql_subset/schema/type_resolve.h"
 #include "cql_subset/syntax/literal.h"
-#include "cql_subset/syntax/type.h"
 
 #include <sys/param.h>
 

@@ -1,59 +1,14 @@
-#include "cql_subset/run/backup.h"
-
+/* Runs the STATIONDB BACKUP statements. */
+#include "engine/backup.h"
 #include "cql_subset/run/deferred.h"
 #include "cql_subset/run/state.h"
-#include "engine/backup.h"
-
-#include <bsd/stdlib.h>
-
-enum backup_step {
-    STEP_BEGIN,
-    STEP_READ,
-    STEP_END
-};
-
-struct backup_syntax {
-    enum backup_step step;
-    struct backup_place place;
-};
+#include "cql_subset/syntax/backup.h"
 
 struct deferred_backup {
     struct deferred deferred;
     struct backup_request backup;
     enum backup_step step;
 };
-
-static uint64_t take_number(struct parser *parser, const char *what) {
-    struct constant constant;
-    const char *problem = "missing";
-    long long number = 0;
-    if (parser->token.kind == TOKEN_INTEGER && parser_accept_constant(parser, &constant)) {
-        number = strtonum((const char *)constant.text.data, 0, INT64_MAX, &problem);
-    }
-    if (problem != NULL) {
-        parser_fail_expected(parser, what);
-    }
-    return (uint64_t)number;
-}
-
-const struct backup_syntax *backup_statement_parse(struct parser *parser) {
-    struct backup_syntax *syntax = parser_allocate(parser, sizeof(*syntax));
-    if (syntax == NULL || parser_accept(parser, "begin")) {
-        return syntax;
-    }
-
-    syntax->step = parser_accept(parser, "read") ? STEP_READ : STEP_END;
-    if (syntax->step == STEP_END && !parser_accept(parser, "end")) {
-        parser_fail_expected(parser, "BEGIN, READ or END; `stationdb backup DIR` sends them");
-    }
-
-    syntax->place.id = take_number(parser, "a backup's id");
-    if (syntax->step == STEP_READ) {
-        syntax->place.file_number = take_number(parser, "a file's number");
-        syntax->place.offset = take_number(parser, "an offset");
-    }
-    return syntax;
-}
 
 static struct rows_result begin_rows(struct buffer *out, const char *const *names, uint32_t count,
                                      enum wire_type type) {
@@ -100,7 +55,7 @@ static void finish_step(struct engine_request *request, enum status status,
     if (later->failed) {
         later->error.error = *error;
         cql_error_from_status(&later->error, status);
-    } else if (step->step == STEP_BEGIN) {
+    } else if (step->step == BACKUP_STEP_BEGIN) {
         append_files(&later->body, &step->backup);
     } else {
         append_chunk(&later->body, step->backup.chunk);
@@ -108,11 +63,11 @@ static void finish_step(struct engine_request *request, enum status status,
     deferred_finish(&step->deferred);
 }
 
-enum cql_outcome backup_statement_run(struct cql *cql, struct cql_call *call,
-                                      const struct backup_syntax *syntax) {
+enum cql_outcome run_backup(struct cql *cql, struct cql_call *call,
+                            const struct backup_syntax *syntax) {
     struct engine *engine = cql->options.engine;
-    if (syntax->step == STEP_END) {
-        backup_end(engine, syntax->place.id);
+    if (syntax->step == BACKUP_STEP_END) {
+        backup_end(engine, syntax->id);
         result_append_void(call->out);
         return CQL_OUTCOME_ANSWERED;
     }
@@ -122,12 +77,12 @@ enum cql_outcome backup_statement_run(struct cql *cql, struct cql_call *call,
         return CQL_OUTCOME_FAILED;
     }
 
+    struct backup_place place = {syntax->id, syntax->file_number, syntax->offset};
     step->step = syntax->step;
     step->backup.request.done = finish_step;
-    enum status status =
-        syntax->step == STEP_BEGIN
-            ? backup_begin(engine, &step->backup, &call->error->error)
-            : backup_read(engine, syntax->place, &step->backup, &call->error->error);
+    enum status status = syntax->step == BACKUP_STEP_BEGIN
+                             ? backup_begin(engine, &step->backup, &call->error->error)
+                             : backup_read(engine, place, &step->backup, &call->error->error);
     if (status != STATUS_OK) {
         deferred_discard(&step->deferred);
         cql_error_from_status(call->error, status);

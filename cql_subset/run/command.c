@@ -1,10 +1,8 @@
-/* Runs the statements that have no plan: USE, DESCRIBE, those that change the schema, maintenance.
- */
-#include "cql_subset/run/backup.h"
+/* Runs the statements that have no plan: USE, DESCRIBE, DDL and those that start with STATIONDB. */
 #include "cql_subset/run/deferred.h"
+#include "cql_subset/run/state.h"
 #include "cql_subset/schema/ddl.h"
 #include "cql_subset/system/describe.h"
-#include "cql_subset/test_controls/controls.h"
 
 #include <bsd/string.h>
 
@@ -77,42 +75,88 @@ static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
     return CQL_OUTCOME_LATER;
 }
 
-enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct statement *statement) {
-    if (statement->kind == STATEMENT_USE) {
-        return use_keyspace(cql, call, statement->syntax->keyspace);
+static enum cql_outcome reset(struct cql *cql, struct cql_call *call,
+                              struct deferred_command *command) {
+    enum status status =
+        controls_reset(cql->controls, &cql->catalog, &command->request, &call->error->error);
+    if (status != STATUS_OK) {
+        cql_error_from_status(call->error, status);
+        return CQL_OUTCOME_FAILED;
     }
-    if (statement->kind == STATEMENT_BACKUP) {
-        return backup_statement_run(cql, call, statement->syntax->backup);
-    }
-    if (statement->kind == STATEMENT_CONTROL) {
-        return controls_run(cql, call, statement);
-    }
-    if (statement->kind == STATEMENT_DESCRIBE) {
-        return describe_execute(statement->syntax->describe, cql->catalog.schema,
-                                statement->keyspace, call)
-                   ? CQL_OUTCOME_ANSWERED
-                   : CQL_OUTCOME_FAILED;
-    }
+    return CQL_OUTCOME_LATER;
+}
 
+/* For a statement whose answer waits for the engine. */
+static enum cql_outcome defer(struct cql *cql, struct cql_call *call, struct statement *statement) {
     struct deferred_command *command = deferred_create(cql, call, sizeof(*command));
     if (command == NULL) {
         return CQL_OUTCOME_FAILED;
     }
 
     command->request.done = finish_command;
+    enum cql_outcome outcome = CQL_OUTCOME_LATER;
     if (statement->kind == STATEMENT_FLUSH) {
         engine_flush(cql->options.engine, &command->request);
     } else if (statement->kind == STATEMENT_COMPACT) {
         engine_compact(cql->options.engine, &command->request);
         cql->compaction_count++;
+    } else if (statement->kind == STATEMENT_CONTROL) {
+        outcome = reset(cql, call, command);
     } else {
-        enum cql_outcome outcome = change_schema(cql, call, statement, command);
-        if (outcome != CQL_OUTCOME_LATER) {
-            deferred_discard(&command->deferred);
-            return outcome;
-        }
+        outcome = change_schema(cql, call, statement, command);
+    }
+    if (outcome != CQL_OUTCOME_LATER) {
+        deferred_discard(&command->deferred);
+        return outcome;
     }
 
     command->statement = statement_retain(statement);
     return deferred_start(&command->deferred, call);
+}
+
+static enum cql_outcome run_control(struct cql *cql, struct cql_call *call,
+                                    struct statement *statement) {
+    if (cql->controls == NULL) {
+        cql_error_format(call->error, CQL_INVALID,
+                         "This server's test controls are off: " CONTROLS_HINT);
+        return CQL_OUTCOME_FAILED;
+    }
+
+    const struct control *control = statement->syntax->control;
+    if (control->kind == CONTROL_RESET) {
+        return defer(cql, call, statement);
+    }
+    if (!controls_apply(cql->controls, control, statement->keyspace, &cql->catalog, call->error)) {
+        return CQL_OUTCOME_FAILED;
+    }
+
+    result_append_void(call->out);
+    return CQL_OUTCOME_ANSWERED;
+}
+
+static enum cql_outcome run_describe(struct cql *cql, struct cql_call *call,
+                                     const struct statement *statement) {
+    struct describe_call describe = {.schema = cql->catalog.schema,
+                                     .session_keyspace = statement->keyspace,
+                                     .server = &call->session->server,
+                                     .request = call->request,
+                                     .out = call->out,
+                                     .error = call->error};
+    return describe_execute(statement->syntax->describe, &describe) ? CQL_OUTCOME_ANSWERED
+                                                                    : CQL_OUTCOME_FAILED;
+}
+
+enum cql_outcome run_command(struct cql *cql, struct cql_call *call, struct statement *statement) {
+    switch (statement->kind) {
+    case STATEMENT_USE:
+        return use_keyspace(cql, call, statement->syntax->keyspace);
+    case STATEMENT_BACKUP:
+        return run_backup(cql, call, statement->syntax->backup);
+    case STATEMENT_CONTROL:
+        return run_control(cql, call, statement);
+    case STATEMENT_DESCRIBE:
+        return run_describe(cql, call, statement);
+    default:
+        return defer(cql, call, statement);
+    }
 }

@@ -1,7 +1,7 @@
-#include "cql_subset/run/state.h"
-
+/* Opens and closes a cql, and takes each request as far as a bound statement. */
 #include "base/log.h"
-#include "cql_subset/test_controls/controls.h"
+#include "cql_subset/run/state.h"
+#include "cql_subset/system/definitions.h"
 
 #include <bsd/string.h>
 #include <stdio.h>
@@ -25,6 +25,7 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     cql->options = *options;
     cql->idle_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ticker_start(&cql->ticker);
+    TAILQ_INIT(&cql->watched_commits);
     transactions_start(&cql->transactions);
     prepared_cache_start(&cql->prepared, &cql->catalog, options->budget);
     cql->system = (struct system_tables){.catalog = &cql->catalog,
@@ -37,8 +38,12 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     enum status status = cql->workspace == NULL
                              ? error_no_memory(error)
                              : catalog_open(&cql->catalog, options->engine, error);
+    if (status == STATUS_OK) {
+        status = system_definitions_add(&cql->catalog.schema, error);
+    }
     if (status == STATUS_OK && options->test_clock != NULL) {
-        status = controls_open(cql, error);
+        status =
+            controls_open(options->test_clock, &cql->ticker, &cql->system, &cql->controls, error);
     }
     if (status == STATUS_OK && !cql->catalog.is_stored) {
         cql->busy_count++;
@@ -65,7 +70,7 @@ void cql_close(struct cql *cql) {
         workspace_destroy(workspace);
     }
 
-    controls_close(cql);
+    controls_close(cql->controls);
     workspace_destroy(cql->workspace);
     prepared_cache_stop(&cql->prepared);
     system_tables_stop(&cql->system);
@@ -94,7 +99,8 @@ void cql_trace(struct cql *cql, const struct cql_call *call,
     } else if (request->opcode != OPCODE_BATCH) {
         text = request->text;
     }
-    system_tables_trace(&cql->system, call, text, id_out);
+    system_tables_trace(&cql->system, call->session, request, call->wall_microseconds, text,
+                        id_out);
 }
 
 /* The request's own, which is put in `storage`, or else the connection's. */
@@ -149,7 +155,7 @@ enum cql_outcome run_bound(struct cql *cql, struct cql_call *call, struct execut
 static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
                                      struct execution *execution, struct bound_request request) {
     return cql->controls == NULL ? run_bound(cql, call, execution, request)
-                                 : controls_watch(cql, call, execution, request);
+                                 : run_watched(cql, call, execution, request);
 }
 
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,

@@ -1,5 +1,5 @@
-#include "cql_subset/run/script.h"
-
+/* Splits a file of CQL into its statements. */
+#include "cql_subset/cql.h"
 #include "cql_subset/syntax/lexer.h"
 
 #include <unistr.h>

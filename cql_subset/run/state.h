@@ -5,6 +5,7 @@
 #include "cql_subset/run/prepared.h"
 #include "cql_subset/run/transaction.h"
 #include "cql_subset/system/tables.h"
+#include "cql_subset/test_controls/controls.h"
 
 #include <pthread.h>
 
@@ -18,6 +19,7 @@ struct cql {
     struct controls *controls;   /* NULL unless tests may steer this server. */
     struct workspace *workspace; /* The loop thread's. */
     struct engine_request first_catalog;
+    TAILQ_HEAD(, watched_request) watched_commits; /* By ascending ticket. */
     size_t busy_count;
     size_t compaction_count; /* Of those, the ones that wait for engine_compact. */
 
@@ -38,5 +40,22 @@ enum cql_outcome run_batch(struct cql *cql, struct cql_call *call, struct execut
 /* The same for a statement that is one write or a batch of them. */
 enum cql_outcome run_writes(struct cql *cql, struct cql_call *call, struct execution *execution,
                             const struct statement *statement);
+
+enum cql_outcome run_backup(struct cql *cql, struct cql_call *call,
+                            const struct backup_syntax *syntax);
+
+/* A request that has passed its checks: a statement bound to the execution, or else a BATCH. */
+struct bound_request {
+    struct statement *statement;
+    const struct prepared *prepared; /* If the statement came from one. */
+    const struct batch *batch;
+};
+
+enum cql_outcome run_bound(struct cql *cql, struct cql_call *call, struct execution *execution,
+                           struct bound_request request);
+
+/* Runs the request as run_bound does, but logs it and lets the faults at it. */
+enum cql_outcome run_watched(struct cql *cql, struct cql_call *call, struct execution *execution,
+                             struct bound_request request);
 
 #endif

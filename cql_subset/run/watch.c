@@ -1,6 +1,6 @@
 /* Logs each request, and gives it the failure or the delay that a test has asked for. */
 #include "cql_subset/run/deferred.h"
-#include "cql_subset/test_controls/controls.h"
+#include "cql_subset/run/state.h"
 
 /* Stands between the caller and a request that has a fault, or whose outcome is not yet known. */
 struct watched_request {
@@ -17,6 +17,12 @@ struct watched_request {
 
 static struct logged_outcome outcome_of(bool failed, const struct cql_error *error) {
     return (struct logged_outcome){.name = failed ? statement_log_error_name(error->code) : "ok"};
+}
+
+void cql_clear_statement_log(struct cql *cql) {
+    if (cql->controls != NULL) {
+        statement_log_clear(&cql->controls->log);
+    }
 }
 
 /* Answers that come later */
@@ -83,11 +89,11 @@ void cql_controls_on_commit(struct cql *cql, uint64_t ticket, enum status status
         statement_log_fail_commit(&controls->log, ticket, failure.code);
     }
 
-    struct watched_request *next = TAILQ_FIRST(&controls->committing);
+    struct watched_request *next = TAILQ_FIRST(&cql->watched_commits);
     while (next != NULL && next->ticket <= ticket) {
         struct watched_request *watched = next;
         next = TAILQ_NEXT(watched, link);
-        TAILQ_REMOVE(&controls->committing, watched, link);
+        TAILQ_REMOVE(&cql->watched_commits, watched, link);
         if (status != STATUS_OK) {
             watched->deferred.later.failed = true;
             watched->deferred.later.error = failure;
@@ -111,7 +117,7 @@ static enum cql_outcome take_over(struct watched_request *watched, struct cql_ca
     if (outcome == CQL_OUTCOME_COMMITTING) {
         result_append_void(&later->body);
         watched->ticket = call->ticket;
-        TAILQ_INSERT_TAIL(&watched->deferred.cql->controls->committing, watched, link);
+        TAILQ_INSERT_TAIL(&watched->deferred.cql->watched_commits, watched, link);
         return deferred_start(&watched->deferred, call);
     }
 
@@ -130,13 +136,25 @@ static enum cql_outcome take_over(struct watched_request *watched, struct cql_ca
 
 /* Seeing a request */
 
+static struct sighted_statement sight_statement(const struct statement *statement,
+                                                struct bytes text, const struct wire_value *values,
+                                                bool is_prepared) {
+    return (struct sighted_statement){.select = statement->select,
+                                      .writes =
+                                          statement_writes(statement) ? &statement->batch : NULL,
+                                      .text = text,
+                                      .markers = statement->markers,
+                                      .marker_count = statement->marker_count,
+                                      .values = values,
+                                      .is_prepared = is_prepared};
+}
+
 static bool sight_batch(struct cql *cql, const struct cql_call *call, const struct batch *batch,
                         struct sighted_statement *statements) {
     for (size_t index = 0; index < batch->count; index++) {
         const struct batch_statement *sent = &call->request->statements[index];
-        statements[index] =
-            (struct sighted_statement){batch->entries[index].statement, sent->text_or_id,
-                                       batch->entries[index].values, sent->is_prepared};
+        statements[index] = sight_statement(batch->entries[index].statement, sent->text_or_id,
+                                            batch->entries[index].values, sent->is_prepared);
         if (sent->is_prepared) {
             const struct prepared *prepared =
                 prepared_cache_find(&cql->prepared, sent->text_or_id, call->error);
@@ -163,10 +181,10 @@ static bool sight(struct cql *cql, const struct cql_call *call, struct execution
     }
 
     const struct prepared *prepared = request.prepared;
-    *statements = (struct sighted_statement){
-        request.statement, prepared != NULL ? prepared->text : call->request->text,
-        execution->values, prepared != NULL};
-    sighting->writes = statement_writes(request.statement) ? &request.statement->batch : NULL;
+    *statements =
+        sight_statement(request.statement, prepared != NULL ? prepared->text : call->request->text,
+                        execution->values, prepared != NULL);
+    sighting->writes = statements->writes;
     return true;
 }
 
@@ -212,8 +230,8 @@ static enum cql_outcome run_unharmed(struct cql *cql, struct cql_call *call,
     return take_over(watched, call, outcome, 0);
 }
 
-enum cql_outcome controls_watch(struct cql *cql, struct cql_call *call, struct execution *execution,
-                                struct bound_request request) {
+enum cql_outcome run_watched(struct cql *cql, struct cql_call *call, struct execution *execution,
+                             struct bound_request request) {
     read_clock_again(cql, call, execution);
     if (!is_of_application(request)) {
         return run_bound(cql, call, execution, request);
@@ -226,7 +244,7 @@ enum cql_outcome controls_watch(struct cql *cql, struct cql_call *call, struct e
 
     struct verdict verdict = faults_judge(&cql->controls->faults, &sighting);
     bool has_fault = verdict.fails || verdict.delay_microseconds > 0;
-    if (!has_fault && statement_reads_system_table(sighting.statements->statement)) {
+    if (!has_fault && sighted_reads_system_table(sighting.statements)) {
         return run_bound(cql, call, execution, request);
     }
 

@@ -1,6 +1,5 @@
 #include "cql_subset/schema/catalog.h"
 
-#include "cql_subset/system/definitions.h"
 #include "engine/snapshot.h"
 #include "types/value_time.h"
 
@@ -53,8 +52,7 @@ static enum status load_schema(struct catalog *catalog, struct error *error) {
 
 enum status catalog_open(struct catalog *catalog, struct engine *engine, struct error *error) {
     *catalog = (struct catalog){.engine = engine, .generation = 1};
-    enum status status = load_schema(catalog, error);
-    return status == STATUS_OK ? system_definitions_add(&catalog->schema, error) : status;
+    return load_schema(catalog, error);
 }
 
 void catalog_close(struct catalog *catalog) {
@@ -145,11 +143,12 @@ void catalog_refuse_change(const char *keyspace, struct cql_error *error) {
     cql_error_format(error, CQL_UNAUTHORIZED, "%s keyspace is not user-modifiable.", keyspace);
 }
 
-bool catalog_check_writable(const struct table *table, struct cql_error *error) {
+bool catalog_check_writable(const struct keyspace *keyspace, const struct table *table,
+                            struct cql_error *error) {
     if (!table->is_system) {
         return true;
     }
-    if (system_definitions_is_virtual(table->keyspace)) {
+    if (keyspace->kind == KEYSPACE_VIRTUAL) {
         return cql_invalid(error, "Modification is not supported by table %s.%s", table->keyspace,
                            table->name);
     }

@@ -20,7 +20,10 @@ struct catalog {
     bool is_stored;
 };
 
-/* The engine must outlive the catalog. Close it even after a failure. */
+/*
+ * Loads what is stored, which lacks the system keyspaces: add those next. The engine must outlive
+ * the catalog. Close it even after a failure.
+ */
 enum status catalog_open(struct catalog *catalog, struct engine *engine, struct error *error);
 void catalog_close(struct catalog *catalog);
 
@@ -38,7 +41,8 @@ const struct table *catalog_find_table(const struct catalog *catalog, struct qua
                                        const char *session_keyspace, struct cql_error *error);
 
 /* False, with Cassandra's error, for a system table. */
-bool catalog_check_writable(const struct table *table, struct cql_error *error);
+bool catalog_check_writable(const struct keyspace *keyspace, const struct table *table,
+                            struct cql_error *error);
 
 /* These set Cassandra's errors for an unknown column (giving false), and a system keyspace. */
 bool catalog_lack_column(const struct table *table, const char *name, struct cql_error *error);

@@ -2,142 +2,24 @@
 
 #include <ctype.h>
 
-static const struct {
-    const char *verb;
-    const char *noun;
-    void (*parse)(struct parser *parser, struct ddl *ddl);
-} statements[] = {
-    {"create", "keyspace", ddl_parse_create_keyspace},
-    {"alter", "keyspace", ddl_parse_alter_keyspace},
-    {"drop", "keyspace", ddl_parse_drop_keyspace},
-    {"create", "table", ddl_parse_create_table},
-    {"alter", "table", ddl_parse_alter_table},
-    {"drop", "table", ddl_parse_drop_table},
-    {"create", "columnfamily", ddl_parse_create_table},
-    {"alter", "columnfamily", ddl_parse_alter_table},
-    {"drop", "columnfamily", ddl_parse_drop_table},
-    {"create", "type", ddl_parse_create_type},
-    {"alter", "type", ddl_parse_alter_type},
-    {"drop", "type", ddl_parse_drop_type},
-    {"create", "index", ddl_parse_create_index},
-    {"drop", "index", ddl_parse_drop_index},
+static ddl_applier *const appliers[] = {
+    [DDL_CREATE_KEYSPACE] = ddl_create_keyspace,
+    [DDL_ALTER_KEYSPACE] = ddl_alter_keyspace,
+    [DDL_DROP_KEYSPACE] = ddl_drop_keyspace,
+    [DDL_CREATE_TABLE] = ddl_create_table,
+    [DDL_ADD_COLUMNS] = ddl_add_columns,
+    [DDL_DROP_COLUMNS] = ddl_drop_columns,
+    [DDL_RENAME_COLUMNS] = ddl_rename_columns,
+    [DDL_ALTER_OPTIONS] = ddl_alter_options,
+    [DDL_ALTER_COLUMN_TYPE] = ddl_alter_column_type,
+    [DDL_DROP_TABLE] = ddl_drop_table,
+    [DDL_TRUNCATE_TABLE] = ddl_truncate_table,
+    [DDL_CREATE_TYPE] = ddl_create_type,
+    [DDL_ALTER_TYPE] = ddl_alter_type,
+    [DDL_DROP_TYPE] = ddl_drop_type,
+    [DDL_CREATE_INDEX] = ddl_create_index,
+    [DDL_DROP_INDEX] = ddl_drop_index,
 };
-
-static const struct {
-    const char *noun;
-    const char *refusal;
-} unsupported[] = {
-    {"custom", "custom indexes: use a plain CREATE INDEX, or a lookup table"},
-    {"materialized", "materialized views: write to a second table in the same batch"},
-    {"function", "user-defined functions: compute in the application"},
-    {"aggregate", "user-defined aggregates: compute in the application"},
-    {"or", "user-defined functions or aggregates: compute in the application"},
-    {"trigger", "triggers: make the extra writes in the same batch"},
-    {"role", "role statements"},
-    {"user", "role statements"},
-    {"identity", "role statements"},
-};
-
-bool ddl_is_next(const struct parser *parser) {
-    return parser_at(parser, "create") || parser_at(parser, "alter") || parser_at(parser, "drop") ||
-           parser_at(parser, "truncate");
-}
-
-static void parse_statement(struct parser *parser, struct ddl *ddl) {
-    struct token verb = parser->token;
-    parser_advance(parser);
-    if (token_is(verb, "truncate")) {
-        ddl_parse_truncate(parser, ddl);
-        return;
-    }
-
-    for (size_t index = 0; index < ARRAY_LENGTH(statements); index++) {
-        if (token_is(verb, statements[index].verb) &&
-            parser_accept(parser, statements[index].noun)) {
-            statements[index].parse(parser, ddl);
-            return;
-        }
-    }
-
-    for (size_t index = 0; index < ARRAY_LENGTH(unsupported); index++) {
-        if (parser_at(parser, unsupported[index].noun)) {
-            parser_fail(parser, CQL_INVALID, "stationdb does not support %s",
-                        unsupported[index].refusal);
-        }
-    }
-    parser_fail_expected(parser, "KEYSPACE, TABLE, TYPE or INDEX");
-}
-
-const struct ddl *ddl_parse(struct parser *parser) {
-    struct ddl *ddl = parser_allocate(parser, sizeof(*ddl));
-    if (ddl != NULL) {
-        parse_statement(parser, ddl);
-    }
-    return ddl;
-}
-
-const char *ddl_check_name(struct parser *parser, const char *name) {
-    if (strlen(name) > DDL_MAX_NAME_BYTES) {
-        parser_fail(parser, CQL_INVALID, "The name '%.40s...' is too long: the limit is %d bytes",
-                    name, DDL_MAX_NAME_BYTES);
-    }
-    return name;
-}
-
-void ddl_add_item(struct parser *parser, struct ddl_items *list, struct ddl_item item) {
-    if (list->count == DDL_MAX_ITEMS) {
-        parser_fail(parser, CQL_INVALID, "A statement may list at most %d columns or fields",
-                    DDL_MAX_ITEMS);
-    }
-
-    struct ddl_item *items = parser_grow(parser, list->items, list->count, sizeof(item));
-    if (items != NULL) {
-        list->items = items;
-        items[list->count++] = item;
-    }
-}
-
-struct ddl_item ddl_take_item(struct parser *parser) {
-    const char *name = parser_take_name(parser, "the name of a column or field");
-    return (struct ddl_item){.name = ddl_check_name(parser, name)};
-}
-
-struct ddl_item ddl_take_column(struct parser *parser) {
-    struct ddl_item column = ddl_take_item(parser);
-    column.type = type_syntax_parse(parser);
-    column.is_static = parser_accept(parser, "static");
-    if (parser_at(parser, "masked")) {
-        parser_fail(parser, CQL_INVALID, "stationdb does not support masking: remove MASKED WITH");
-    }
-    return column;
-}
-
-bool ddl_accept_separator(struct parser *parser) {
-    bool has_comma = false;
-    while (parser_accept(parser, ",")) {
-        has_comma = true;
-    }
-    return has_comma && !parser_at(parser, ")");
-}
-
-void ddl_parse_renamings(struct parser *parser, struct ddl *ddl) {
-    ddl->are_items_optional = parser_accept_if_exists(parser);
-    do {
-        struct ddl_item renaming = ddl_take_item(parser);
-        parser_expect(parser, "to");
-        renaming.new_name = ddl_take_item(parser).name;
-        ddl_add_item(parser, &ddl->items, renaming);
-    } while (parser_accept(parser, "and"));
-}
-
-const struct ddl_item *ddl_find_item(struct ddl_items list, const char *name) {
-    for (size_t index = 0; index < list.count; index++) {
-        if (strcmp(list.items[index].name, name) == 0) {
-            return &list.items[index];
-        }
-    }
-    return NULL;
-}
 
 bool ddl_is_plain_name(const char *name) {
     while (isalnum((uint8_t)*name) || *name == '_') {
@@ -245,9 +127,10 @@ enum ddl_outcome ddl_execute(const struct ddl *ddl, struct ddl_call *call) {
     }
 
     run.keyspace = schema_find_keyspace(call->catalog->schema, run.keyspace_name);
-    if (run.keyspace != NULL && run.keyspace->kind != KEYSPACE_USER && !ddl->creates_keyspace) {
+    if (run.keyspace != NULL && run.keyspace->kind != KEYSPACE_USER &&
+        ddl->kind != DDL_CREATE_KEYSPACE) {
         catalog_refuse_change(run.keyspace_name, call->error);
         return DDL_FAILED;
     }
-    return ddl->apply(ddl, &run) ? run.outcome : DDL_FAILED;
+    return appliers[ddl->kind](ddl, &run) ? run.outcome : DDL_FAILED;
 }

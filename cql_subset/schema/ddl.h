@@ -1,17 +1,10 @@
-/* The statements that change the schema: CREATE, ALTER, DROP and TRUNCATE. */
+/* Applies the statements that change the schema: CREATE, ALTER, DROP and TRUNCATE. */
 #ifndef CQL_SUBSET_SCHEMA_DDL_H
 #define CQL_SUBSET_SCHEMA_DDL_H
 
 #include "cql_subset/schema/catalog.h"
+#include "cql_subset/syntax/ddl.h"
 #include "protocol/result.h"
-
-struct ddl;
-
-/* Whether the statement at the cursor is one of them. */
-bool ddl_is_next(const struct parser *parser);
-
-/* Lives in the parser's arena, and means nothing if the parser has failed. Finish the parser. */
-const struct ddl *ddl_parse(struct parser *parser);
 
 struct ddl_call {
     struct catalog *catalog;

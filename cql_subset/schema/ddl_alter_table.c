@@ -1,7 +1,6 @@
 /* ALTER TABLE. No form of it touches a row: cells know their columns by id. */
 #include "cql_subset/schema/ddl_run.h"
 #include "cql_subset/schema/table_properties.h"
-#include "cql_subset/syntax/literal.h"
 
 /* A draft, and its arrays in a form that can be changed. They have room for every item. */
 struct alteration {
@@ -175,19 +174,19 @@ static bool alter_columns(const struct ddl *ddl, struct ddl_run *run,
            ddl_put_table(run, &alteration.draft);
 }
 
-static bool add_columns(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_add_columns(const struct ddl *ddl, struct ddl_run *run) {
     return alter_columns(ddl, run, add_column);
 }
 
-static bool drop_columns(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_drop_columns(const struct ddl *ddl, struct ddl_run *run) {
     return alter_columns(ddl, run, drop_column);
 }
 
-static bool rename_columns(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_rename_columns(const struct ddl *ddl, struct ddl_run *run) {
     return alter_columns(ddl, run, rename_column);
 }
 
-static bool alter_options(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_alter_options(const struct ddl *ddl, struct ddl_run *run) {
     if (!table_properties_check_forms(ddl->properties, run->arena, run->error)) {
         return false;
     }
@@ -208,78 +207,10 @@ static bool alter_options(const struct ddl *ddl, struct ddl_run *run) {
            ddl_check_table(&draft, run) && ddl_put_table(run, &draft);
 }
 
-static bool alter_column_type(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_alter_column_type(const struct ddl *ddl, struct ddl_run *run) {
     if (ddl_find_table(ddl, run) == NULL) {
         return ddl_lack_table(ddl, run);
     }
     return cql_invalid(run->error,
                        "Altering column types is no longer supported: add a new column");
-}
-
-/* One item, or several in parentheses. */
-static void parse_items(struct parser *parser, struct ddl *ddl,
-                        struct ddl_item (*take)(struct parser *parser)) {
-    bool is_list = parser_accept(parser, "(");
-    do {
-        ddl_add_item(parser, &ddl->items, take(parser));
-    } while (is_list && parser_accept(parser, ","));
-    if (is_list) {
-        parser_expect(parser, ")");
-    }
-}
-
-static void parse_drop(struct parser *parser, struct ddl *ddl) {
-    if (parser_at(parser, "compact") && token_is(parser_peek(parser, 1), "storage")) {
-        parser_fail(parser, CQL_INVALID,
-                    "DROP COMPACT STORAGE is disabled: stationdb has no such tables");
-    }
-
-    ddl->are_items_optional = parser_accept_if_exists(parser);
-    parse_items(parser, ddl, ddl_take_item);
-    ddl->has_timestamp = parser_accept(parser, "using");
-    if (!ddl->has_timestamp) {
-        return;
-    }
-
-    parser_expect(parser, "timestamp");
-    struct constant constant;
-    if (parser->token.kind != TOKEN_INTEGER || !parser_accept_constant(parser, &constant) ||
-        !literal_parse_integer((const char *)constant.text.data, INT64_MIN, INT64_MAX,
-                               &ddl->timestamp)) {
-        parser_fail_expected(parser, "a timestamp in microseconds");
-    }
-}
-
-static void parse_alter_column(struct parser *parser) {
-    parser_accept_if_exists(parser);
-    ddl_take_item(parser);
-    if (parser_at(parser, "masked") || parser_at(parser, "drop")) {
-        parser_fail(parser, CQL_INVALID, "stationdb does not support masking");
-    }
-    parser_expect(parser, "type");
-    type_syntax_parse(parser);
-}
-
-void ddl_parse_alter_table(struct parser *parser, struct ddl *ddl) {
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name = parser_take_qualified_name(parser, "a table name");
-    if (parser_accept(parser, "add")) {
-        ddl->apply = add_columns;
-        ddl->are_items_optional = parser_accept_if_not_exists(parser);
-        parse_items(parser, ddl, ddl_take_column);
-    } else if (parser_accept(parser, "drop")) {
-        ddl->apply = drop_columns;
-        parse_drop(parser, ddl);
-    } else if (parser_accept(parser, "rename")) {
-        ddl->apply = rename_columns;
-        ddl_parse_renamings(parser, ddl);
-    } else if (parser_accept(parser, "with")) {
-        ddl->apply = alter_options;
-        properties_parse(parser, &ddl->properties);
-    } else if (parser_accept(parser, "alter")) {
-        ddl->apply = alter_column_type;
-        parse_alter_column(parser);
-    } else {
-        parser_fail_expected(parser, "ADD, DROP, RENAME or WITH");
-    }
 }

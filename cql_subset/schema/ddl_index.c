@@ -1,6 +1,5 @@
 /* CREATE and DROP INDEX. An index is only recorded. */
 #include "cql_subset/schema/ddl_run.h"
-#include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
 
 #include <ctype.h>
@@ -18,7 +17,7 @@ static bool check_no_duration(const struct type *type, struct cql_error *error) 
 static bool check_target(const struct column *column, enum index_target target,
                          struct cql_error *error) {
     const struct type *type = column->type;
-    const char *function = schema_text_index_function(target);
+    const char *function = index_target_name(target);
     bool is_frozen_collection = type_is_collection(type) && !type->is_multi_cell;
     if (is_frozen_collection && target != INDEX_TARGET_FULL) {
         return cql_invalid(error,
@@ -130,7 +129,7 @@ static bool add_index(const struct ddl *ddl, const struct table *table, struct d
     return ddl_put_table(run, &draft);
 }
 
-static bool create_index(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_create_index(const struct ddl *ddl, struct ddl_run *run) {
     if (!ddl_check_keyspace(run)) {
         return false;
     }
@@ -149,7 +148,7 @@ static bool create_index(const struct ddl *ddl, struct ddl_run *run) {
     return add_index(ddl, table, run);
 }
 
-static bool drop_index(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_drop_index(const struct ddl *ddl, struct ddl_run *run) {
     const struct table *table = NULL;
     const struct table_index *index =
         run->keyspace == NULL ? NULL : keyspace_find_index(run->keyspace, ddl->name.name, &table);
@@ -168,56 +167,4 @@ static bool drop_index(const struct ddl *ddl, struct ddl_run *run) {
     indexes[index - table->indexes] = indexes[--draft.index_count];
     draft.indexes = indexes;
     return ddl_put_table(run, &draft);
-}
-
-static struct ddl_item take_target(struct parser *parser) {
-    for (int target = INDEX_TARGET_VALUES; target <= INDEX_TARGET_FULL; target++) {
-        if (token_is(parser_peek(parser, 1), "(") &&
-            parser_accept(parser, schema_text_index_function(target))) {
-            parser_expect(parser, "(");
-            struct ddl_item item = ddl_take_item(parser);
-            item.target = target;
-            parser_expect(parser, ")");
-            return item;
-        }
-    }
-    return ddl_take_item(parser);
-}
-
-static void parse_using(struct parser *parser) {
-    struct constant class_name;
-    if (parser->token.kind != TOKEN_STRING || !parser_accept_constant(parser, &class_name)) {
-        parser_fail_expected(parser, "the kind of index, as a string");
-    } else if (!identifier_matches(class_name.text, "legacy_local_table")) {
-        parser_fail(parser, CQL_INVALID, "stationdb does not support custom indexes: remove USING");
-    }
-}
-
-void ddl_parse_create_index(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = create_index;
-    ddl->is_optional = parser_accept_if_not_exists(parser);
-    if (!parser_at(parser, "on")) {
-        ddl->index_name = ddl_check_name(parser, parser_take_name(parser, "an index name, or ON"));
-    }
-    parser_expect(parser, "on");
-    ddl->name = parser_take_qualified_name(parser, "a table name");
-
-    parser_expect(parser, "(");
-    for (bool has_more = !parser_at(parser, ")"); has_more; has_more = parser_accept(parser, ",")) {
-        ddl_add_item(parser, &ddl->items, take_target(parser));
-    }
-    parser_expect(parser, ")");
-
-    if (parser_accept(parser, "using")) {
-        parse_using(parser);
-    }
-    if (parser_accept(parser, "with")) {
-        parser_fail(parser, CQL_INVALID, "Cannot specify options for a non-CUSTOM index");
-    }
-}
-
-void ddl_parse_drop_index(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = drop_index;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name = parser_take_qualified_name(parser, "an index name");
 }

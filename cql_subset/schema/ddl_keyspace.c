@@ -1,9 +1,8 @@
 /* CREATE, ALTER and DROP KEYSPACE. */
-#include "cql_subset/expression/collection.h"
 #include "cql_subset/schema/ddl_run.h"
+#include "cql_subset/schema/replicas.h"
 #include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
-#include "cql_subset/system/definitions.h"
 
 #include <stdio.h>
 
@@ -19,8 +18,8 @@ struct strategy {
 
 static const struct strategy simple_strategy = {"SimpleStrategy", "replication_factor",
                                                 "class, replication_factor"};
-static const struct strategy topology_strategy = {"NetworkTopologyStrategy", SYSTEM_DATA_CENTER,
-                                                  "class, replication_factor, " SYSTEM_DATA_CENTER};
+static const struct strategy topology_strategy = {"NetworkTopologyStrategy", DATA_CENTER_NAME,
+                                                  "class, replication_factor, " DATA_CENTER_NAME};
 
 static bool is_class(struct short_text class_name, const char *name) {
     return strcmp(class_name.text, properties_class_name(STRATEGY_PACKAGE, name).text) == 0;
@@ -38,13 +37,6 @@ static bool read_factor(const char *text, int64_t *factor_out, struct cql_error 
            cql_misconfigured(error, "Replication factor must be non-negative, found %s", text);
 }
 
-static struct wire_value find_option(const struct keyspace *keyspace, const char *key) {
-    return keyspace->replication.length == 0
-               ? VALUE_NULL
-               : collection_find(&type_text_map, wire_value_of(keyspace->replication),
-                                 bytes_of_text(key));
-}
-
 /*
  * A data centre keeps its factor unless it is named, even beside a new 'replication_factor'. A
  * SimpleStrategy does not inherit the factor of a data centre.
@@ -53,15 +45,16 @@ static struct short_text choose_factor(const struct strategy *strategy, struct p
                                        const struct keyspace *old) {
     const char *named = properties_text(entries, strategy->factor_key, NULL);
     const char *general = properties_text(entries, "replication_factor", NULL);
-    struct wire_value kept = find_option(old, strategy->factor_key);
-    if (kept.length < 0 && general == NULL) {
-        kept = find_option(old, "replication_factor");
+    struct bytes kept = text_map_find(old->replication, strategy->factor_key);
+    if (kept.data == NULL && general == NULL) {
+        kept = text_map_find(old->replication, "replication_factor");
     }
 
     struct buffer text = {0};
-    buffer_append_bytes(&text, named != NULL      ? bytes_of_text(named)
-                               : kept.length >= 0 ? wire_value_bytes(kept)
-                                                  : bytes_of_text(general != NULL ? general : "1"));
+    buffer_append_bytes(&text, named != NULL ? bytes_of_text(named)
+                               : kept.data != NULL
+                                   ? kept
+                                   : bytes_of_text(general != NULL ? general : "1"));
     return short_text_take(&text);
 }
 
@@ -84,8 +77,8 @@ static bool apply_strategy(const struct strategy *strategy, struct properties en
     }
 
     /* A factor that a data centre gets without being named is written anew, so '03' becomes '3'. */
-    if (strategy == &topology_strategy && properties_find(entries, SYSTEM_DATA_CENTER) == NULL &&
-        find_option(draft, SYSTEM_DATA_CENTER).length < 0) {
+    if (strategy == &topology_strategy && properties_find(entries, DATA_CENTER_NAME) == NULL &&
+        text_map_find(draft->replication, DATA_CENTER_NAME).data == NULL) {
         (void)snprintf(chosen.text, sizeof(chosen.text), "%d", (int)factor);
     }
     if (strategy == &topology_strategy && strcmp(text, "0") == 0) {
@@ -140,12 +133,12 @@ static bool check_properties(struct properties properties, struct cql_error *err
 
 static void warn_of_factor(const struct keyspace *draft, struct ddl_run *run) {
     if (draft->replication_factor > 1) {
-        bool is_by_center = find_option(draft, SYSTEM_DATA_CENTER).length >= 0;
+        bool is_by_center = text_map_find(draft->replication, DATA_CENTER_NAME).data != NULL;
         warnings_add(run->call->warnings,
                      "Your replication factor %u for keyspace %s is higher than the number of "
                      "nodes 1%s",
                      draft->replication_factor, draft->name,
-                     is_by_center ? " for datacenter " SYSTEM_DATA_CENTER : "");
+                     is_by_center ? " for datacenter " DATA_CENTER_NAME : "");
     }
     if (run->keyspace != NULL && draft->replication_factor > run->keyspace->replication_factor) {
         warnings_add(run->call->warnings, "When increasing replication factor you need to run a "
@@ -190,7 +183,7 @@ static bool check_new_name(const char *name, struct ddl_run *run) {
            cql_invalid(run->error, "System keyspace '%s' is not user-modifiable", name);
 }
 
-static bool create_keyspace(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_create_keyspace(const struct ddl *ddl, struct ddl_run *run) {
     if (!check_new_name(run->keyspace_name, run) ||
         !check_properties(ddl->properties, run->error)) {
         return false;
@@ -209,7 +202,7 @@ static bool create_keyspace(const struct ddl *ddl, struct ddl_run *run) {
     return put_draft(ddl->properties, draft, run);
 }
 
-static bool alter_keyspace(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_alter_keyspace(const struct ddl *ddl, struct ddl_run *run) {
     if (!check_properties(ddl->properties, run->error)) {
         return false;
     }
@@ -219,34 +212,9 @@ static bool alter_keyspace(const struct ddl *ddl, struct ddl_run *run) {
     return put_draft(ddl->properties, keyspace_draft(run->keyspace), run);
 }
 
-static bool drop_keyspace(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_drop_keyspace(const struct ddl *ddl, struct ddl_run *run) {
     if (run->keyspace == NULL) {
         return ddl->is_optional || ddl_check_keyspace(run);
     }
     return ddl_put_keyspace(run, NULL, SCHEMA_DROPPED, SCHEMA_TARGET_KEYSPACE, "");
-}
-
-static void parse_name_and_properties(struct parser *parser, struct ddl *ddl) {
-    ddl->name.keyspace = parser_take_name(parser, "a keyspace name");
-    parser_expect(parser, "with");
-    properties_parse(parser, &ddl->properties);
-}
-
-void ddl_parse_create_keyspace(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = create_keyspace;
-    ddl->creates_keyspace = true;
-    ddl->is_optional = parser_accept_if_not_exists(parser);
-    parse_name_and_properties(parser, ddl);
-}
-
-void ddl_parse_alter_keyspace(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = alter_keyspace;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    parse_name_and_properties(parser, ddl);
-}
-
-void ddl_parse_drop_keyspace(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = drop_keyspace;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name.keyspace = parser_take_name(parser, "a keyspace name");
 }

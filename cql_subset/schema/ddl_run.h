@@ -1,30 +1,10 @@
-/* What the ddl_ files share. Each has the parser of some statements, beside what applies them. */
+/* What the ddl_ files share while they apply a statement. */
 #ifndef CQL_SUBSET_SCHEMA_DDL_RUN_H
 #define CQL_SUBSET_SCHEMA_DDL_RUN_H
 
 #include "cql_subset/schema/ddl.h"
-#include "cql_subset/syntax/properties.h"
-#include "cql_subset/syntax/type.h"
-
-enum {
-    DDL_MAX_ITEMS = 4096, /* Of one list, and the columns of one table. */
-    DDL_MAX_NAME_BYTES = 255,
-};
-
-/* A member of a list in a statement: a column, a field, a renaming and so on. */
-struct ddl_item {
-    const char *name;
-    const char *new_name;
-    struct type_syntax *type;
-    bool is_static;
-    bool descending;
-    enum index_target target;
-};
-
-struct ddl_items {
-    struct ddl_item *items;
-    size_t count;
-};
+#include "cql_subset/schema/options.h"
+#include "cql_subset/schema/type_resolve.h"
 
 /* One statement being applied. It is unchanged until a ddl_put_ function succeeds. */
 struct ddl_run {
@@ -36,63 +16,25 @@ struct ddl_run {
     enum ddl_outcome outcome;
 };
 
-struct ddl {
-    bool (*apply)(const struct ddl *ddl, struct ddl_run *run);
-    struct qualified_name name; /* A keyspace's own is in `keyspace`. */
-    bool is_optional;           /* IF EXISTS or IF NOT EXISTS, for what is named. */
-    bool are_items_optional;    /* The same, for the items. */
-    bool creates_keyspace;
-    struct ddl_items items;
-    struct properties properties;
+/* One for each kind of statement. */
+typedef bool ddl_applier(const struct ddl *ddl, struct ddl_run *run);
 
-    /* CREATE TABLE. */
-    size_t primary_key_count;
-    struct ddl_items partition_key;
-    struct ddl_items clustering_key;
-    struct ddl_items clustering_order;
-
-    const char *index_name; /* CREATE INDEX, where `name` is the table's. NULL to have one made. */
-    bool has_timestamp;     /* Dropping columns. */
-    int64_t timestamp;
-};
-
-/* Each starts after the words that name its statement. */
-void ddl_parse_create_keyspace(struct parser *parser, struct ddl *ddl);
-void ddl_parse_alter_keyspace(struct parser *parser, struct ddl *ddl);
-void ddl_parse_drop_keyspace(struct parser *parser, struct ddl *ddl);
-void ddl_parse_create_table(struct parser *parser, struct ddl *ddl);
-void ddl_parse_alter_table(struct parser *parser, struct ddl *ddl);
-void ddl_parse_drop_table(struct parser *parser, struct ddl *ddl);
-void ddl_parse_truncate(struct parser *parser, struct ddl *ddl);
-void ddl_parse_create_type(struct parser *parser, struct ddl *ddl);
-void ddl_parse_alter_type(struct parser *parser, struct ddl *ddl);
-void ddl_parse_drop_type(struct parser *parser, struct ddl *ddl);
-void ddl_parse_create_index(struct parser *parser, struct ddl *ddl);
-void ddl_parse_drop_index(struct parser *parser, struct ddl *ddl);
-
-/* Parsing */
-
-/* Fails the parser if the name is too long. Returns it. */
-const char *ddl_check_name(struct parser *parser, const char *name);
-
-void ddl_add_item(struct parser *parser, struct ddl_items *list, struct ddl_item item);
-
-/* An item that is only a name. */
-struct ddl_item ddl_take_item(struct parser *parser);
-
-/* A name, a type, and perhaps STATIC. */
-struct ddl_item ddl_take_column(struct parser *parser);
-
-/* Takes any number of commas, and returns whether another definition follows them. */
-bool ddl_accept_separator(struct parser *parser);
-
-/* `a TO b AND c TO d`, after an optional IF EXISTS. */
-void ddl_parse_renamings(struct parser *parser, struct ddl *ddl);
-
-/* The first item with the name, or NULL. */
-const struct ddl_item *ddl_find_item(struct ddl_items list, const char *name);
-
-/* Applying */
+ddl_applier ddl_create_keyspace;
+ddl_applier ddl_alter_keyspace;
+ddl_applier ddl_drop_keyspace;
+ddl_applier ddl_create_table;
+ddl_applier ddl_add_columns;
+ddl_applier ddl_drop_columns;
+ddl_applier ddl_rename_columns;
+ddl_applier ddl_alter_options;
+ddl_applier ddl_alter_column_type;
+ddl_applier ddl_drop_table;
+ddl_applier ddl_truncate_table;
+ddl_applier ddl_create_type;
+ddl_applier ddl_alter_type;
+ddl_applier ddl_drop_type;
+ddl_applier ddl_create_index;
+ddl_applier ddl_drop_index;
 
 /* Whether the name is letters, digits and underscores. */
 bool ddl_is_plain_name(const char *name);

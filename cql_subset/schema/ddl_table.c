@@ -299,7 +299,7 @@ static bool check_new_name(const struct table *draft, struct cql_error *error) {
                              strlen(draft->name), draft->name);
 }
 
-static bool create_table(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_create_table(const struct ddl *ddl, struct ddl_run *run) {
     if (!check_declarations(ddl, run->error) ||
         !table_properties_check_forms(ddl->properties, run->arena, run->error) ||
         !ddl_check_keyspace(run)) {
@@ -320,7 +320,7 @@ static bool create_table(const struct ddl *ddl, struct ddl_run *run) {
     return ddl_put_table(run, &draft);
 }
 
-static bool drop_table(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_drop_table(const struct ddl *ddl, struct ddl_run *run) {
     if (ddl_find_table(ddl, run) == NULL) {
         return ddl_lack_table(ddl, run);
     }
@@ -328,7 +328,7 @@ static bool drop_table(const struct ddl *ddl, struct ddl_run *run) {
                             SCHEMA_DROPPED, SCHEMA_TARGET_TABLE, ddl->name.name);
 }
 
-static bool truncate_table(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_truncate_table(const struct ddl *ddl, struct ddl_run *run) {
     struct catalog *catalog = run->call->catalog;
     const struct table *table =
         catalog_find_table(catalog, ddl->name, run->keyspace_name, run->error);
@@ -340,105 +340,4 @@ static bool truncate_table(const struct ddl *ddl, struct ddl_run *run) {
     draft.settings.storage_id = engine_new_storage_id(catalog->engine);
     run->outcome = DDL_TRUNCATED;
     return ddl_put_table(run, &draft);
-}
-
-static void parse_primary_key(struct parser *parser, struct ddl *ddl) {
-    parser_expect(parser, "(");
-    bool is_composite = parser_accept(parser, "(");
-    do {
-        ddl_add_item(parser, &ddl->partition_key, ddl_take_item(parser));
-    } while (is_composite && parser_accept(parser, ","));
-    if (is_composite) {
-        parser_expect(parser, ")");
-    }
-
-    while (parser_accept(parser, ",")) {
-        ddl_add_item(parser, &ddl->clustering_key, ddl_take_item(parser));
-    }
-    parser_expect(parser, ")");
-}
-
-static bool accept_primary_key(struct parser *parser, struct ddl *ddl) {
-    if (!parser_accept(parser, "primary")) {
-        return false;
-    }
-
-    parser_expect(parser, "key");
-    ddl->primary_key_count++;
-    return true;
-}
-
-static void parse_definition(struct parser *parser, struct ddl *ddl) {
-    if (accept_primary_key(parser, ddl)) {
-        parse_primary_key(parser, ddl);
-        return;
-    }
-
-    struct ddl_item column = ddl_take_column(parser);
-    ddl_add_item(parser, &ddl->items, column);
-    if (accept_primary_key(parser, ddl)) {
-        ddl_add_item(parser, &ddl->partition_key, column);
-    }
-}
-
-static void parse_clustering_order(struct parser *parser, struct ddl *ddl) {
-    parser_expect(parser, "order");
-    parser_expect(parser, "by");
-    parser_expect(parser, "(");
-    do {
-        struct ddl_item item = ddl_take_item(parser);
-        item.descending = parser_accept(parser, "desc");
-        if (!item.descending && !parser_accept(parser, "asc")) {
-            parser_fail_expected(parser, "ASC or DESC");
-        }
-
-        if (ddl_find_item(ddl->clustering_order, item.name) != NULL) {
-            parser_fail(parser, CQL_INVALID,
-                        "Duplicate column '%s' in CLUSTERING ORDER BY clause for table '%s'",
-                        item.name, ddl->name.name);
-        }
-        ddl_add_item(parser, &ddl->clustering_order, item);
-    } while (parser_accept(parser, ","));
-    parser_expect(parser, ")");
-}
-
-static void parse_table_property(struct parser *parser, struct ddl *ddl) {
-    if (parser_accept(parser, "clustering")) {
-        parse_clustering_order(parser, ddl);
-    } else if (parser_at(parser, "compact")) {
-        parser_fail(parser, CQL_INVALID, "stationdb does not support COMPACT STORAGE: remove it");
-    } else {
-        properties_parse_one(parser, &ddl->properties);
-    }
-}
-
-void ddl_parse_create_table(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = create_table;
-    ddl->is_optional = parser_accept_if_not_exists(parser);
-    ddl->name = parser_take_qualified_name(parser, "a table name");
-
-    parser_expect(parser, "(");
-    do {
-        parse_definition(parser, ddl);
-    } while (ddl_accept_separator(parser));
-    parser_expect(parser, ")");
-
-    for (bool has_more = parser_accept(parser, "with"); has_more;
-         has_more = parser_accept(parser, "and")) {
-        parse_table_property(parser, ddl);
-    }
-}
-
-void ddl_parse_drop_table(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = drop_table;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name = parser_take_qualified_name(parser, "a table name");
-}
-
-void ddl_parse_truncate(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = truncate_table;
-    if (!parser_accept(parser, "table")) {
-        parser_accept(parser, "columnfamily");
-    }
-    ddl->name = parser_take_qualified_name(parser, "a table name");
 }

@@ -32,7 +32,7 @@ static bool check_field_names(const struct ddl *ddl, struct ddl_run *run) {
     return true;
 }
 
-static bool create_type(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_create_type(const struct ddl *ddl, struct ddl_run *run) {
     if (!ddl_check_keyspace(run)) {
         return false;
     }
@@ -90,7 +90,7 @@ static struct short_text list_tables(const struct keyspace *keyspace, const char
     return short_text_take(&names);
 }
 
-static bool drop_type(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_drop_type(const struct ddl *ddl, struct ddl_run *run) {
     const char *name = ddl->name.name;
     const struct type *type = find_type(ddl, run);
     if (type == NULL) {
@@ -271,7 +271,7 @@ static bool rename_fields(const struct ddl *ddl, const struct type *type, struct
 }
 
 /* The items tell the forms apart: none for ALTER, a type for ADD, new names for RENAME. */
-static bool alter_type(const struct ddl *ddl, struct ddl_run *run) {
+bool ddl_alter_type(const struct ddl *ddl, struct ddl_run *run) {
     const struct type *type = find_type(ddl, run);
     if (type == NULL) {
         return ddl->is_optional || cql_invalid(run->error, "Type %s.%s doesn't exist",
@@ -284,47 +284,4 @@ static bool alter_type(const struct ddl *ddl, struct ddl_run *run) {
     }
     return ddl->items.items[0].type != NULL ? add_field(ddl, type, run)
                                             : rename_fields(ddl, type, run);
-}
-
-static void parse_field(struct parser *parser, struct ddl *ddl) {
-    struct ddl_item field = ddl_take_item(parser);
-    field.type = type_syntax_parse(parser);
-    ddl_add_item(parser, &ddl->items, field);
-}
-
-void ddl_parse_create_type(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = create_type;
-    ddl->is_optional = parser_accept_if_not_exists(parser);
-    ddl->name = type_syntax_take_name(parser);
-    ddl_check_name(parser, ddl->name.name);
-
-    parser_expect(parser, "(");
-    do {
-        parse_field(parser, ddl);
-    } while (ddl_accept_separator(parser));
-    parser_expect(parser, ")");
-}
-
-void ddl_parse_alter_type(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = alter_type;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name = type_syntax_take_name(parser);
-    if (parser_accept(parser, "add")) {
-        ddl->are_items_optional = parser_accept_if_not_exists(parser);
-        parse_field(parser, ddl);
-    } else if (parser_accept(parser, "rename")) {
-        ddl_parse_renamings(parser, ddl);
-    } else if (parser_accept(parser, "alter")) {
-        ddl_take_item(parser);
-        parser_expect(parser, "type");
-        type_syntax_parse(parser);
-    } else {
-        parser_fail_expected(parser, "ADD or RENAME");
-    }
-}
-
-void ddl_parse_drop_type(struct parser *parser, struct ddl *ddl) {
-    ddl->apply = drop_type;
-    ddl->is_optional = parser_accept_if_exists(parser);
-    ddl->name = type_syntax_take_name(parser);
 }

@@ -5,7 +5,7 @@
 #ifndef CQL_SUBSET_SCHEMA_TABLE_PROPERTIES_H
 #define CQL_SUBSET_SCHEMA_TABLE_PROPERTIES_H
 
-#include "cql_subset/syntax/properties.h"
+#include "cql_subset/schema/options.h"
 #include "types/schema.h"
 
 /* Sets the options that are given, with values in the arena. `id` is left to the caller. */

@@ -1,6 +1,6 @@
 #include "cql_subset/schema/text.h"
 
-#include "cql_subset/system/definitions.h"
+#include "cql_subset/syntax/ddl.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -103,14 +103,9 @@ void schema_text_type(struct buffer *text, const struct type *type) {
     append(text, "\n);");
 }
 
-const char *schema_text_index_function(enum index_target target) {
-    static const char *const functions[] = {"", "values", "keys", "entries", "full"};
-    return functions[target];
-}
-
 void schema_text_index_target(struct buffer *text, const struct table_index *index) {
     bool is_simple = index->target == INDEX_TARGET_SIMPLE;
-    append(text, schema_text_index_function(index->target));
+    append(text, index_target_name(index->target));
     append(text, is_simple ? "" : "(");
     identifier_append(text, index->column_name);
     append(text, is_simple ? "" : ")");
@@ -241,7 +236,7 @@ static void append_drop(struct buffer *text, const struct table *table,
     }
 }
 
-static void append_virtual_table(struct buffer *text, const struct table *table) {
+void schema_text_virtual_table(struct buffer *text, const struct table *table) {
     buffer_append_format(text,
                          "/*\nWarning: Table %s.%s is a virtual table and cannot be recreated with "
                          "CQL.\nStructure, for reference:\nVIRTUAL TABLE %s.%s",
@@ -253,11 +248,6 @@ static void append_virtual_table(struct buffer *text, const struct table *table)
 }
 
 void schema_text_table(struct buffer *text, const struct table *table, bool with_internals) {
-    if (system_definitions_is_virtual(table->keyspace)) {
-        append_virtual_table(text, table);
-        return;
-    }
-
     append(text, "CREATE TABLE ");
     append_qualified(text, table->keyspace, table->name);
     append_columns(text, table, with_internals);

@@ -14,11 +14,11 @@ void schema_text_index(struct buffer *text, const struct table *table,
 /* The internals are the table's id, and statements that drop its dropped columns again. */
 void schema_text_table(struct buffer *text, const struct table *table, bool with_internals);
 
+/* A comment, since no statement can make one. */
+void schema_text_virtual_table(struct buffer *text, const struct table *table);
+
 /* Such as `keys(tags)`. */
 void schema_text_index_target(struct buffer *text, const struct table_index *index);
-
-/* Such as "keys". Empty for a simple index. */
-const char *schema_text_index_function(enum index_target target);
 
 /* A finite number as Java prints it: 0.01, 1.0, 1.0E-4. */
 struct short_text schema_text_real(double number);

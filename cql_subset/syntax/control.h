@@ -20,6 +20,8 @@ enum {
 
 #define CONTROL_MAX_LEAD_MICROSECONDS (CONTROL_MAX_LEAD_DAYS * INT64_C(86400000000))
 
+#define CONTROLS_HINT "start it with --ephemeral or --test-controls"
+
 enum control_kind {
     CONTROL_ADVANCE_CLOCK,
     CONTROL_FAIL,

@@ -5,8 +5,6 @@
 #include "cql_subset/syntax/parser.h"
 #include "types/identifier.h"
 
-#define cql_misconfigured(error, ...) cql_fail((error), CQL_CONFIG_ERROR, __VA_ARGS__)
-
 /* A list of these is a statement's properties, or the entries of a map that is one's value. */
 struct properties {
     struct property *items;
@@ -48,19 +46,5 @@ bool properties_is_listed(const char *name, const void *words);
 bool property_check_map(const struct property *property, struct cql_error *error);
 bool property_check_text(const struct property *property, struct cql_error *error);
 bool property_to_boolean(const struct property *property, bool *value_out, struct cql_error *error);
-
-/* Whether all of the text is one number. */
-bool properties_parse_real(const char *text, double *number_out);
-
-/* A Java class's name, with `package` put in front unless it has one. */
-struct short_text properties_class_name(const char *package, const char *name);
-
-/* Builds a map<text, text> in a buffer that starts empty. A later key replaces an earlier one. */
-void text_map_put(struct buffer *map, const char *key, const char *text);
-void text_map_put_all(struct buffer *map, struct properties entries);
-
-/* Moves the map into the arena as a value, and frees the buffer. */
-bool text_map_finish(struct buffer *map, struct arena *arena, struct bytes *value_out,
-                     struct cql_error *error);
 
 #endif

@@ -1,9 +1,9 @@
 /* The grammar of whole statements. Those about the schema have their own. */
-#include "cql_subset/run/backup.h"
-#include "cql_subset/schema/ddl.h"
+#include "cql_subset/syntax/backup.h"
 #include "cql_subset/syntax/clause.h"
 #include "cql_subset/syntax/control.h"
-#include "cql_subset/system/describe.h"
+#include "cql_subset/syntax/ddl.h"
+#include "cql_subset/syntax/describe.h"
 
 static struct qualified_name parse_table_name(struct grammar *grammar) {
     return parser_take_qualified_name(&grammar->parser, "a table name");
@@ -302,7 +302,7 @@ static enum statement_kind parse_statement(struct grammar *grammar,
     }
     if (parser_accept(parser, "stationdb")) {
         if (parser_accept(parser, "backup")) {
-            syntax->backup = backup_statement_parse(parser);
+            syntax->backup = backup_parse(parser);
             return STATEMENT_BACKUP;
         }
         if (control_is_next(parser)) {

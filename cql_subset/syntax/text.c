@@ -1,5 +1,4 @@
 /* Turns syntax back into text, the way that Cassandra does in column names and messages. */
-#include "cql_subset/expression/function.h"
 #include "cql_subset/syntax/tree.h"
 #include "cql_subset/syntax/type.h"
 
@@ -97,6 +96,16 @@ static void append_call(struct printer printer, const struct expression *call) {
 
     append(printer, call->name);
     append_items(printer, call, "(", ")");
+}
+
+const char *function_internal_name(const char *name, size_t argument_count) {
+    static const char symbols[] = "+-*/%";
+    static const char *const names[] = {"_add", "_substract", "_multiply", "_divide", "_modulo"};
+    const char *symbol = memchr(symbols, name[0], ARRAY_LENGTH(names));
+    if (symbol == NULL) {
+        return name;
+    }
+    return argument_count == 1 ? "_negate" : names[symbol - symbols];
 }
 
 static void append_operation(struct printer printer, const struct expression *operation) {

@@ -9,6 +9,7 @@
 #include "protocol/request.h"
 #include "types/type.h"
 
+struct backup_syntax;
 struct control;
 struct ddl;
 struct describe;
@@ -216,6 +217,9 @@ static inline bool comparison_is_slice(enum comparison comparison) {
 static inline bool comparison_is_contains(enum comparison comparison) {
     return comparison == COMPARISON_CONTAINS || comparison == COMPARISON_CONTAINS_KEY;
 }
+
+/* What Cassandra's messages call a function: an operator has a name such as `_add`. */
+const char *function_internal_name(const char *name, size_t argument_count);
 
 /* The name that Cassandra gives to the result column of a selector. */
 void expression_append_column_name(struct buffer *text, const struct expression *expression);

@@ -17,19 +17,8 @@ struct type_syntax {
 /* Lives in the parser's arena. NULL only if the parser has failed. */
 struct type_syntax *type_syntax_parse(struct parser *parser);
 
-/*
- * NULL with Cassandra's error for a type that cannot exist. The result lives in the arena, and
- * borrows the keyspace's user types.
- */
-const struct type *type_syntax_resolve(const struct type_syntax *syntax,
-                                       const struct keyspace *keyspace, struct arena *arena,
-                                       struct cql_error *error);
-
 /* The name of a user type, as in CREATE TYPE. */
 struct qualified_name type_syntax_take_name(struct parser *parser);
-
-/* type_is_within_limits, with an error. */
-bool type_syntax_check_limits(const struct type *type, struct cql_error *error);
 
 /* Cassandra prints a user type with its keyspace, once it has looked the type up. */
 void type_syntax_qualify(struct type_syntax *type, const char *keyspace);

@@ -2,6 +2,7 @@
 
 #include "cql_subset/schema/ddl_run.h"
 #include "cql_subset/schema/text.h"
+#include "cql_subset/syntax/ddl_table.h"
 #include "types/value_time.h"
 
 #include <xxhash.h>
@@ -123,15 +124,6 @@ static const struct definition {
 
      COLUMNS_TABLE " WITH comment = 'virtual column definitions';"},
 };
-
-bool system_definitions_is_virtual(const char *keyspace) {
-    for (size_t index = 0; index < ARRAY_LENGTH(definitions); index++) {
-        if (strcmp(definitions[index].name, keyspace) == 0) {
-            return definitions[index].kind == KEYSPACE_VIRTUAL;
-        }
-    }
-    return false;
-}
 
 /* The same on every node and after every start. */
 static void derive_id(struct table *draft) {

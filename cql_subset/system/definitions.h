@@ -5,7 +5,6 @@
 #include "types/schema.h"
 
 #define SYSTEM_CLUSTER_NAME "stationdb"
-#define SYSTEM_DATA_CENTER "datacenter1"
 #define SYSTEM_PARTITIONER "Murmur3Partitioner"
 
 /* The node's one token. With the lowest, the whole ring is a single range that does not wrap. */
@@ -13,7 +12,5 @@
 
 /* Swaps the caller's reference to *schema for one to a schema with the system keyspaces too. */
 enum status system_definitions_add(const struct schema **schema, struct error *error);
-
-bool system_definitions_is_virtual(const char *keyspace);
 
 #endif

@@ -31,16 +31,6 @@ struct listing {
     struct buffer text;
 };
 
-struct describe {
-    bool (*list)(struct listing *listing); /* NULL for DESCRIBE CLUSTER. */
-    struct qualified_name name;
-    bool has_statements;
-    bool with_internals;
-    bool is_only;        /* The keyspace without what is in it. */
-    bool is_full;        /* The schema with the system keyspaces. */
-    const char *lacking; /* The kind of a thing that cannot exist here. */
-};
-
 /* Starts a row if it belongs on this page. The caller then writes its statement to `text`. */
 static bool begin_row(struct listing *listing, const char *keyspace, const char *kind,
                       const char *name) {
@@ -118,7 +108,11 @@ static size_t sort_gathered(struct listing *listing, struct buffer *list) {
 
 static void add_table(struct listing *listing, const struct table *table) {
     if (begin_row(listing, table->keyspace, "table", table->name)) {
-        schema_text_table(&listing->text, table, listing->describe->with_internals);
+        if (schema_find_keyspace(listing->schema, table->keyspace)->kind == KEYSPACE_VIRTUAL) {
+            schema_text_virtual_table(&listing->text, table);
+        } else {
+            schema_text_table(&listing->text, table, listing->describe->with_internals);
+        }
         end_row(listing);
     }
 
@@ -335,8 +329,17 @@ static bool list_any(struct listing *listing) {
                         keyspace->name));
 }
 
+static bool (*const listers[])(struct listing *listing) = {
+    [DESCRIBE_SCHEMA] = list_schema,   [DESCRIBE_KEYSPACES] = list_keyspaces,
+    [DESCRIBE_TABLES] = list_tables,   [DESCRIBE_TYPES] = list_types,
+    [DESCRIBE_NOTHING] = list_nothing, [DESCRIBE_KEYSPACE] = list_keyspace,
+    [DESCRIBE_TABLE] = list_table,     [DESCRIBE_INDEX] = list_index,
+    [DESCRIBE_TYPE] = list_type,       [DESCRIBE_LACKING] = list_lacking,
+    [DESCRIBE_ANY] = list_any,
+};
+
 /* The first three columns are text. */
-static struct rows_result begin_result(const struct cql_call *call, const char *const *names,
+static struct rows_result begin_result(const struct describe_call *call, const char *const *names,
                                        uint32_t count, const struct type *fourth_type) {
     struct buffer specs = {0};
     wire_append_text(&specs, "system");
@@ -373,7 +376,7 @@ static void append_range_ownership(struct buffer *out, const struct cql_address 
     buffer_free(&map);
 }
 
-static void describe_cluster(const struct keyspace *current, const struct cql_call *call) {
+static void describe_cluster(const struct keyspace *current, const struct describe_call *call) {
     static const char *const names[] = {"cluster", "partitioner", "snitch", "range_ownership"};
     const struct type *text = TYPE_SCALAR(TYPE_TEXT);
     const struct type addresses = {.kind = TYPE_LIST, .parameter_count = 1, .parameters = &text};
@@ -386,7 +389,7 @@ static void describe_cluster(const struct keyspace *current, const struct cql_ca
     wire_append_bytes(call->out, bytes_of_text(SYSTEM_PARTITIONER));
     wire_append_bytes(call->out, bytes_of_text("SimpleSnitch"));
     if (has_ranges) {
-        append_range_ownership(call->out, &call->session->server);
+        append_range_ownership(call->out, call->server);
     }
     result_end_rows(call->out, rows, 1, (struct bytes){0});
 }
@@ -405,7 +408,7 @@ static bool resume(struct listing *listing, struct bytes paging_state) {
                                        "statement.");
 }
 
-static bool describe_page(struct listing *listing, const struct cql_call *call) {
+static bool describe_page(struct listing *listing, const struct describe_call *call) {
     static const char *const names[] = {"keyspace_name", "type", "name", "create_statement"};
     const struct query_parameters *parameters = &call->request->parameters;
     if (parameters->has_paging_state && !resume(listing, parameters->paging_state)) {
@@ -417,7 +420,7 @@ static bool describe_page(struct listing *listing, const struct cql_call *call) 
     bool is_paged = parameters->page_size > 0;
     listing->page_rows = is_paged ? (size_t)parameters->page_size : SIZE_MAX;
     listing->page_end_bytes = is_paged ? call->out->length + PAGE_MAX_BYTES : SIZE_MAX;
-    if (!listing->describe->list(listing)) {
+    if (!listers[listing->describe->kind](listing)) {
         return false;
     }
 
@@ -429,10 +432,11 @@ static bool describe_page(struct listing *listing, const struct cql_call *call) 
     return !listing->text.failed || cql_no_memory(call->error);
 }
 
-bool describe_execute(const struct describe *describe, const struct schema *schema,
-                      const char *session_keyspace, const struct cql_call *call) {
+bool describe_execute(const struct describe *describe, const struct describe_call *call) {
+    const struct schema *schema = call->schema;
+    const char *session_keyspace = call->session_keyspace;
     bool has_keyspace = session_keyspace != NULL && session_keyspace[0] != 0;
-    if (describe->list == NULL) {
+    if (describe->kind == DESCRIBE_CLUSTER) {
         describe_cluster(has_keyspace ? schema_find_keyspace(schema, session_keyspace) : NULL,
                          call);
         return true;
@@ -446,94 +450,4 @@ bool describe_execute(const struct describe *describe, const struct schema *sche
     bool is_listed = describe_page(&listing, call);
     buffer_free(&listing.text);
     return is_listed;
-}
-
-bool describe_is_next(const struct parser *parser) {
-    return parser_at(parser, "describe") || parser_at(parser, "desc");
-}
-
-static bool accept_plural(struct parser *parser, struct describe *describe) {
-    static const struct {
-        const char *word;
-        bool (*list)(struct listing *listing);
-    } plurals[] = {
-        {"cluster", NULL},
-        {"keyspaces", list_keyspaces},
-        {"tables", list_tables},
-        {"types", list_types},
-        {"functions", list_nothing},
-        {"aggregates", list_nothing},
-        {"columnfamilies", list_tables},
-    };
-
-    for (size_t index = 0; index < ARRAY_LENGTH(plurals); index++) {
-        if (!token_is(parser_peek(parser, 1), ".") && parser_accept(parser, plurals[index].word)) {
-            describe->list = plurals[index].list;
-            return true;
-        }
-    }
-    return false;
-}
-
-static void parse_named(struct parser *parser, struct describe *describe) {
-    static const struct {
-        const char *word;
-        bool (*list)(struct listing *listing);
-        const char *lacking;
-    } kinds[] = {
-        {"table", list_table, NULL},
-        {"columnfamily", list_table, NULL},
-        {"index", list_index, NULL},
-        {"type", list_type, NULL},
-        {"view", list_lacking, "Materialized view"},
-        {"function", list_lacking, "User defined function"},
-        {"aggregate", list_lacking, "User defined aggregate"},
-    };
-
-    parser_accept(parser, "materialized");
-    describe->list = list_any;
-    for (size_t index = 0; index < ARRAY_LENGTH(kinds) && describe->list == list_any; index++) {
-        if (token_is_name(parser_peek(parser, 1)) && parser_accept(parser, kinds[index].word)) {
-            describe->list = kinds[index].list;
-            describe->lacking = kinds[index].lacking;
-        }
-    }
-    describe->name = parser_take_qualified_name(parser, "what to describe, such as TABLES");
-}
-
-static void parse_subject(struct parser *parser, struct describe *describe) {
-    if (accept_plural(parser, describe)) {
-        return;
-    }
-
-    describe->has_statements = true;
-    describe->is_full = parser_accept(parser, "full");
-    describe->is_only =
-        token_is(parser_peek(parser, 1), "keyspace") && parser_accept(parser, "only");
-    if (describe->is_full || parser_at(parser, "schema")) {
-        parser_expect(parser, "schema");
-        describe->list = list_schema;
-    } else if (parser_accept(parser, "keyspace")) {
-        describe->list = list_keyspace;
-        if (token_is_name(parser->token)) {
-            describe->name.name = parser_take_name(parser, "a keyspace name");
-        }
-    } else {
-        parse_named(parser, describe);
-    }
-}
-
-const struct describe *describe_parse(struct parser *parser) {
-    struct describe *describe = parser_allocate(parser, sizeof(*describe));
-    if (describe == NULL) {
-        return NULL;
-    }
-
-    parser_advance(parser);
-    parse_subject(parser, describe);
-    describe->with_internals = parser_accept(parser, "with");
-    if (describe->with_internals) {
-        parser_expect(parser, "internals");
-    }
-    return describe;
 }

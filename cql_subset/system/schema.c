@@ -1,6 +1,5 @@
 /* The rows of system_schema and system_virtual_schema. */
 #include "cql_subset/schema/text.h"
-#include "cql_subset/system/definitions.h"
 #include "cql_subset/system/rows.h"
 
 static const char *const kind_names[] = {"partition_key", "clustering", "static", "regular"};
@@ -147,7 +146,7 @@ static void describe_keyspace(struct system_rows *rows, const struct keyspace *k
 
 void system_schema_fill(struct system_rows *rows) {
     const struct schema *schema = rows->system->catalog->schema;
-    bool is_virtual = system_definitions_is_virtual(rows->table->keyspace);
+    bool is_virtual = schema_find_keyspace(schema, rows->table->keyspace)->kind == KEYSPACE_VIRTUAL;
     for (size_t index = 0; index < schema->keyspace_count; index++) {
         const struct keyspace *keyspace = schema->keyspaces[index];
         if ((keyspace->kind == KEYSPACE_VIRTUAL) == is_virtual &&

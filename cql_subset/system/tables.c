@@ -1,6 +1,7 @@
+#include "cql_subset/schema/replicas.h"
+#include "cql_subset/syntax/control.h"
 #include "cql_subset/system/definitions.h"
 #include "cql_subset/system/rows.h"
-#include "cql_subset/test_controls/statement_log.h"
 
 #include <stdlib.h>
 
@@ -23,7 +24,7 @@ static void add_local(struct system_rows *rows) {
         {"bootstrapped", "COMPLETED"},
         {"cluster_name", SYSTEM_CLUSTER_NAME},
         {"cql_version", "3.4.7"},
-        {"data_center", SYSTEM_DATA_CENTER},
+        {"data_center", DATA_CENTER_NAME},
         {"native_protocol_version", "5"},
         {"partitioner", "org.apache.cassandra.dht." SYSTEM_PARTITIONER},
         {"rack", "rack1"},
@@ -49,6 +50,23 @@ static void add_local(struct system_rows *rows) {
     system_rows_end(rows);
 }
 
+/* Fails if the server keeps no log: an empty table would let a wrong test pass. */
+static void add_statements(struct system_rows *rows) {
+    const struct system_tables *system = rows->system;
+    if (system->fill_statements == NULL) {
+        rows->status = error_set(rows->error, STATUS_INVALID,
+                                 "This server logs no statements: " CONTROLS_HINT);
+        return;
+    }
+    if (rows->session->role != CQL_ROLE_ADMIN) {
+        rows->status = error_set(rows->error, STATUS_INVALID,
+                                 "Only an admin may read the statements of all users");
+        return;
+    }
+
+    system->fill_statements(rows, system->statement_log);
+}
+
 /* A NULL table stands for all of the keyspace's. The tables that are left out have no rows. */
 static const struct {
     const char *keyspace;
@@ -59,7 +77,7 @@ static const struct {
     {"system_schema", NULL, system_schema_fill},
     {"system_traces", NULL, system_traces_fill},
     {"system_views", "stationdb_server", system_usage_fill_server},
-    {"system_views", "stationdb_statements", statement_log_fill},
+    {"system_views", "stationdb_statements", add_statements},
     {"system_views", "stationdb_tables", system_usage_fill_tables},
     {"system_views", "stationdb_windows", system_usage_fill_windows},
     {"system_virtual_schema", NULL, system_schema_fill},

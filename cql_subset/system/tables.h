@@ -2,11 +2,13 @@
 #ifndef CQL_SUBSET_SYSTEM_TABLES_H
 #define CQL_SUBSET_SYSTEM_TABLES_H
 
-#include "cql_subset/cql.h"
 #include "cql_subset/schema/catalog.h"
+#include "cql_subset/system/session.h"
 #include "engine/snapshot.h"
+#include "protocol/request.h"
+#include "protocol/result.h"
 
-struct statement_log;
+struct system_rows;
 struct traces;
 
 /* Set the first four, which must outlive it, and leave the rest zero. */
@@ -19,7 +21,10 @@ struct system_tables {
     int64_t start_wall_seconds;
     int64_t start_steady_microseconds;
     struct traces *traces;
-    const struct statement_log *statement_log; /* Set by the test controls, if they are on. */
+
+    /* The test controls set these, if they are on. */
+    void (*fill_statements)(struct system_rows *rows, const void *log);
+    const void *statement_log;
 };
 
 void system_tables_start(struct system_tables *system);
@@ -40,10 +45,11 @@ enum status system_tables_snapshot(const struct system_tables *system, const str
                                    struct snapshot *snapshot, struct error *error);
 
 /*
- * Records a call that has just run in system_traces, which keeps the latest few, and gives its id.
- * `text` is its statement, or empty for a batch.
+ * Records a request that has just run in system_traces, which keeps the latest few, and gives its
+ * id. `text` is its statement, or empty for a batch.
  */
-void system_tables_trace(struct system_tables *system, const struct cql_call *call,
+void system_tables_trace(struct system_tables *system, const struct cql_session *session,
+                         const struct request *request, int64_t start_microseconds,
                          struct bytes text, uint8_t id_out[UUID_BYTES]);
 
 #endif

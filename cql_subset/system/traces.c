@@ -38,7 +38,8 @@ static void copy_text(struct trace *trace, struct bytes text) {
     bytes_copy_to((uint8_t *)trace->text, (struct bytes){text.data, length});
 }
 
-void system_tables_trace(struct system_tables *system, const struct cql_call *call,
+void system_tables_trace(struct system_tables *system, const struct cql_session *session,
+                         const struct request *request, int64_t start_microseconds,
                          struct bytes text, uint8_t id_out[UUID_BYTES]) {
     int64_t now_microseconds = system->clock->wall_microseconds(system->clock);
     catalog_time_uuid(id_out, now_microseconds);
@@ -50,16 +51,16 @@ void system_tables_trace(struct system_tables *system, const struct cql_call *ca
     }
 
     /* cqlsh takes a duration of zero for a trace that is still open. */
-    int64_t duration_microseconds = MAX(now_microseconds - call->wall_microseconds, 1);
+    int64_t duration_microseconds = MAX(now_microseconds - start_microseconds, 1);
     struct trace *trace = &system->traces->ring[system->traces->count++ % KEPT_TRACE_COUNT];
-    *trace = (struct trace){.started_milliseconds = call->wall_microseconds / 1000,
+    *trace = (struct trace){.started_milliseconds = start_microseconds / 1000,
                             .duration_microseconds = MIN(duration_microseconds, INT32_MAX),
-                            .client = call->session->client,
-                            .server = call->session->server,
-                            .opcode = call->request->opcode};
+                            .client = session->client,
+                            .server = session->server,
+                            .opcode = request->opcode};
     memcpy(trace->id, id_out, UUID_BYTES);
     if (trace->opcode != OPCODE_PREPARE) {
-        trace->consistency = call->request->parameters.consistency;
+        trace->consistency = request->parameters.consistency;
     }
     copy_text(trace, text);
 }

@@ -1,35 +1,33 @@
 #include "cql_subset/test_controls/controls.h"
 
 #include "base/movable_clock.h"
-#include "cql_subset/run/deferred.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-enum status controls_open(struct cql *cql, struct error *error) {
+enum status controls_open(struct movable_clock *clock, struct ticker *ticker,
+                          struct system_tables *system, struct controls **controls_out,
+                          struct error *error) {
     struct controls *controls = calloc(1, sizeof(*controls));
     if (controls == NULL) {
         return error_no_memory(error);
     }
 
+    controls->clock = clock;
+    controls->ticker = ticker;
     statement_log_start(&controls->log);
-    TAILQ_INIT(&controls->committing);
-    cql->controls = controls;
-    cql->system.statement_log = &controls->log;
-    cql->ticker.timestamp_clock = cql->options.test_clock->real;
+    system->fill_statements = statement_log_fill;
+    system->statement_log = &controls->log;
+    ticker->timestamp_clock = clock->real;
+    *controls_out = controls;
     return STATUS_OK;
 }
 
-void controls_close(struct cql *cql) {
-    if (cql->controls != NULL) {
-        faults_clear(&cql->controls->faults);
-        statement_log_clear(&cql->controls->log);
-        free(cql->controls);
-    }
-}
-
-void cql_clear_statement_log(struct cql *cql) {
-    if (cql->controls != NULL) {
-        statement_log_clear(&cql->controls->log);
+void controls_close(struct controls *controls) {
+    if (controls != NULL) {
+        faults_clear(&controls->faults);
+        statement_log_clear(&controls->log);
+        free(controls);
     }
 }
 
@@ -45,12 +43,26 @@ static bool advance_clock(struct movable_clock *clock, int64_t microseconds,
     return true;
 }
 
-/* Resetting */
+bool controls_apply(struct controls *controls, const struct control *control,
+                    const char *session_keyspace, const struct catalog *catalog,
+                    struct cql_error *error) {
+    switch (control->kind) {
+    case CONTROL_ADVANCE_CLOCK:
+        return advance_clock(controls->clock, control->microseconds, error);
+    case CONTROL_FAIL:
+    case CONTROL_DELAY:
+        return faults_add(&controls->faults, control, session_keyspace, catalog, error);
+    case CONTROL_CLEAR_FAULTS:
+        faults_clear(&controls->faults);
+        return true;
+    default:
+        assert(control->kind == CONTROL_CLEAR_STATEMENTS);
+        statement_log_clear(&controls->log);
+        return true;
+    }
+}
 
-struct deferred_reset {
-    struct deferred deferred;
-    struct engine_request request;
-};
+/* Resetting */
 
 /* A copy in which each table has a new storage id, as after TRUNCATE. NULL when out of memory. */
 static const struct keyspace *empty_keyspace(const struct keyspace *keyspace,
@@ -98,71 +110,17 @@ static enum status empty_tables(struct catalog *catalog, struct engine_request *
     return status;
 }
 
-static void finish_reset(struct engine_request *request, enum status status,
-                         const struct error *error) {
-    struct deferred *deferred = &CONTAINER_OF(request, struct deferred_reset, request)->deferred;
-    deferred->later.failed = status != STATUS_OK;
-    if (deferred->later.failed) {
-        deferred->later.error.error = *error;
-        cql_error_from_status(&deferred->later.error, status);
-    } else {
-        result_append_void(&deferred->later.body);
-    }
-    deferred_finish(deferred);
-}
-
-static enum cql_outcome reset(struct cql *cql, struct cql_call *call) {
-    struct deferred_reset *reset = deferred_create(cql, call, sizeof(*reset));
-    if (reset == NULL) {
-        return CQL_OUTCOME_FAILED;
-    }
-
-    reset->request.done = finish_reset;
-    enum status status = empty_tables(&cql->catalog, &reset->request, &call->error->error);
+enum status controls_reset(struct controls *controls, struct catalog *catalog,
+                           struct engine_request *request, struct error *error) {
+    enum status status = empty_tables(catalog, request, error);
     if (status != STATUS_OK) {
-        cql_error_from_status(call->error, status);
-        deferred_discard(&reset->deferred);
-        return CQL_OUTCOME_FAILED;
+        return status;
     }
 
     /* Only now may time go back: no row is left that has seen a later one. */
-    movable_clock_reset(cql->options.test_clock);
-    cql->ticker.next_tick = 0;
-    faults_clear(&cql->controls->faults);
-    statement_log_clear(&cql->controls->log);
-    return deferred_start(&reset->deferred, call);
-}
-
-enum cql_outcome controls_run(struct cql *cql, struct cql_call *call, struct statement *statement) {
-    if (cql->controls == NULL) {
-        cql_error_format(call->error, CQL_INVALID,
-                         "This server's test controls are off: " CONTROLS_HINT);
-        return CQL_OUTCOME_FAILED;
-    }
-
-    const struct control *control = statement->syntax->control;
-    bool succeeded = true;
-    switch (control->kind) {
-    case CONTROL_RESET:
-        return reset(cql, call);
-    case CONTROL_ADVANCE_CLOCK:
-        succeeded = advance_clock(cql->options.test_clock, control->microseconds, call->error);
-        break;
-    case CONTROL_FAIL:
-    case CONTROL_DELAY:
-        succeeded = faults_add(&cql->controls->faults, statement, &cql->catalog, call->error);
-        break;
-    case CONTROL_CLEAR_FAULTS:
-        faults_clear(&cql->controls->faults);
-        break;
-    case CONTROL_CLEAR_STATEMENTS:
-        statement_log_clear(&cql->controls->log);
-        break;
-    }
-
-    if (!succeeded) {
-        return CQL_OUTCOME_FAILED;
-    }
-    result_append_void(call->out);
-    return CQL_OUTCOME_ANSWERED;
+    movable_clock_reset(controls->clock);
+    controls->ticker->next_tick = 0;
+    faults_clear(&controls->faults);
+    statement_log_clear(&controls->log);
+    return STATUS_OK;
 }

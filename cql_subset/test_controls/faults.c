@@ -9,9 +9,8 @@ enum {
 #define INJECTED " (injected by STATIONDB FAIL)"
 
 struct fault {
-    struct statement *statement; /* Holds the rest. */
-    const struct control *control;
-    const char *keyspace; /* NULL for any. */
+    struct control control; /* A table that it names has its keyspace. */
+    struct arena arena;     /* Holds the names and the text of its match. */
     int64_t fired_count;
 };
 
@@ -28,11 +27,26 @@ static bool check_target(struct qualified_name target, const char *session_keysp
            cql_invalid(error, "keyspace %s does not exist", target.keyspace);
 }
 
-bool faults_add(struct faults *faults, struct statement *statement, const struct catalog *catalog,
-                struct cql_error *error) {
-    const struct control *control = statement->syntax->control;
+static bool own_name(struct arena *arena, const char **name) {
+    if (*name == NULL) {
+        return true;
+    }
+
+    *name = arena_copy(arena, bytes_of_text(*name));
+    return *name != NULL;
+}
+
+static bool own_match(struct fault *fault) {
+    struct fault_match *match = &fault->control.match;
+    match->text.data = arena_copy(&fault->arena, match->text);
+    return match->text.data != NULL && own_name(&fault->arena, &match->target.keyspace) &&
+           own_name(&fault->arena, &match->target.name);
+}
+
+bool faults_add(struct faults *faults, const struct control *control, const char *session_keyspace,
+                const struct catalog *catalog, struct cql_error *error) {
     struct qualified_name target = control->match.target;
-    if (!check_target(target, statement->keyspace, catalog, error)) {
+    if (!check_target(target, session_keyspace, catalog, error)) {
         return false;
     }
     if (BUFFER_COUNT(&faults->items, struct fault) == MAX_FAULT_COUNT) {
@@ -40,28 +54,32 @@ bool faults_add(struct faults *faults, struct statement *statement, const struct
                            MAX_FAULT_COUNT);
     }
 
-    struct fault *fault = buffer_extend(&faults->items, sizeof(*fault));
-    if (fault == NULL) {
+    struct fault fault = {.control = *control};
+    if (target.name != NULL && target.keyspace == NULL) {
+        fault.control.match.target.keyspace = session_keyspace;
+    }
+
+    struct fault *slot = own_match(&fault) ? buffer_extend(&faults->items, sizeof(fault)) : NULL;
+    if (slot == NULL) {
         faults->items.failed = false;
+        arena_free(&fault.arena);
         return cql_no_memory(error);
     }
 
-    bool is_unqualified = target.name != NULL && target.keyspace == NULL;
-    *fault = (struct fault){statement_retain(statement), control,
-                            is_unqualified ? statement->keyspace : target.keyspace, 0};
+    *slot = fault;
     return true;
 }
 
 void faults_clear(struct faults *faults) {
     for (size_t index = 0; index < BUFFER_COUNT(&faults->items, struct fault); index++) {
-        statement_release(BUFFER_ITEMS(&faults->items, struct fault)[index].statement);
+        arena_free(&BUFFER_ITEMS(&faults->items, struct fault)[index].arena);
     }
     buffer_free(&faults->items);
 }
 
 static void count_turn(struct faults *faults, struct fault *fault) {
-    if (++fault->fired_count == fault->control->match.count) {
-        statement_release(fault->statement);
+    if (++fault->fired_count == fault->control.match.count) {
+        arena_free(&fault->arena);
         faults->items.length -= sizeof(*fault);
         memmove(fault, fault + 1,
                 (size_t)(faults->items.data + faults->items.length - (uint8_t *)fault));
@@ -70,22 +88,21 @@ static void count_turn(struct faults *faults, struct fault *fault) {
 
 /* Matching */
 
-static bool is_in_scope(enum fault_scope scope, const struct statement *statement) {
+static bool is_in_scope(enum fault_scope scope, const struct sighted_statement *sighted) {
     return scope == FAULT_SCOPE_ANY ||
-           (scope == FAULT_SCOPE_READS ? statement->kind == STATEMENT_SELECT
-                                       : statement_writes(statement));
+           (scope == FAULT_SCOPE_READS ? sighted->select != NULL : sighted->writes != NULL);
 }
 
-static bool is_on_target(const struct fault *fault, const struct statement *statement) {
-    if (fault->keyspace == NULL) {
-        return !statement_reads_system_table(statement);
+static bool is_on_target(const struct fault *fault, const struct sighted_statement *sighted) {
+    struct qualified_name target = fault->control.match.target;
+    if (target.keyspace == NULL) {
+        return !sighted_reads_system_table(sighted);
     }
 
-    const char *name = fault->control->match.target.name;
     const struct table *table;
-    for (size_t index = 0; (table = statement_table(statement, index)) != NULL; index++) {
-        if (strcmp(table->keyspace, fault->keyspace) == 0 &&
-            (name == NULL || strcmp(table->name, name) == 0)) {
+    for (size_t index = 0; (table = sighted_table(sighted, index)) != NULL; index++) {
+        if (strcmp(table->keyspace, target.keyspace) == 0 &&
+            (target.name == NULL || strcmp(table->name, target.name) == 0)) {
             return true;
         }
     }
@@ -97,11 +114,11 @@ static bool contains(struct bytes text, struct bytes part) {
 }
 
 static bool matches(const struct fault *fault, const struct sighting *sighting) {
-    const struct fault_match *match = &fault->control->match;
+    const struct fault_match *match = &fault->control.match;
     for (size_t index = 0; index < sighting->count; index++) {
         const struct sighted_statement *sighted = &sighting->statements[index];
-        if (is_in_scope(match->scope, sighted->statement) &&
-            is_on_target(fault, sighted->statement) && contains(sighted->text, match->text)) {
+        if (is_in_scope(match->scope, sighted) && is_on_target(fault, sighted) &&
+            contains(sighted->text, match->text)) {
             return true;
         }
     }
@@ -112,7 +129,7 @@ static struct fault *find_oldest(struct faults *faults, enum control_kind kind,
                                  const struct sighting *sighting) {
     for (size_t index = 0; index < BUFFER_COUNT(&faults->items, struct fault); index++) {
         struct fault *fault = &BUFFER_ITEMS(&faults->items, struct fault)[index];
-        if (fault->control->kind == kind && matches(fault, sighting)) {
+        if (fault->control.kind == kind && matches(fault, sighting)) {
             return fault;
         }
     }
@@ -124,13 +141,13 @@ struct verdict faults_judge(struct faults *faults, const struct sighting *sighti
     struct fault *fault = find_oldest(faults, CONTROL_FAIL, sighting);
     if (fault != NULL) {
         verdict.fails = true;
-        verdict.failure = fault->control->failure;
+        verdict.failure = fault->control.failure;
         count_turn(faults, fault);
     }
 
     fault = find_oldest(faults, CONTROL_DELAY, sighting);
     if (fault != NULL) {
-        verdict.delay_microseconds = fault->control->microseconds;
+        verdict.delay_microseconds = fault->control.microseconds;
         count_turn(faults, fault);
     }
     return verdict;
@@ -139,11 +156,11 @@ struct verdict faults_judge(struct faults *faults, const struct sighting *sighti
 /* Errors */
 
 static int32_t find_replica_count(const struct sighting *sighting) {
-    const struct statement *statement = sighting->statements->statement;
+    const struct select_plan *select = sighting->statements->select;
     if (sighting->writes != NULL) {
         return (int32_t)sighting->writes->entries->plan->replication_factor;
     }
-    return statement->kind == STATEMENT_SELECT ? (int32_t)statement->select->replication_factor : 1;
+    return select != NULL ? (int32_t)select->replication_factor : 1;
 }
 
 static int32_t count_required(enum consistency consistency, int32_t replica_count) {

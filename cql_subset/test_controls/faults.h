@@ -10,9 +10,9 @@ struct faults {
     struct buffer items; /* Oldest first. */
 };
 
-/* For STATIONDB FAIL or DELAY, which it retains. */
-bool faults_add(struct faults *faults, struct statement *statement, const struct catalog *catalog,
-                struct cql_error *error);
+/* For STATIONDB FAIL or DELAY, which it copies. */
+bool faults_add(struct faults *faults, const struct control *control, const char *session_keyspace,
+                const struct catalog *catalog, struct cql_error *error);
 
 /* Also frees their memory. */
 void faults_clear(struct faults *faults);

@@ -2,7 +2,6 @@
 
 #include "cql_subset/expression/value_text.h"
 #include "cql_subset/system/rows.h"
-#include "cql_subset/test_controls/controls.h"
 
 #include <stdlib.h>
 
@@ -83,12 +82,11 @@ static const char *find_kind(struct bytes text) {
 }
 
 static void describe_values(struct statement_log *log, const struct sighted_statement *sighted) {
-    const struct statement *statement = sighted->statement;
     buffer_clear(&log->values);
-    buffer_append_u32(&log->values, (uint32_t)statement->marker_count);
-    for (size_t index = 0; index < statement->marker_count; index++) {
+    buffer_append_u32(&log->values, (uint32_t)sighted->marker_count);
+    for (size_t index = 0; index < sighted->marker_count; index++) {
         buffer_clear(&log->value_text);
-        value_text_append(&log->value_text, statement->markers[index].receiver.type,
+        value_text_append(&log->value_text, sighted->markers[index].receiver.type,
                           sighted->values[index], VALUE_MAX_BYTES);
         wire_append_bytes(&log->values, cut_text(buffer_bytes(&log->value_text), VALUE_MAX_BYTES));
         log->values.failed |= log->value_text.failed;
@@ -104,7 +102,7 @@ static struct bytes store(uint8_t **next, struct bytes source) {
 /* NULL when out of memory. */
 static struct logged_statement *create_entry(struct statement_log *log,
                                              const struct sighted_statement *sighted) {
-    const struct table *table = statement_table(sighted->statement, 0);
+    const struct table *table = sighted_table(sighted, 0);
     struct bytes keyspace = bytes_of_text(table == NULL ? "" : table->keyspace);
     struct bytes name = bytes_of_text(table == NULL ? "" : table->name);
     struct bytes text = cut_text(sighted->text, TEXT_MAX_BYTES);
@@ -218,19 +216,8 @@ static void add_row(struct system_rows *rows, const struct statement_log *log,
     system_rows_end(rows);
 }
 
-void statement_log_fill(struct system_rows *rows) {
-    const struct statement_log *log = rows->system->statement_log;
-    if (log == NULL) {
-        rows->status = error_set(rows->error, STATUS_INVALID,
-                                 "This server logs no statements: " CONTROLS_HINT);
-        return;
-    }
-    if (rows->session->role != CQL_ROLE_ADMIN) {
-        rows->status = error_set(rows->error, STATUS_INVALID,
-                                 "Only an admin may read the statements of all users");
-        return;
-    }
-
+void statement_log_fill(struct system_rows *rows, const void *context) {
+    const struct statement_log *log = context;
     const struct logged_statement *entry;
     TAILQ_FOREACH(entry, &log->entries, link) {
         add_row(rows, log, entry);

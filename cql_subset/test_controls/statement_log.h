@@ -45,7 +45,7 @@ void statement_log_fail_commit(struct statement_log *log, uint64_t ticket, enum 
 /* The outcome's name for an error: the word that STATIONDB FAIL takes, where there is one. */
 const char *statement_log_error_name(enum cql_code code);
 
-/* Fails if the server keeps no log: an empty table would let a wrong test pass. */
-void statement_log_fill(struct system_rows *rows);
+/* `context` is the log. */
+void statement_log_fill(struct system_rows *rows, const void *context);
 
 #endif

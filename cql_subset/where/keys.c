@@ -1,51 +1,9 @@
 #include "cql_subset/where/keys.h"
 
+#include "cql_subset/expression/key_values.h"
 #include "types/value_key.h"
 
 #include <stdlib.h>
-
-static bool check_length(struct execution *execution, size_t length) {
-    return length <= KEYS_MAX_BYTES ||
-           cql_invalid(
-               execution->error,
-               "Key length of %zu is longer than maximum of %d: keep large values in columns "
-               "outside the key",
-               length, KEYS_MAX_BYTES);
-}
-
-static size_t total_length(const struct wire_value *values, size_t count) {
-    size_t length = 0;
-    for (size_t index = 0; index < count; index++) {
-        length += (size_t)values[index].length;
-    }
-    return length;
-}
-
-bool keys_join_partition(struct execution *execution, const struct wire_value *values, size_t count,
-                         struct buffer *storage, struct bytes *key_out) {
-    size_t length = total_length(values, count);
-    if (!check_length(execution, length)) {
-        return false;
-    }
-    if (count == 1) {
-        *key_out = wire_value_bytes(values[0]);
-        return true;
-    }
-
-    buffer_clear(storage);
-    uint8_t *target = buffer_extend(storage, length + count * (sizeof(uint16_t) + 1));
-    if (target == NULL) {
-        return cql_no_memory(execution->error);
-    }
-
-    for (size_t index = 0; index < count; index++) {
-        store_u16(target, (uint16_t)values[index].length);
-        target = bytes_copy_to(target + sizeof(uint16_t), wire_value_bytes(values[index]));
-        *target++ = 0;
-    }
-    *key_out = buffer_bytes(storage);
-    return check_length(execution, key_out->length);
-}
 
 static bool check_partition(struct execution *execution, struct bytes key) {
     return key.length > 0 ||
@@ -65,7 +23,7 @@ bool keys_check_partitions(struct execution *execution, const struct partition_k
 static bool make_prefix(struct execution *execution, const struct restrictions *restrictions,
                         const struct wire_value *values, struct prefix *prefix_out) {
     size_t count = restrictions->prefix_column_count;
-    if (!check_length(execution, total_length(values, count))) {
+    if (!key_values_check_length(execution, values, count)) {
         return false;
     }
 
@@ -109,8 +67,8 @@ bool keys_evaluate_plain(struct execution *execution, const struct restrictions 
             return predicate_refuse_key(execution, &table->columns[index], values[index]);
         }
     }
-    return keys_join_partition(execution, values, table->partition_count,
-                               &execution->workspace->partition_key, partition_out) &&
+    return key_values_join_partition(execution, values, table->partition_count,
+                                     &execution->workspace->partition_key, partition_out) &&
            check_partition(execution, *partition_out) &&
            make_prefix(execution, restrictions, values + table->partition_count, prefix_out);
 }
@@ -276,8 +234,8 @@ bool keys_list_partitions(struct execution *execution, const struct restrictions
     for (size_t number = 0; *partitions_out != NULL && number < all.count; number++) {
         pick(&all, number);
         struct bytes key;
-        if (!keys_join_partition(execution, all.values, column_count,
-                                 &execution->workspace->partition_key, &key) ||
+        if (!key_values_join_partition(execution, all.values, column_count,
+                                       &execution->workspace->partition_key, &key) ||
             (column_count > 1 &&
              !execution_keep(execution, &execution->workspace->partition_key, &key))) {
             return false;

@@ -5,7 +5,6 @@
 #include "cql_subset/where/restrictions.h"
 
 enum {
-    KEYS_MAX_BYTES = 65535,
     /* Of partitions, of clustering prefixes, and of the rows that one write names. */
     KEYS_MAX_COMBINATIONS = 100000,
 };
@@ -22,10 +21,6 @@ struct token_range {
     int64_t last;
     bool has_crossed_bounds; /* As written. `> 4 AND < 5` holds no token, but does not cross. */
 };
-
-/* The key of these values, none of them null. It is one of them, or lies in `storage`. */
-bool keys_join_partition(struct execution *execution, const struct wire_value *values, size_t count,
-                         struct buffer *storage, struct bytes *key_out);
 
 /* For restrictions with `key_terms`. The keys may lie in the workspace's buffers. */
 bool keys_evaluate_plain(struct execution *execution, const struct restrictions *restrictions,

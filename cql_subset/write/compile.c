@@ -251,7 +251,7 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
                                            .only_statics = plan->only_statics};
     return restrictions_compile(compiler, where, context, &plan->where) &&
            (plan->kind != WRITE_DELETE || check_delete(compiler, plan)) &&
-           catalog_check_writable(table, compiler->error) &&
+           catalog_check_writable(compiler->keyspace, table, compiler->error) &&
            check_guard_timestamp(compiler, plan) &&
            (!table->is_counter || check_counters(compiler, plan));
 }

@@ -5,18 +5,25 @@
  *   STATIONDB BACKUP READ id number offset   one row with one blob
  *   STATIONDB BACKUP END id
  */
-#ifndef CQL_SUBSET_RUN_BACKUP_H
-#define CQL_SUBSET_RUN_BACKUP_H
+#ifndef CQL_SUBSET_SYNTAX_BACKUP_H
+#define CQL_SUBSET_SYNTAX_BACKUP_H
 
-#include "cql_subset/cql.h"
 #include "cql_subset/syntax/parser.h"
 
-struct backup_syntax;
+enum backup_step {
+    BACKUP_STEP_BEGIN,
+    BACKUP_STEP_READ,
+    BACKUP_STEP_END
+};
+
+struct backup_syntax {
+    enum backup_step step;
+    uint64_t id;
+    uint64_t file_number;
+    uint64_t offset;
+};
 
 /* Parses what follows BACKUP. The result lives in the parser's arena. */
-const struct backup_syntax *backup_statement_parse(struct parser *parser);
-
-enum cql_outcome backup_statement_run(struct cql *cql, struct cql_call *call,
-                                      const struct backup_syntax *syntax);
+const struct backup_syntax *backup_parse(struct parser *parser);
 
 #endif
