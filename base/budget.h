@@ -5,6 +5,7 @@
 #ifndef BASE_BUDGET_H
 #define BASE_BUDGET_H
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,7 +29,9 @@ static inline void budget_take(struct budget *budget, enum budget_use use, size_
 }
 
 static inline void budget_return(struct budget *budget, enum budget_use use, size_t size_bytes) {
-    atomic_fetch_sub_explicit(&budget->used_bytes[use], size_bytes, memory_order_relaxed);
+    size_t before_bytes =
+        atomic_fetch_sub_explicit(&budget->used_bytes[use], size_bytes, memory_order_relaxed);
+    assert(before_bytes >= size_bytes);
 }
 
 static inline size_t budget_used_bytes(const struct budget *budget, enum budget_use use) {

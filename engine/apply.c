@@ -100,6 +100,7 @@ static enum status add_batch(struct engine *engine, const struct row_batch *batc
 
 enum status engine_apply(struct engine *engine, const struct wal_group *group,
                          struct error *error) {
+    assert(group->position >= engine->applied_position && group->end_position > group->position);
     struct byte_reader writes = byte_reader_of(group->writes);
     while (writes.remaining_bytes > 0) {
         struct row_batch batch;

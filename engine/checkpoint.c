@@ -10,6 +10,7 @@ enum {
 
 void checkpoint_retire_file(struct engine *engine, const struct file_source *file) {
     struct held_file *held = held_file_of(file);
+    assert(held->retired_generation == 0);
     held->reference_count++;
     held->retired_generation = ++engine->generation;
     held->next_retired = engine->retired_files;
@@ -55,6 +56,8 @@ static void finish_checkpoint(struct job *job) {
     buffer_free(&checkpoint->contents);
 
     if (status == STATUS_OK) {
+        assert(checkpoint->generation > engine->durable_generation);
+        assert(checkpoint->replay_position >= engine->durable_replay_position);
         engine->durable_generation = checkpoint->generation;
         engine->durable_replay_position = checkpoint->replay_position;
         release_retired_files(engine);

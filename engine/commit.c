@@ -40,6 +40,8 @@ static bool is_write_too_large(const struct commit_state *commit) {
 
 void engine_write_row(struct engine *engine, uint64_t storage_id, struct bytes partition_key,
                       const struct row *row) {
+    ASSERT_OWNED(engine->owner);
+    assert(row_is_in_order(row));
     if (row->cell_count > 0 && !is_write_too_large(&engine->commit)) {
         mutation_append(&engine->commit.filling, storage_id, partition_key, row);
     }
@@ -91,6 +93,7 @@ static uint64_t start_new_group(struct commit_state *commit) {
 
 void engine_commit(struct engine *engine) {
     struct commit_state *commit = &engine->commit;
+    assert(commit->write_start == commit->filling.length); /* A write is never split. */
     if (!commit->has_writes || commit->is_syncing || engine->failure.status != STATUS_OK ||
         engine->log_failure.status != STATUS_OK) {
         return;
@@ -144,6 +147,7 @@ void commit_on_synced(void *context, struct wal_group group, enum status status,
     struct engine *engine = context;
     struct commit_state *commit = &engine->commit;
     uint64_t ticket = commit->filling_ticket - 1;
+    assert(commit->is_syncing);
     swap_buffers(&commit->syncing, &commit->applying);
     commit->is_syncing = false;
     commit->sync_count++;

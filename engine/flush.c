@@ -128,6 +128,8 @@ static void install_flush(struct merge_job *job) {
     struct source_set *sources = merge_job_add_output(job, output);
     if (sources != NULL) {
         struct stored_table *table = engine_find_table(engine, job->storage_id);
+        assert(memtable == held_memtable_of(sources, 0) && memtable != table->active);
+        assert(memtable->end_position >= table->flushed_position);
         table->flushed_position = memtable->end_position;
         table->flushed_bytes += (uint64_t)output.summary.file_bytes;
         source_set_remove_oldest_memtable(sources);

@@ -145,6 +145,7 @@ struct engine *engine_create(const struct engine_options *options) {
     }
 
     engine->options = *options;
+    engine->owner = owner_this_thread();
     engine->options.block_bytes = or_default(options->block_bytes, DEFAULT_BLOCK_BYTES);
     engine->options.file_bytes = or_default(options->file_bytes, DEFAULT_FILE_BYTES);
     engine->options.log_segment_bytes =
@@ -193,6 +194,8 @@ void engine_close(struct engine *engine) {
         return;
     }
 
+    ASSERT_OWNED(engine->owner);
+    assert(!engine->is_running && engine->job_count == 0);
     while (engine->retired_files != NULL) {
         struct held_file *file = engine->retired_files;
         engine->retired_files = file->next_retired;
@@ -202,6 +205,7 @@ void engine_close(struct engine *engine) {
         table_free(&engine->tables[index]);
     }
 
+    assert(engine->held_count == 0); /* No snapshot is left. */
     free(engine->tables);
     wal_destroy(engine->wal);
     cache_destroy(engine->cache);

@@ -3,11 +3,14 @@
 #include "engine/merge_job.h"
 
 void engine_start_job(struct engine *engine, enum job_lane lane, struct job *job) {
+    ASSERT_OWNED(engine->owner);
     engine->job_count++;
     engine->options.jobs->submit(engine->options.jobs, lane, job);
 }
 
 void engine_end_job(struct engine *engine) {
+    ASSERT_OWNED(engine->owner);
+    assert(engine->job_count > 0);
     engine->job_count--;
     engine_advance(engine);
 }

@@ -79,6 +79,7 @@ static void install_tables(struct engine *engine, struct stored_table *tables, s
 enum status engine_change_schema(struct engine *engine, struct bytes catalog,
                                  const struct table_settings *tables, size_t table_count,
                                  struct engine_request *request, struct error *error) {
+    ASSERT_OWNED(engine->owner);
     if (engine->failure.status != STATUS_OK) {
         *error = engine->failure.error;
         return engine->failure.status;

@@ -3,6 +3,7 @@
 #include "engine/state.h"
 
 struct snapshot engine_snapshot(struct engine *engine, uint64_t storage_id) {
+    ASSERT_OWNED(engine->owner);
     const struct stored_table *table = engine_find_table(engine, storage_id);
     if (table == NULL) {
         return (struct snapshot){0};

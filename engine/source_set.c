@@ -4,6 +4,15 @@
 
 #include <stdlib.h>
 
+/* Whether it was the last one. The counts are plain integers, so only one thread may get here. */
+static bool drop_reference(const struct engine *engine, size_t *reference_count) {
+    if (engine != NULL) {
+        ASSERT_OWNED(engine->owner);
+    }
+    assert(*reference_count > 0);
+    return --*reference_count == 0;
+}
+
 struct held_memtable *held_memtable_create(struct engine *engine, int64_t arrival_seconds) {
     struct held_memtable *held = malloc(sizeof(*held));
     struct memtable *memtable = engine == NULL
@@ -42,7 +51,7 @@ static void finish_memtable_disposal(struct job *job) {
 }
 
 void held_memtable_release(struct held_memtable *memtable) {
-    if (memtable == NULL || --memtable->reference_count > 0) {
+    if (memtable == NULL || !drop_reference(memtable->engine, &memtable->reference_count)) {
         return;
     }
 
@@ -73,7 +82,7 @@ static void finish_file_disposal(struct job *job) {
 }
 
 void held_file_release(struct held_file *file) {
-    if (file == NULL || --file->reference_count > 0) {
+    if (file == NULL || !drop_reference(file->engine, &file->reference_count)) {
         return;
     }
 
@@ -103,6 +112,9 @@ struct source_set *source_set_create(struct engine *engine, const struct table_s
     bytes_copy_to(dropped_ids, dropped);
     *set = (struct source_set){{&set->settings, memtables, 0, files, 0}, *settings, 1, engine};
     set->settings.dropped_column_ids = dropped_ids;
+    if (engine != NULL) {
+        engine->held_count++;
+    }
     return set;
 }
 
@@ -121,11 +133,13 @@ struct source_set *source_set_copy(const struct source_set *set,
 }
 
 void source_set_add_memtable(struct source_set *set, struct held_memtable *memtable) {
+    assert(set->reference_count == 1);
     memtable->reference_count++;
     set->list.memtables[set->list.memtable_count++] = &memtable->source;
 }
 
 void source_set_add_file(struct source_set *set, const struct file_source *file) {
+    assert(set->reference_count == 1);
     held_file_of(file)->reference_count++;
     set->list.files[set->list.file_count++] = *file;
 }
@@ -137,12 +151,13 @@ void source_set_remove_oldest_memtable(struct source_set *set) {
 }
 
 void source_set_remove_file(struct source_set *set, size_t index) {
+    assert(set->reference_count == 1 && index < set->list.file_count);
     held_file_release(held_file_of(&set->list.files[index]));
     set->list.files[index] = set->list.files[--set->list.file_count];
 }
 
 void source_set_release(struct source_set *set) {
-    if (set == NULL || --set->reference_count > 0) {
+    if (set == NULL || !drop_reference(set->engine, &set->reference_count)) {
         return;
     }
 
@@ -151,6 +166,9 @@ void source_set_release(struct source_set *set) {
     }
     for (size_t index = 0; index < set->list.file_count; index++) {
         held_file_release(held_file_of(&set->list.files[index]));
+    }
+    if (set->engine != NULL) {
+        set->engine->held_count--;
     }
     free(set);
 }

@@ -8,6 +8,7 @@
 #ifndef ENGINE_STATE_H
 #define ENGINE_STATE_H
 
+#include "base/owner.h"
 #include "compaction/plan.h"
 #include "engine/engine.h"
 #include "engine/source_set.h"
@@ -16,9 +17,8 @@
 struct stored_table {
     uint64_t storage_id;
     struct source_set *sources;
-    struct held_memtable
-        *active;               /* The newest of the sources' memtables, or NULL if it is frozen. */
-    uint64_t flushed_position; /* Its writes up to there are in files. */
+    struct held_memtable *active; /* The newest memtable, or NULL if that is frozen. */
+    uint64_t flushed_position;    /* Its writes up to there are in files. */
 
     struct plan merge; /* The one under way, if it has files. */
     bool needs_planning;
@@ -74,13 +74,14 @@ struct merge_job;
 
 struct engine {
     struct engine_options options;
+    struct owner owner;
     struct sstable_folder folder;
     struct cache *cache;
     struct wal *wal;
-    bool
-        is_running; /* Between the end of engine_open and the end of a stop: jobs may be started. */
+    bool is_running; /* From the end of engine_open to the end of a stop: jobs may start. */
     bool is_stopping;
     size_t job_count;
+    size_t held_count; /* Of source sets. */
 
     /* Stored in the manifest. */
     uint64_t salt;

@@ -93,6 +93,15 @@ static inline int cell_compare_position(const struct cell *left, const struct ce
     return bytes_compare(left->path, right->path);
 }
 
+static inline bool row_is_in_order(const struct row *row) {
+    for (size_t index = 1; index < row->cell_count; index++) {
+        if (cell_compare_position(&row->cells[index - 1], &row->cells[index]) >= 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The order of rows in a partition. */
 static inline int row_compare_position(enum row_kind left_kind, struct bytes left_clustering,
                                        enum row_kind right_kind, struct bytes right_clustering) {

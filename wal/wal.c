@@ -228,6 +228,7 @@ static void finish_write(struct job *job) {
         return;
     }
 
+    assert(wal->group.position >= wal->synced_position);
     wal->synced_position = wal->group.end_position;
     wal->active.group_count++;
     wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
@@ -303,6 +304,7 @@ static bool is_released(const struct wal *wal, const struct wal_segment *segment
 void wal_release(struct wal *wal, uint64_t position) {
     struct wal_segment *closed = BUFFER_ITEMS(&wal->closed, struct wal_segment);
     size_t kept_count = 0;
+    assert(position >= wal->released_position && position <= wal->synced_position);
     wal->released_position = position;
     for (size_t index = 0; index < BUFFER_COUNT(&wal->closed, struct wal_segment); index++) {
         if (!is_released(wal, &closed[index])) {

@@ -137,6 +137,9 @@ bool simulation_step(struct simulation *simulation) {
         struct job *job = pop(&simulation->finished[choice / 2]);
         job->finish(job);
     }
+    if (simulation->engine != NULL) {
+        engine_verify(simulation->engine);
+    }
     return true;
 }
 

@@ -421,6 +421,7 @@ void world_run(struct world_plan plan, struct world_tally *tally) {
     start_world(&world);
     for (unsigned step = 0; step < plan.step_count; step++) {
         work(&world);
+        engine_verify(world.simulation.engine);
         if (has_power(&world) && one_in(&world, world.disturbance_odds)) {
             disturb(&world);
         }
