@@ -4,6 +4,7 @@
 #include "server/login.h"
 #include "server/memory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -110,15 +111,18 @@ static void close_socket(struct connection *connection) {
     memory_release_all(connection);
 }
 
+static bool is_owed_answers(const struct connection *connection) {
+    return connection->held_answer_count > 0 || connection->later_count > 0;
+}
+
 void connection_destroy(struct connection *connection) {
+    assert(!is_owed_answers(connection));
     close_socket(connection);
+    assert(connection->charged_buffer_bytes == 0 && connection->charged_unsent_bytes == 0 &&
+           connection->reserved_bytes == 0);
     connection_dequeue(connection, QUEUE_OUTPUT);
     connection_dequeue(connection, QUEUE_ALL);
     free(connection);
-}
-
-static bool is_owed_answers(const struct connection *connection) {
-    return connection->held_answer_count > 0 || connection->later_count > 0;
 }
 
 static bool has_drained(const struct connection *connection) {

@@ -2,6 +2,7 @@
 
 #include "server/connection.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -42,7 +43,10 @@ void held_writes_add(struct connection *connection, uint64_t ticket,
     struct server *server = connection->server;
     bool has_extras = address->is_traced || server->warnings.count > 0;
     struct held_write *writes = BUFFER_ITEMS(&server->held_writes, struct held_write);
-    writes[BUFFER_COUNT(&server->held_writes, struct held_write)] =
+    size_t count = BUFFER_COUNT(&server->held_writes, struct held_write);
+    assert(server->held_writes.capacity >= (count + 1) * sizeof(*writes));
+    assert(count == 0 || writes[count - 1].ticket <= ticket);
+    writes[count] =
         (struct held_write){connection, ticket, has_extras ? take_extras(server, address) : NULL,
                             (uint32_t)server->monitor.batch_microseconds, address->stream};
     server->held_writes.length += sizeof(struct held_write);
@@ -94,6 +98,8 @@ void held_writes_answer(struct server *server, uint64_t ticket, enum status stat
     size_t done_count = 0;
     for (; done_count < count && writes[done_count].ticket <= ticket; done_count++) {
         struct held_write *write = &writes[done_count];
+        assert(write->ticket == ticket); /* Or it would get the outcome of another commit. */
+        assert(write->connection->held_answer_count > 0);
         write->connection->held_answer_count--;
         connection_enqueue(write->connection, QUEUE_OUTPUT);
         if (write->connection->phase != PHASE_CLOSED) {

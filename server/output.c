@@ -3,6 +3,7 @@
 #include "protocol/segment.h"
 #include "server/connection.h"
 
+#include <assert.h>
 #include <errno.h>
 
 void output_end_result(struct connection *connection, size_t start,
@@ -62,6 +63,7 @@ static void note_sent(struct connection *connection, long result) {
     size_t length = result < 0 ? 0 : (size_t)result;
     connection->moved_bytes += length;
     connection->sent_bytes += length;
+    assert(connection->sent_bytes <= connection->output.length);
 
     /* Moving the rest only once it is the shorter part keeps the copying linear. */
     struct buffer *output = &connection->output;

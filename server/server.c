@@ -13,6 +13,7 @@
 #include "server/output.h"
 #include "server/statement.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -249,6 +250,10 @@ void server_close(struct server *server) {
     }
 
     cql_close(server->cql);
+    assert(budget_used_bytes(&server->budget, BUDGET_CONNECTIONS) == 0);
+    assert(server->memory.buffer_bytes == 0 && server->memory.unsent_bytes == 0 &&
+           server->memory.reserved_bytes == 0);
+
     engine_close(server->engine);
     loop_destroy(server->loop);
     login_close(server);

@@ -7,6 +7,8 @@
 #include "server/memory.h"
 #include "server/output.h"
 
+#include <assert.h>
+
 _Static_assert(sizeof(struct reply_address) <= sizeof(((struct cql_later *)NULL)->tags),
                "a reply's address must fit the tags");
 
@@ -37,6 +39,7 @@ static void append_later(struct connection *connection, const struct cql_later *
 static void answer_later(struct cql_later *later) {
     struct connection *connection = later->context;
     monitor_note_later(&connection->server->monitor, later, &connection->session.client);
+    assert(connection->later_count > 0);
     connection->later_count--;
     connection_enqueue(connection, QUEUE_OUTPUT);
     if (connection->phase == PHASE_CLOSED) {

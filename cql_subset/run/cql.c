@@ -22,6 +22,7 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
         return error_no_memory(error);
     }
 
+    cql->owner = owner_this_thread();
     cql->options = *options;
     cql->idle_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ticker_start(&cql->ticker);
@@ -46,9 +47,9 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
             controls_open(options->test_clock, &cql->ticker, &cql->system, &cql->controls, error);
     }
     if (status == STATUS_OK && !cql->catalog.is_stored) {
-        cql->busy_count++;
         cql->first_catalog.done = finish_first_catalog;
         status = catalog_change(&cql->catalog, cql->catalog.schema, &cql->first_catalog, error);
+        cql->busy_count += status == STATUS_OK;
     }
     if (status != STATUS_OK) {
         cql_close(cql);
@@ -64,6 +65,7 @@ void cql_close(struct cql *cql) {
         return;
     }
 
+    assert(cql->busy_count == 0);
     while (cql->idle_workspaces != NULL) {
         struct workspace *workspace = cql->idle_workspaces;
         cql->idle_workspaces = workspace->next;
@@ -161,6 +163,8 @@ static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       struct execution *execution, struct statement *statement,
                                       const struct prepared *prepared) {
+    /* The engine would discard the rows of a plan that predates a TRUNCATE. */
+    assert(statement->schema == cql->catalog.schema);
     if (!check_role(call, statement->kind)) {
         return CQL_OUTCOME_FAILED;
     }
@@ -257,6 +261,7 @@ static bool gather_batch(struct cql *cql, const struct cql_call *call, struct ex
             return false;
         }
 
+        assert(statement->schema == cql->catalog.schema);
         struct batch_entry *entry = &batch->entries[batch->count++];
         entry->statement = statement;
         if (!statement_bind(execution, statement, &call->request->statements[index].values,
@@ -298,6 +303,7 @@ static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
 }
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
+    ASSERT_OWNED(cql->owner);
     enum opcode opcode = call->request->opcode;
     if (opcode == OPCODE_PREPARE) {
         return answer_prepare(cql, call);

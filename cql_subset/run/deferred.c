@@ -54,6 +54,8 @@ enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call
 }
 
 void deferred_finish(struct deferred *deferred) {
+    ASSERT_OWNED(deferred->cql->owner);
+    assert(deferred->cql->busy_count > 0 && deferred->later.done != NULL);
     deferred->cql->busy_count--;
     budget_return(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);
     deferred->later.done(&deferred->later);

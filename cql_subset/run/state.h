@@ -2,6 +2,7 @@
 #ifndef CQL_SUBSET_RUN_STATE_H
 #define CQL_SUBSET_RUN_STATE_H
 
+#include "base/owner.h"
 #include "cql_subset/run/prepared.h"
 #include "cql_subset/run/transaction.h"
 #include "cql_subset/system/tables.h"
@@ -10,6 +11,7 @@
 #include <pthread.h>
 
 struct cql {
+    struct owner owner; /* The loop thread. */
     struct cql_options options;
     struct catalog catalog;
     struct system_tables system;

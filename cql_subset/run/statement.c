@@ -124,6 +124,7 @@ struct statement *statement_compile(const struct catalog *catalog, const char *s
         return NULL;
     }
 
+    statement->owner = owner_this_thread();
     statement->references = 1;
     statement->schema = schema_retain(catalog->schema);
     struct arena arena = {0};
@@ -145,7 +146,13 @@ struct statement *statement_compile(const struct catalog *catalog, const char *s
 }
 
 void statement_release(struct statement *statement) {
-    if (statement != NULL && --statement->references == 0) {
+    if (statement == NULL) {
+        return;
+    }
+
+    ASSERT_OWNED(statement->owner);
+    assert(statement->references > 0);
+    if (--statement->references == 0) {
         schema_release(statement->schema);
         arena_free(&statement->arena);
         free(statement);

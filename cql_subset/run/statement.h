@@ -5,6 +5,7 @@
 #ifndef CQL_SUBSET_RUN_STATEMENT_H
 #define CQL_SUBSET_RUN_STATEMENT_H
 
+#include "base/owner.h"
 #include "cql_subset/select/select.h"
 #include "cql_subset/write/batch.h"
 
@@ -29,6 +30,7 @@ struct statement {
     const char *keyspace; /* The session's if the statement depends on it, or else empty. */
 
     const struct schema *schema;
+    struct owner owner; /* Of the count. */
     size_t references;
     struct arena arena;
 };
@@ -38,6 +40,8 @@ struct statement *statement_compile(const struct catalog *catalog, const char *s
                                     struct bytes text, struct cql_error *error);
 
 static inline struct statement *statement_retain(struct statement *statement) {
+    ASSERT_OWNED(statement->owner);
+    assert(statement->references > 0);
     statement->references++;
     return statement;
 }

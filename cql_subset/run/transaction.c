@@ -37,6 +37,12 @@ static bool take_stripes(struct stripes *taken, const struct stripes *added) {
     return shared == 0;
 }
 
+static void free_stripes(struct stripes *taken, const struct stripes *freed) {
+    for (size_t index = 0; index < ARRAY_LENGTH(taken->words); index++) {
+        taken->words[index] &= ~freed->words[index];
+    }
+}
+
 static bool find_stripes(struct execution *execution, const struct batch *batch,
                          struct stripes *stripes) {
     for (size_t entry = 0; entry < batch->count; entry++) {
@@ -95,6 +101,10 @@ static uint64_t find_storage_id(const struct cql *cql, const struct table *table
 }
 
 static void begin_reading(struct cql *cql, struct transaction *transaction) {
+    /* Two that read one partition at once would lose an update. */
+    bool is_alone = take_stripes(&cql->transactions.held, &transaction->stripes);
+    assert(is_alone);
+
     for (size_t index = 0; index < transaction->batch.count; index++) {
         uint64_t storage_id =
             find_storage_id(cql, transaction->batch.entries[index].plan->where.table);
@@ -120,6 +130,7 @@ static void admit_waiting(struct cql *cql) {
 }
 
 static void end(struct cql *cql, struct transaction *transaction) {
+    free_stripes(&cql->transactions.held, &transaction->stripes);
     TAILQ_REMOVE(&cql->transactions.by_arrival, transaction, by_arrival);
     for (size_t index = 0; index < transaction->batch.count; index++) {
         statement_release(transaction->batch.entries[index].statement);
@@ -176,6 +187,7 @@ static void finish_reading(struct job *job) {
 
 void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status,
                    const struct error *error) {
+    ASSERT_OWNED(cql->owner);
     bool any_ended = false;
     struct transaction *next = TAILQ_FIRST(&cql->transactions.by_arrival);
     while (next != NULL) {

@@ -26,6 +26,7 @@ struct transaction;
 struct transactions {
     TAILQ_HEAD(, transaction) by_arrival;
     struct stripes wanted; /* By any of them. */
+    struct stripes held;   /* By those that have started. */
 };
 
 void transactions_start(struct transactions *transactions);
