@@ -106,8 +106,7 @@ bool row_builder_flush(struct row_builder *builder) {
     writer->written_bytes += size_bytes;
     if (writer->written_bytes > EXECUTION_MAX_BYTES) {
         return cql_invalid(builder->execution->error,
-                           "The request writes more than %d MiB: split it",
-                           EXECUTION_MAX_BYTES >> 20);
+                           "The request writes too much at once: split it");
     }
     if (writer->keeps_tally && !add_to_tally(builder)) {
         return false;
