@@ -179,8 +179,10 @@ bool ddl_resolve_column(const struct ddl_item *item, struct ddl_run *run, struct
 
     for (size_t index = 0; type->is_multi_cell && index < type->parameter_count; index++) {
         if (type->parameters[index]->is_multi_cell) {
-            return cql_invalid(run->error, "Non-frozen UDTs with nested non-frozen collections are "
-                                           "not supported: put frozen<> around the column's type");
+            return cql_invalid(run->error,
+                               "Non-frozen UDTs with nested non-frozen collections are "
+                               "not supported for column %s: put frozen<> around its type",
+                               item->name);
         }
     }
 
