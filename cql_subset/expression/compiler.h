@@ -33,9 +33,6 @@ struct compiler {
     struct buffer aggregates;
     bool in_selector;
     bool in_aggregate;
-
-    /* Where a list was tried in place of something else. That ends the search for a fit. */
-    const struct type *list_misfit;
 };
 
 bool compiler_enter_table(struct compiler *compiler, struct qualified_name name);

@@ -109,8 +109,11 @@ static const struct term *compile_collection(struct compiler *compiler,
                                              struct receiver receiver, enum type_kind kind) {
     const struct type *type = receiver.type;
     const char *noun = kind == TYPE_LIST ? "list" : kind == TYPE_SET ? "set" : "map";
+    if (type->kind != kind && kind == TYPE_LIST && !compiler->in_selector) {
+        return REFUSE(compiler, "Unexpected receiver type '%s'; only list and vector are expected",
+                      type_name(type).text);
+    }
     if (type->kind != kind) {
-        compiler->list_misfit = kind == TYPE_LIST && !compiler->in_selector ? type : NULL;
         return REFUSE(compiler, "Invalid %s literal for %s of type %s", noun, receiver.name,
                       type_name(type).text);
     }
@@ -381,8 +384,12 @@ static const struct term *compile_part(struct compiler *compiler, struct express
     return term->type == NULL ? NULL : term;
 }
 
-static const struct term *compile_by_kind(struct compiler *compiler, struct expression *expression,
-                                          struct receiver receiver) {
+const struct term *term_compile(struct compiler *compiler, struct expression *expression,
+                                struct receiver receiver) {
+    if (receiver.name == NULL) {
+        return NULL;
+    }
+
     switch (expression->kind) {
     case EXPRESSION_NULL:
     case EXPRESSION_CONSTANT:
@@ -411,17 +418,6 @@ static const struct term *compile_by_kind(struct compiler *compiler, struct expr
     default:
         return compile_part(compiler, expression);
     }
-}
-
-const struct term *term_compile(struct compiler *compiler, struct expression *expression,
-                                struct receiver receiver) {
-    const struct term *term =
-        receiver.name == NULL ? NULL : compile_by_kind(compiler, expression, receiver);
-    if (term == NULL && compiler->list_misfit != NULL) {
-        return REFUSE(compiler, "Unexpected receiver type '%s'; only list and vector are expected",
-                      type_name(compiler->list_misfit).text);
-    }
-    return term;
 }
 
 bool term_compile_optional(struct compiler *compiler, struct expression *expression,

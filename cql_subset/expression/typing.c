@@ -56,9 +56,6 @@ const struct type *typing_part_type(struct compiler *compiler, const struct expr
     if (part->kind == EXPRESSION_SLICE) {
         return type_is_collection(whole) ? whole : NULL;
     }
-    if (part->kind == EXPRESSION_ELEMENT && whole->kind == TYPE_LIST) {
-        return TYPE_SCALAR(TYPE_TIMEUUID); /* It is refused, but Cassandra's messages say so. */
-    }
     if (part->kind == EXPRESSION_ELEMENT) {
         return type_is_collection(whole) ? whole->parameters[whole->parameter_count - 1] : NULL;
     }
@@ -140,8 +137,6 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
         return FIT_NONE;
     }
 
-    /* A list in the wrong place ends the search, unless a tuple or a user type holds it. */
-    const struct type *list_misfit = compiler->list_misfit;
     enum fit worst = expression->count == 0 || !type_is_collection(type) ? FIT_WEAK : FIT_EXACT;
     for (size_t index = 0; index < expression->count && worst != FIT_NONE; index++) {
         struct expression *item = expression->items[index];
@@ -149,9 +144,6 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
         enum fit fit =
             field < 0 ? FIT_NONE : typing_fit(compiler, item, type_of_element(type, (size_t)field));
         worst = MIN(worst, fit);
-    }
-    if (!type_is_collection(type)) {
-        compiler->list_misfit = list_misfit;
     }
     return worst;
 }
@@ -192,9 +184,6 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
     case EXPRESSION_CONSTANT:
         return literal_fits[literal_fit(expression->constant, type)];
     case EXPRESSION_LIST:
-        if (type->kind != TYPE_LIST && !compiler->in_selector && compiler->list_misfit == NULL) {
-            compiler->list_misfit = type;
-        }
         return fit_items(compiler, expression, type, TYPE_LIST);
     case EXPRESSION_SET:
         return expression->count == 0 && type->kind == TYPE_MAP

@@ -17,30 +17,17 @@ bool ddl_check_static(const struct table *draft, const struct column *column,
                               "has at least one clustering column");
 }
 
-/* The order in which Cassandra goes through the columns outside the key. */
-static bool comes_before(const struct column *left, const struct column *right) {
-    if (left->kind != right->kind) {
-        return left->kind == COLUMN_KIND_STATIC;
-    }
-    return left->type->is_multi_cell != right->type->is_multi_cell
-               ? right->type->is_multi_cell
-               : strcmp(left->name, right->name) < 0;
-}
-
 static bool check_counters(const struct table *draft, struct cql_error *error) {
-    const struct column *misfit = NULL;
     for (size_t index = 0; index < draft->column_count; index++) {
         const struct column *column = &draft->columns[index];
-        if (!column_is_key(column) && (column->type->kind == TYPE_COUNTER) != draft->is_counter &&
-            (misfit == NULL || comes_before(column, misfit))) {
-            misfit = column;
+        if (!column_is_key(column) && (column->type->kind == TYPE_COUNTER) != draft->is_counter) {
+            return cql_misconfigured(
+                error, "%s.%s: Cannot have a %scounter column (\"%s\") in a %scounter table",
+                draft->keyspace, draft->name, draft->is_counter ? "non " : "", column->name,
+                draft->is_counter ? "" : "non ");
         }
     }
-    return misfit == NULL ||
-           cql_misconfigured(error,
-                             "%s.%s: Cannot have a %scounter column (\"%s\") in a %scounter table",
-                             draft->keyspace, draft->name, draft->is_counter ? "non " : "",
-                             misfit->name, draft->is_counter ? "" : "non ");
+    return true;
 }
 
 bool ddl_check_table(const struct table *draft, struct ddl_run *run) {

@@ -59,15 +59,9 @@ static bool resolve(const struct type_syntax *syntax, const struct keyspace *key
         return cql_no_memory(error);
     }
 
-    /* Cassandra checks a map's value and key before it looks inside either. */
-    bool is_map = syntax->kind == TYPE_MAP;
-    if (is_map && !check_parameter(syntax, 1, error)) {
-        return false;
-    }
     for (size_t index = 0; index < count; index++) {
-        size_t inner = is_map ? 1 - index : index;
         if (!check_parameter(syntax, index, error) ||
-            !resolve(&syntax->parameters[inner], keyspace, arena, &parameters[inner], error)) {
+            !resolve(&syntax->parameters[index], keyspace, arena, &parameters[index], error)) {
             return false;
         }
     }

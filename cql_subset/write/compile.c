@@ -72,7 +72,6 @@ static bool check_insert(struct compiler *compiler, const struct write_syntax *s
                        syntax->change_count, syntax->value_count);
 }
 
-/* Cassandra checks this first for conditions on columns, and last for IF [NOT] EXISTS. */
 static bool check_guard_timestamp(struct compiler *compiler, const struct write_plan *plan) {
     return plan->guard == GUARD_NONE || plan->timestamp == NULL ||
            cql_invalid(compiler->error, "Cannot provide custom timestamp for conditional updates");
@@ -83,9 +82,6 @@ static bool compile_conditions(struct compiler *compiler, const struct write_syn
     plan->condition_count = syntax->conditions.count;
     plan->conditions = compiler_allocate(compiler, plan->condition_count, sizeof(struct predicate));
     if (plan->conditions == NULL) {
-        return false;
-    }
-    if (plan->guard == GUARD_COLUMNS && !check_guard_timestamp(compiler, plan)) {
         return false;
     }
 
