@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.harness.cases import Runner
 from tests.harness.cassandra import Cassandra, Settings
 from tests.harness.differential.episodes import make_rounds
+from tests.harness.differential.excuses import find_overused
 from tests.harness.differential.runner import Pair, summarise
 from tests.harness.server import PROJECT, Stationdb
 
@@ -61,7 +62,7 @@ def play_seed(arguments: argparse.Namespace, seed: int) -> Outcome:
 
 
 def play_seeds(arguments: argparse.Namespace) -> list[bool]:
-    """Whether each seed went without a difference."""
+    """Whether each seed went without a difference, and last whether the excuses were few."""
     seeds = range(arguments.seed, arguments.seed + arguments.seeds)
     tally: Counter[str] = Counter()
     verdicts = []
@@ -74,8 +75,9 @@ def play_seeds(arguments: argparse.Namespace) -> list[bool]:
             progress = f"seed {seed}: {len(outcome.cases)} differ, {tally['statements']} statements"
             print(*outcome.cases, f"{progress} so far", sep="\n\n", flush=True)
 
-    print(*summarise(tally), sep="\n")
-    return verdicts
+    overused = find_overused(tally)
+    print(*summarise(tally), *overused, sep="\n")
+    return [*verdicts, not overused]
 
 
 def check_case(path: Path, cassandra_port: int) -> bool:

@@ -1,20 +1,14 @@
-"""What a server answered, in a form that can be compared, and the differences that are allowed."""
+"""What a server answered, in a form that can be compared."""
 
 import re
 import struct
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tests.harness.cases import Step, send
 from tests.harness.protocol import Column, Connection, CqlError, Kind, Result
 from tests.harness.values import Type, decode, literal
 
-# An exception in a replica reaches the client as a timeout or a failure.
-INTERNAL_ERRORS = (0x0000, 0x1100, 0x1200, 0x1300, 0x1500)
-SYNTAX_ERROR = 0x2000
-INVALID = 0x2200
-REFUSALS = (0x1400, INVALID)
 UNPREPARED = 0x2500
 # Cassandra's cache of statements, once it is full, keeps only those that come again.
 PREPARE_ATTEMPTS = 20
@@ -31,27 +25,8 @@ USE_WARNING = "`USE <keyspace>` with prepared statements"
 STAMPS = ("ttl(", "writetime(", "maxwritetime(")
 # Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
 OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
-# So does which of an operator's overloads it blames.
-OPERAND = re.compile(
-    r"(?<=Unexpected receiver type ')(ascii|text|\w*int|float|double|decimal|counter)"
-)
 # It lists the fields of a user type's literal in such an order too.
 FIELDS = re.compile(r"\{f\d: .*")
-# The generator makes at most one mistake on purpose. These faults come about by chance.
-CHANCE_FAULT = re.compile(
-    r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
-    r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
-    r"|Undefined column name added|Non-frozen UDTs|EACH_QUORUM not compatible"
-)
-# So do these, which Cassandra finds while it parses, ahead of any other.
-REPEATED_COLUMN = re.compile(r"Multiple incompatible setting|Duplicate column")
-BAD_VALUE = re.compile(
-    r"(?P<absent>Invalid ('unset'|null|comparison with null)|Null value read)"
-    r"|(?P<incomparable>Invalid comparison)"
-    r"|(?P<malformed>Expected (\d|at least)|Not enough bytes|Unexpected extra|UUID should"
-    r"|The data cannot be deserialized|String didn't"
-    r"|Invalid (remaining|byte|negative|version))"
-)
 NAN_AS_BLOB = re.compile(r"\b0x[7f]f(f8000000000000|c00000)\b")
 
 
@@ -165,8 +140,7 @@ def are_equal(ours: Answer, theirs: Answer) -> bool:
     if ours.error is None or theirs.error is None:
         return ours == theirs
     message, expected = (
-        LONG_HEX.sub("", OPERAND.sub("", OVERLAP.sub("", error.message)))
-        for error in (ours.error, theirs.error)
+        LONG_HEX.sub("", OVERLAP.sub("", error.message)) for error in (ours.error, theirs.error)
     )
     phrase = JAVA_DETAIL.split(expected)[0].rstrip(". ").encode()[:COMPARED_BYTES]
     return ours.error.code == theirs.error.code and message.encode().startswith(phrase)
@@ -174,64 +148,3 @@ def are_equal(ours: Answer, theirs: Answer) -> bool:
 
 def code_of(answer: Answer) -> int | None:
     return None if answer.error is None else answer.error.code
-
-
-def is_syntax_error(ours: Answer, theirs: Answer) -> bool:
-    return code_of(ours) == code_of(theirs) == SYNTAX_ERROR
-
-
-def is_internal_error(_: Answer, theirs: Answer) -> bool:
-    return code_of(theirs) in INTERNAL_ERRORS
-
-
-def is_out_of_scope(ours: Answer, _: Answer) -> bool:
-    return code_of(ours) == INVALID and "is not supported by stationdb" in str(ours.error)
-
-
-def kind_of_bad_value(answer: Answer) -> str | None:
-    found = BAD_VALUE.match(answer.error.message) if answer.error else None
-    return found.lastgroup if found else None
-
-
-def is_checked_sooner(ours: Answer, theirs: Answer) -> bool:
-    is_only_ours_bad = kind_of_bad_value(ours) not in (None, kind_of_bad_value(theirs))
-    is_unused = theirs.is_applied is False or (theirs.has_page and theirs.row_count == 0)
-    return is_only_ours_bad and (is_unused or code_of(theirs) == INVALID)
-
-
-def has_several_faults(ours: Answer, theirs: Answer) -> bool:
-    """Each names another fault, and one of the two is known to come about by chance."""
-    if REPEATED_COLUMN.search(str(theirs.error)) and not REPEATED_COLUMN.search(str(ours.error)):
-        return code_of(ours) in (SYNTAX_ERROR, INVALID)
-    if code_of(ours) not in REFUSALS or code_of(theirs) not in REFUSALS:
-        return False
-    return any(CHANCE_FAULT.search(str(answer.error)) for answer in (ours, theirs))
-
-
-def is_batch_warning(ours: Answer, theirs: Answer) -> bool:
-    def without_size(answer: Answer) -> Answer:
-        others = [text for text in answer.warnings if not text.startswith("Batch for [")]
-        return replace(answer, warnings=others)
-
-    return ours.error is None and without_size(ours) == without_size(theirs)
-
-
-def is_index_warning(ours: Answer, theirs: Answer) -> bool:
-    others = [text for text in ours.warnings if not text.startswith("stationdb records secondary")]
-    return replace(ours, warnings=others) == theirs
-
-
-# By their rows in docs/compatibility.md.
-TOLERATED: dict[str, Callable[[Answer, Answer], bool]] = {
-    "Wording of syntax errors": is_syntax_error,
-    "Internal errors of Cassandra": is_internal_error,
-    "Features that are refused": is_out_of_scope,
-    "Bad values": is_checked_sooner,
-    "Several faults": has_several_faults,
-    "Batch size": is_batch_warning,
-    "Secondary indexes": is_index_warning,
-}
-
-
-def find_excuse(ours: Answer, theirs: Answer) -> str | None:
-    return next((name for name, applies in TOLERATED.items() if applies(ours, theirs)), None)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tests.harness.cases import Step
-from tests.harness.differential.compare import Answer, are_equal, ask, find_excuse
+from tests.harness.differential.compare import Answer, are_equal, ask
 from tests.harness.differential.episodes import Episode, Round
+from tests.harness.differential.excuses import find_excuse
 from tests.harness.protocol import Connection
 from tests.harness.server import Stationdb, wait_until
 

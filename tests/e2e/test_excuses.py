@@ -1,0 +1,84 @@
+"""The comparison with Cassandra must be able to fail. These tests need no Cassandra."""
+
+from argparse import Namespace
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.harness.cases import Step
+from tests.harness.differential import __main__ as differential
+from tests.harness.differential import excuses
+from tests.harness.differential.compare import Answer, ask
+from tests.harness.protocol import CqlError
+
+ROWS = Answer(["page t.v int"], has_page=True)
+INSIDE = "are not allowed inside collections:"
+NESTED = "Non-frozen UDTs with nested non-frozen collections are not supported"
+COUNTER = 'Cannot have a counter column ("{}") in a {} table'
+NOT_A_LIST = "Unexpected receiver type 'int'; only list and vector are expected"
+
+
+def invalid(message):
+    return Answer(error=CqlError(excuses.INVALID, message))
+
+
+def test_every_excuse_is_documented():
+    rows = excuses.list_rows("What differs") | excuses.list_rows("Corners")
+    assert set(excuses.EXCUSES) - rows == {"What is refused"}
+    assert set(excuses.REFUSED_FEATURES) <= excuses.list_rows("What is refused")
+
+
+def test_the_servers_own_refusals_are_excused(start_server):
+    selections = ["JSON *", "to_json(v)", "cast(v AS text)", "v + 1", "mask_null(v)", "log(v)"]
+    with start_server().connect() as connection:
+        connection.run("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'}")
+        connection.run("CREATE TABLE k.t (p int PRIMARY KEY, v varint)")
+        connection.run("INSERT INTO k.t (p, v) VALUES (1, 1)")
+        for selection in selections:
+            answer = ask(connection, Step(f"SELECT {selection} FROM k.t"), "k")
+            assert excuses.find_excuse(answer, ROWS) == "What is refused", answer
+
+
+@pytest.mark.parametrize("feature", ["ORDER BY", "Function abs", "Function log on a double"])
+def test_a_refusal_that_is_not_listed_fails(feature):
+    assert excuses.find_excuse(invalid(f"{feature} is not supported by stationdb"), ROWS) is None
+
+
+def test_a_refusal_fails_once_its_row_is_gone(monkeypatch):
+    refusal = invalid("GROUP BY is not supported by stationdb")
+    assert excuses.find_excuse(refusal, ROWS) == "What is refused"
+
+    rows = excuses.list_rows("What is refused") - {"GROUP BY"}
+    monkeypatch.setattr(excuses, "list_rows", lambda _: rows)
+    assert excuses.find_excuse(refusal, ROWS) is None
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "excuse"),
+    [
+        (f"Non-frozen UDTs {INSIDE} set<x>", f"Counters {INSIDE} list<counter>", "Several faults"),
+        (f"Non-frozen UDTs {INSIDE} set<x>", f"Non-frozen collections {INSIDE} set<x>", None),
+        (f"Non-frozen UDTs {INSIDE} set<x>", "Column with name 'a' already exists", None),
+        (NESTED, f"{NESTED} for column b", None),
+        ("Invalid set literal for n: value [1] is not of", NOT_A_LIST, "A misplaced list"),
+        ("Invalid set literal for n: value 'a' is not of", NOT_A_LIST, None),
+        (NOT_A_LIST.replace("int", "text"), NOT_A_LIST, None),
+        (COUNTER.format("a", "counter"), COUNTER.format("b", "counter"), "Several faults"),
+        (COUNTER.format("a", "counter"), COUNTER.format("b", "non counter"), None),
+    ],
+)
+def test_a_wrong_phrase_fails(ours, theirs, excuse):
+    assert excuses.find_excuse(invalid(ours), invalid(theirs)) == excuse
+
+
+@pytest.mark.parametrize("name", excuses.EXCUSES)
+@pytest.mark.parametrize(("factor", "passes"), [(1, True), (3, False)])
+def test_a_run_fails_if_an_excuse_becomes_common(monkeypatch, capsys, name, factor, passes):
+    count = round(excuses.EXCUSES[name].usual_count * 100 * factor)
+    tally = Counter({"statements": 1_000_000, f"tolerated: {name}": count})
+    monkeypatch.setattr(differential, "ProcessPoolExecutor", ThreadPoolExecutor)
+    monkeypatch.setattr(differential, "play_seed", lambda *_: differential.Outcome(tally))
+
+    assert all(differential.play_seeds(Namespace(seed=1, seeds=1, jobs=1))) == passes
+    assert (f'"{name}" excused' in capsys.readouterr().out) != passes
