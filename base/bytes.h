@@ -91,4 +91,51 @@ static inline uint8_t *store_varint(uint8_t *target, uint64_t value) {
     return target;
 }
 
+/* For bytes that are known to be sound. Moves the pointer past it. */
+static inline uint64_t load_varint(const uint8_t **source) {
+    uint64_t value = *(*source)++;
+    if (value < 0x80) {
+        return value;
+    }
+
+    value &= 0x7F;
+    for (unsigned shift = 7;; shift += 7) {
+        uint8_t byte = *(*source)++;
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+}
+
+/* Moves the sign to the lowest bit, so that a small negative number makes a short varint. */
+static inline uint64_t zigzag_encode(uint64_t value) {
+    return value << 1 ^ (0 - (value >> 63));
+}
+
+static inline uint64_t zigzag_decode(uint64_t value) {
+    return value >> 1 ^ (0 - (value & 1));
+}
+
+/* A big-endian number of 1 to 8 bytes. */
+static inline uint64_t load_unsigned(const uint8_t *source, size_t length) {
+    if (length == sizeof(uint64_t)) {
+        return load_u64(source);
+    }
+    if (length == sizeof(uint32_t)) {
+        return load_u32(source);
+    }
+
+    uint64_t value = 0;
+    for (size_t index = 0; index < length; index++) {
+        value = value << 8 | source[index];
+    }
+    return value;
+}
+
+static inline int64_t sign_extend(uint64_t value, size_t length) {
+    size_t unused_bits = 8 * (sizeof(uint64_t) - length);
+    return (int64_t)(value << unused_bits) >> unused_bits;
+}
+
 #endif

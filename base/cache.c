@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    BUDGET_BYTES_PER_BUCKET = 16 * 1024
+    BUDGET_BYTES_PER_BUCKET = 4 * 1024
 };
 
 struct cache {
@@ -15,6 +15,7 @@ struct cache {
     pthread_mutex_t lock; /* Guards the rest, and each entry's links and `used_lately`. */
     struct cache_entry *oldest;
     struct cache_entry *newest;
+    size_t entry_count;
     size_t bucket_count;
     struct cache_entry *buckets[];
 };
@@ -55,7 +56,14 @@ void *cache_entry_allocate(size_t size_bytes) {
 }
 
 void cache_entry_release(struct cache_entry *entry) {
-    if (entry != NULL && atomic_fetch_sub(&entry->reference_count, 1) == 1) {
+    if (entry == NULL) {
+        return;
+    }
+
+    unsigned count = atomic_fetch_sub(&entry->reference_count, 1);
+    assert(count > 0);
+    if (count == 1) {
+        arena_free(&entry->arena);
         free(entry);
     }
 }
@@ -100,17 +108,18 @@ static bool is_too_large(const struct cache *cache) {
 /* Returns the victims, to be released once the lock is. */
 static struct cache_entry *evict(struct cache *cache) {
     struct cache_entry *victims = NULL;
-    while (cache->oldest != NULL && is_too_large(cache)) {
+    for (size_t tries = 2 * cache->entry_count; tries > 0 && is_too_large(cache); tries--) {
         struct cache_entry *entry = cache->oldest;
         cache->oldest = entry->next_to_evict;
-        if (entry->used_lately) {
+        if (entry->used_lately || entry->reference_count > 1) {
             entry->used_lately = false;
             enqueue(cache, entry);
             continue;
         }
 
         *find_link(cache, entry->key) = entry->next_in_bucket;
-        cache->size_bytes -= entry->size_bytes;
+        cache->size_bytes -= cache_entry_bytes(entry);
+        cache->entry_count--;
         entry->next_to_evict = victims;
         victims = entry;
     }
@@ -124,7 +133,8 @@ void cache_add(struct cache *cache, struct cache_key key, struct cache_entry *en
         *link = entry;
         entry->key = key;
         atomic_fetch_add(&entry->reference_count, 1);
-        cache->size_bytes += entry->size_bytes;
+        cache->size_bytes += cache_entry_bytes(entry);
+        cache->entry_count++;
         enqueue(cache, entry);
     }
     struct cache_entry *victims = evict(cache);

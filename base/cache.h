@@ -1,10 +1,11 @@
 /*
  * Decoded parts of files, kept in whatever memory the budget has left and evicted by second
- * chance. Any thread may call these.
+ * chance. What a reader holds stays, so that it is counted. Any thread may call these.
  */
 #ifndef BASE_CACHE_H
 #define BASE_CACHE_H
 
+#include "base/arena.h"
 #include "base/budget.h"
 
 #include <stdint.h>
@@ -20,7 +21,9 @@ struct cache_key {
 struct cache_entry {
     atomic_uint reference_count;
     bool used_lately;
+    uint8_t kind; /* Its maker's own. */
     size_t size_bytes;
+    struct arena arena; /* For more memory that ends with it. Use it only before sharing it. */
     struct cache_key key;
     struct cache_entry *next_in_bucket;
     struct cache_entry *next_to_evict;
@@ -34,6 +37,10 @@ void cache_destroy(struct cache *cache);
 
 /* An object of `size_bytes` with one reference, the caller's, in no cache yet. Or NULL. */
 void *cache_entry_allocate(size_t size_bytes);
+
+static inline size_t cache_entry_bytes(const struct cache_entry *entry) {
+    return entry->size_bytes + entry->arena.total_bytes;
+}
 
 /* Accepts NULL. */
 void cache_entry_release(struct cache_entry *entry);

@@ -112,9 +112,10 @@ enum status file_signature_check(struct byte_reader *reader, const char *magic,
     if (version == 0) { /* No release wrote it, but a torn write leaves it. */
         return error_set(error, STATUS_CORRUPT, "it has no format version");
     }
-    if (version != FILE_FORMAT_VERSION) {
+    if (version > FILE_FORMAT_VERSION) {
         return error_set(error, STATUS_INVALID,
-                         "it has format version %" PRIu32 ", but this stationdb reads version %d; "
+                         "it has format version %" PRIu32
+                         ", but this stationdb reads up to version %d; "
                          "use the release that wrote it, or a newer one",
                          version, FILE_FORMAT_VERSION);
     }

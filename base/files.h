@@ -47,12 +47,12 @@ void file_discard(struct filesystem *filesystem, const char *path);
 enum {
     FILE_SIGNATURE_BYTES = 8,
     FILE_MAGIC_BYTES = 4,
-    FILE_FORMAT_VERSION = 1
+    FILE_FORMAT_VERSION = 2
 };
 
 void file_signature_store(uint8_t *target, const char *magic);
 
-/* STATUS_CORRUPT for another magic, and STATUS_INVALID for another version. */
+/* STATUS_CORRUPT for another magic, and STATUS_INVALID for a later version. */
 enum status file_signature_check(struct byte_reader *reader, const char *magic,
                                  struct error *error);
 

@@ -81,6 +81,17 @@ static void print_finding(struct check_listener *listener, const struct finding 
     case LOSS_NONE:
         printf("damaged; no row is lost");
         break;
+    case LOSS_UNLISTED:
+        printf("later than the manifest; a salvage takes it back into ");
+        print_table_name(printer->schema, finding->storage_id);
+        break;
+    case LOSS_TABLE:
+        printf("of a table that the manifest does not know; a salvage moves it "
+               "to " CHECK_ORIGINALS_FOLDER "/");
+        break;
+    case LOSS_EDITS:
+        printf("damaged, or later than the manifest; lost are the changes to the schema since");
+        break;
     case LOSS_ROWS:
         printf("damaged; lost are rows and deletions of ");
         print_table_name(printer->schema, finding->storage_id);

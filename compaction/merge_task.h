@@ -5,7 +5,7 @@
 #ifndef COMPACTION_MERGE_TASK_H
 #define COMPACTION_MERGE_TASK_H
 
-#include "compaction/sources.h"
+#include "compaction/source_reader.h"
 #include "sstable/writer.h"
 
 struct merge_task {
@@ -13,6 +13,11 @@ struct merge_task {
     uint64_t sequence;
     struct source_list neighbours; /* See purge.h. */
     bool may_purge;                /* False if no input has anything dead. */
+    struct source_list erasers;    /* See eraser.h. */
+
+    /* For the files that are not inputs, which are read here and there. */
+    struct cache *cache;
+    size_t most_held_bytes;
 
     /* `output.now_seconds` decides what is dead. */
     struct sstable_writer_options output;
@@ -27,5 +32,16 @@ struct merge_task {
 
 /* After a failure there is no file. */
 enum status merge_task_run(struct merge_task *task, struct error *error);
+
+/* For the task's parts. */
+void merge_task_open_inputs(const struct merge_task *task, struct source_reader *reader);
+void merge_task_open_others(const struct merge_task *task, const struct source_list *files,
+                            struct source_reader *reader);
+
+static inline enum status merge_task_check(const struct merge_task *task, struct error *error) {
+    return atomic_load_explicit(&task->is_cancelled, memory_order_relaxed)
+               ? error_set(error, STATUS_CANCELLED, "the merge was cancelled")
+               : STATUS_OK;
+}
 
 #endif

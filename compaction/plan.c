@@ -16,17 +16,23 @@ enum {
     DROP_PATIENCE_SECONDS = 3,
     /* A file this near its end is neither merged nor rewritten. */
     NEAR_END_SECONDS = 10,
+    /* Old windows are merged by eights, then sixty-fours, and so on up to this many. */
+    SPAN_FACTOR = 8,
+    LONGEST_SPAN_WINDOWS = 512,
+    SPAN_LEAST_RUNS = 4,
 };
 
 /* Files that share no token, and so cost a read no more than one file does. */
-struct run {
+struct file_run {
     int64_t number;
     int64_t window;
     int64_t arrival_seconds;
     int64_t row_bytes;
+    int64_t file_bytes;
     int64_t largest_block_bytes;
     int64_t first_expiry_seconds;
-    bool is_settled;
+    bool is_settled; /* At its final compression. */
+    bool is_tidy;    /* In today's format, with nothing that other files are known to delete. */
 };
 
 typedef bool file_test(const struct planning *planning, const struct file_source *file);
@@ -47,28 +53,38 @@ static bool is_worth_merging(const struct planning *planning, const struct file_
            (is_kept_dead || end_seconds > planning->reclaim_seconds + NEAR_END_SECONDS);
 }
 
+/* Only deletions expire in it, so no TTL will drop it. */
+static bool lasts(const struct planning *planning, const struct file_source *file) {
+    const struct sstable_summary *summary = &file->summary;
+    return summary->liveness.last_expiry_seconds <=
+               MAX(summary->last_deletion_seconds, summary->last_null_seconds) &&
+           is_worth_merging(planning, file);
+}
+
 static int compare_integers(int64_t left, int64_t right) {
     return (left > right) - (left < right);
 }
 
 static int compare_run_numbers(const void *left, const void *right) {
-    return compare_integers(((const struct run *)left)->number,
-                            ((const struct run *)right)->number);
+    return compare_integers(((const struct file_run *)left)->number,
+                            ((const struct file_run *)right)->number);
 }
 
 static int compare_windows_and_sizes(const void *left, const void *right) {
-    const struct run *first = left;
-    const struct run *second = right;
+    const struct file_run *first = left;
+    const struct file_run *second = right;
     int order = compare_integers(first->window, second->window);
     order = order != 0 ? order : compare_integers(first->row_bytes, second->row_bytes);
     return order != 0 ? order : compare_run_numbers(left, right);
 }
 
-static void absorb(struct run *run, const struct run *file) {
+static void absorb(struct file_run *run, const struct file_run *file) {
     run->row_bytes += file->row_bytes;
+    run->file_bytes += file->file_bytes;
     run->largest_block_bytes = MAX(run->largest_block_bytes, file->largest_block_bytes);
     run->first_expiry_seconds = MIN(run->first_expiry_seconds, file->first_expiry_seconds);
     run->is_settled &= file->is_settled;
+    run->is_tidy &= file->is_tidy;
 }
 
 /* The runs that the passing files form, by window and then from the smallest. */
@@ -77,20 +93,23 @@ static size_t list_runs(const struct planning *planning, file_test *passes, stru
     for (size_t index = 0; index < sources->file_count; index++) {
         const struct file_source *file = &sources->files[index];
         const struct sstable_summary *summary = &file->summary;
-        struct run run = {summary->run_number,
-                          plan_window(sources->settings, summary->arrival_seconds),
-                          summary->arrival_seconds,
-                          summary->row_bytes,
-                          summary->largest_block_bytes,
-                          summary->liveness.first_expiry_seconds,
-                          summary->flags & SUMMARY_SETTLED};
+        struct file_run run = {summary->run_number,
+                               plan_window(sources->settings, summary->arrival_seconds),
+                               summary->arrival_seconds,
+                               summary->row_bytes,
+                               summary->file_bytes,
+                               summary->largest_block_bytes,
+                               summary->liveness.first_expiry_seconds,
+                               summary->flags & SUMMARY_SETTLED,
+                               !(summary->flags & SUMMARY_FORMAT_1) &&
+                                   summary->hidden_row_count == 0};
         if (passes(planning, file)) {
             buffer_append(list, &run, sizeof(run));
         }
     }
 
-    struct run *runs = BUFFER_ITEMS(list, struct run);
-    size_t file_count = BUFFER_COUNT(list, struct run);
+    struct file_run *runs = BUFFER_ITEMS(list, struct file_run);
+    size_t file_count = BUFFER_COUNT(list, struct file_run);
     if (file_count == 0 || list->failed) {
         return 0;
     }
@@ -110,14 +129,15 @@ static size_t list_runs(const struct planning *planning, file_test *passes, stru
 
 /* Neighbouring runs in the list. */
 struct choice {
-    const struct run *runs;
+    const struct file_run *runs;
     size_t count;
+    int64_t last_window; /* Of the span of windows that they lie in. */
 };
 
 typedef struct choice run_chooser(const struct planning *planning, struct choice window);
 
 static struct choice choose_forced(const struct planning *planning, struct choice window) {
-    bool is_done = window.count == 1 && window.runs->is_settled &&
+    bool is_done = window.count == 1 && window.runs->is_settled && window.runs->is_tidy &&
                    window.runs->first_expiry_seconds > planning->reclaim_seconds;
     return is_done ? (struct choice){0} : window;
 }
@@ -146,10 +166,20 @@ static struct choice choose_by_size(const struct planning *planning, struct choi
             end++;
         }
         if (end - first >= fan_in) {
-            return (struct choice){window.runs + first, end - first};
+            return (struct choice){window.runs + first, end - first, window.last_window};
         }
     }
     return (struct choice){0};
+}
+
+static struct choice choose_span(const struct planning *planning, struct choice span) {
+    int64_t size_bytes = 0;
+    for (size_t index = 0; index < span.count; index++) {
+        size_bytes += span.runs[index].file_bytes;
+    }
+    bool is_worthwhile =
+        span.count >= SPAN_LEAST_RUNS && (size_t)size_bytes <= planning->longest_window_bytes;
+    return is_worthwhile && is_closed(planning, span.last_window) ? span : (struct choice){0};
 }
 
 /* Any two runs can be merged, however large their rows are. */
@@ -164,7 +194,7 @@ static size_t count_affordable(const struct planning *planning, struct choice ch
     return choice.count;
 }
 
-static void add_run(const struct planning *planning, file_test *passes, const struct run *run,
+static void add_run(const struct planning *planning, file_test *passes, const struct file_run *run,
                     struct plan *plan) {
     plan->arrival_seconds = MAX(plan->arrival_seconds, run->arrival_seconds);
     for (size_t index = 0; index < planning->sources->file_count; index++) {
@@ -175,19 +205,32 @@ static void add_run(const struct planning *planning, file_test *passes, const st
     }
 }
 
-/* Plans a merge in the oldest window where `choose` finds one. */
+/* In the oldest span of that many windows where `choose` finds something. */
+static struct choice choose_oldest(const struct planning *planning, struct choice all,
+                                   int64_t span_windows, run_chooser *choose) {
+    struct choice choice = {0};
+    for (size_t first = 0, end = 0; first < all.count && choice.count == 0; first = end) {
+        int64_t last_window = all.runs[first].window | (span_windows - 1);
+        while (end < all.count && all.runs[end].window <= last_window) {
+            end++;
+        }
+        choice = choose(planning, (struct choice){all.runs + first, end - first, last_window});
+    }
+    return choice;
+}
+
 static bool plan_merge(const struct planning *planning, file_test *passes, run_chooser *choose,
                        struct plan *plan) {
     struct buffer list = {0};
-    size_t run_count = list_runs(planning, passes, &list);
-    const struct run *runs = BUFFER_ITEMS(&list, const struct run);
+    struct choice all = {.count = list_runs(planning, passes, &list)};
+    all.runs = BUFFER_ITEMS(&list, const struct file_run);
 
-    struct choice choice = {0};
-    for (size_t first = 0, end = 0; first < run_count && choice.count == 0; first = end) {
-        while (end < run_count && runs[end].window == runs[first].window) {
-            end++;
-        }
-        choice = choose(planning, (struct choice){runs + first, end - first});
+    struct choice choice =
+        choose == choose_span ? (struct choice){0} : choose_oldest(planning, all, 1, choose);
+    for (int64_t span = SPAN_FACTOR;
+         choose == choose_span && choice.count == 0 && span <= LONGEST_SPAN_WINDOWS;
+         span *= SPAN_FACTOR) {
+        choice = choose_oldest(planning, all, span, choose);
     }
 
     size_t count = count_affordable(planning, choice);
@@ -215,14 +258,16 @@ static bool plan_rewrite(const struct planning *planning, struct plan *plan) {
     for (size_t index = 0; index < sources->file_count; index++) {
         struct file_source *file = &sources->files[index];
         int64_t due_seconds = rewrite_seconds(planning, file);
-        if (due_seconds > planning->reclaim_seconds ||
+        bool erases = plan_is_worth_erasing(&file->summary) && is_worth_merging(planning, file);
+        if ((due_seconds > planning->reclaim_seconds && !erases) ||
             file->avoided_until_seconds > planning->now_seconds) {
             continue;
         }
 
         struct purge_scope scope =
             purge_scope_of(&(struct source_list){.files = file, .file_count = 1});
-        if (safety_purge_seconds(sources, 0, &scope, planning->reclaim_seconds) < due_seconds) {
+        if (!erases &&
+            safety_purge_seconds(sources, 0, &scope, planning->reclaim_seconds) < due_seconds) {
             plan->wants_flush = true;
             continue;
         }
@@ -235,17 +280,34 @@ static bool plan_rewrite(const struct planning *planning, struct plan *plan) {
     return false;
 }
 
+static bool plan_survey(const struct planning *planning, struct plan *plan) {
+    for (size_t index = 0; index < planning->sources->file_count; index++) {
+        const struct sstable_summary *summary = &planning->sources->files[index].summary;
+        if (summary->flags & SUMMARY_UNSURVEYED) {
+            buffer_append(&plan->file_numbers, &summary->number, sizeof(int64_t));
+            plan->is_survey = true;
+            return true;
+        }
+    }
+    return false;
+}
+
 struct plan plan_next(const struct planning *planning) {
     struct plan plan = {.arrival_seconds = INT64_MIN};
-    if (!plan_merge(planning, is_forced, choose_forced, &plan) && !plan_rewrite(planning, &plan)) {
-        plan_merge(planning, is_worth_merging, choose_by_size, &plan);
+    bool has_plan = plan_survey(planning, &plan) ||
+                    plan_merge(planning, is_forced, choose_forced, &plan) ||
+                    plan_rewrite(planning, &plan) ||
+                    plan_merge(planning, is_worth_merging, choose_by_size, &plan);
+    if (!has_plan && planning->sources->settings->window_seconds > 0) {
+        plan_merge(planning, lasts, choose_span, &plan);
     }
     return plan;
 }
 
 bool plan_has_forced_work(const struct planning *planning) {
     struct plan plan = {0};
-    bool has_work = plan_merge(planning, is_forced, choose_forced, &plan);
+    bool has_work =
+        plan_survey(planning, &plan) || plan_merge(planning, is_forced, choose_forced, &plan);
     buffer_free(&plan.file_numbers);
     return has_work;
 }

@@ -3,7 +3,8 @@
  *
  * A file's window is when its rows arrived. The open window is size-tiered, with a wide fan-in so
  * that most rows are written only at their flush and when their window closes. A file that is
- * mostly dead, or dead but not provably harmless, is rewritten alone.
+ * mostly dead, dead but not provably harmless, or partly deleted by other files is rewritten alone.
+ * Old windows that no TTL will drop are merged into longer ones.
  */
 #ifndef COMPACTION_PLAN_H
 #define COMPACTION_PLAN_H
@@ -13,13 +14,14 @@
 struct planning {
     const struct source_list *sources;
     int64_t now_seconds;
-    int64_t reclaim_seconds; /* What counts as dead: behind `now_seconds` after a clock leap. */
-    size_t memory_bytes;     /* For the blocks that a merge holds at once. */
+    int64_t reclaim_seconds;     /* What counts as dead: behind `now_seconds` after a clock leap. */
+    size_t memory_bytes;         /* For the blocks that a merge holds at once. */
+    size_t longest_window_bytes; /* Windows are not merged into a larger one than this. */
 };
 
 struct plan {
-    struct buffer
-        file_numbers; /* Of int64_t. None if there is nothing to do. The caller frees it. */
+    struct buffer file_numbers; /* Of int64_t, perhaps none. The caller frees it. */
+    bool is_survey;             /* Of the one file, in place of a merge. See survey.h. */
     int64_t arrival_seconds;
     int64_t run_number; /* 0 for a new run. */
     bool stays_forced;  /* The `compact` command has to look at the output again. */
@@ -31,8 +33,13 @@ static inline int64_t plan_window(const struct table_settings *settings, int64_t
     return settings->window_seconds > 0 ? seconds / settings->window_seconds : 0;
 }
 
-/* Forced files come first. When memory runs out, `file_numbers` has failed. */
+/* Surveys come first, then forced files. When memory runs out, `file_numbers` has failed. */
 struct plan plan_next(const struct planning *planning);
+
+/* Whether other files have deleted enough of it to be worth a rewrite. */
+static inline bool plan_is_worth_erasing(const struct sstable_summary *summary) {
+    return summary->hidden_row_count > summary->row_count / 8;
+}
 
 /* Whether the `compact` command has work left among the forced files. */
 bool plan_has_forced_work(const struct planning *planning);

@@ -2,6 +2,7 @@
 
 #include "row/merge.h"
 
+/* The oldest of one column in one neighbour. */
 struct live_cell {
     uint32_t column_id;
     int64_t timestamp;
@@ -19,12 +20,13 @@ void purge_start(struct purge *purge, const struct source_list *neighbours, int6
 
 void purge_free(struct purge *purge) {
     source_reader_free(&purge->reader);
+    buffer_free(&purge->holders);
     buffer_free(&purge->live_cells);
     buffer_free(&purge->row_end);
 }
 
 void purge_begin_partition(struct purge *purge, struct partition_key key) {
-    purge->partition = key;
+    source_reader_aim(&purge->reader, key);
     purge->is_partition_found = false;
     purge->is_partition_unreadable = false;
     purge->open_deletion = STAMP_NONE;
@@ -36,40 +38,49 @@ static bool is_due(const struct purge *purge, const struct cell *cell) {
            cell_removable_seconds(cell, gc_grace_seconds) <= purge->now_seconds;
 }
 
-static struct cursor *neighbour_cursor(const struct purge *purge, size_t index) {
-    return &BUFFER_ITEMS(&purge->reader.file_cursors, struct sstable_cursor)[index].cursor;
-}
-
-/* The cursors stay open from one partition to the next, and so do the blocks that they hold. */
 static enum status find_partition(struct purge *purge, struct error *error) {
-    if (purge->reader.file_count == 0 && !source_reader_open(&purge->reader, purge->neighbours, 0,
-                                                             SORTING_ONCE, INT64_MIN, INT64_MAX)) {
-        return error_no_memory(error);
-    }
-
     enum status status = STATUS_OK;
     purge->is_partition_found = true;
-    purge->is_partition_shared = false;
-    for (size_t index = 0; index < purge->reader.file_count && status == STATUS_OK; index++) {
-        struct cursor *cursor = neighbour_cursor(purge, index);
-        status = cursor->operations->find_partition(cursor, purge->partition, error);
-        purge->is_partition_shared |= cursor->has_partition;
+    buffer_clear(&purge->holders);
+    for (size_t file = 0; file < purge->neighbours->file_count && status == STATUS_OK; file++) {
+        struct cursor *cursor;
+        status = source_reader_ask_file(&purge->reader, file, &cursor, error);
+        if (cursor != NULL) {
+            buffer_append(&purge->holders, &cursor, sizeof(struct cursor *));
+        }
     }
-    return status;
+    return purge->holders.failed ? error_no_memory(error) : status;
 }
 
-static enum status read_same_row(struct purge *purge, struct cursor *cursor, const struct row *row,
+static enum status show_same_row(struct purge *purge, struct cursor *cursor, const struct row *row,
                                  struct error *error) {
     if (row->kind == ROW_HEAD) {
-        return cursor->operations->read_head(cursor, error);
+        return cursor->operations->open_head(cursor, error);
     }
 
     struct slice slice = {row->clustering, buffer_bytes(&purge->row_end)};
     enum status status = cursor->operations->open_slice(cursor, slice, false, error);
     while (status == STATUS_OK && cursor->has_row && cursor->row.row.kind == ROW_BOUNDARY) {
-        status = cursor->operations->next_row(cursor, error);
+        status = cursor->operations->skip_rows(cursor, 1, error);
     }
     return status;
+}
+
+static void note_live_cells(struct purge *purge, const struct row *row) {
+    for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
+        if (!cell_is_live(cell, purge->now_seconds) || cell->column_id == COLUMN_KEY_SPELLING) {
+            continue;
+        }
+
+        struct live_cell *cells = BUFFER_ITEMS(&purge->live_cells, struct live_cell);
+        size_t count = BUFFER_COUNT(&purge->live_cells, struct live_cell);
+        if (count > 0 && cells[count - 1].column_id == cell->column_id) {
+            cells[count - 1].timestamp = MIN(cells[count - 1].timestamp, cell->stamp.timestamp);
+        } else {
+            struct live_cell live = {cell->column_id, cell->stamp.timestamp};
+            buffer_append(&purge->live_cells, &live, sizeof(live));
+        }
+    }
 }
 
 static enum status collect_live_cells(struct purge *purge, const struct row *row,
@@ -78,19 +89,15 @@ static enum status collect_live_cells(struct purge *purge, const struct row *row
     buffer_append_u8(&purge->row_end, KEY_AFTER_PREFIX);
     enum status status = purge->row_end.failed ? error_no_memory(error) : STATUS_OK;
 
-    for (size_t index = 0; index < purge->reader.file_count && status == STATUS_OK; index++) {
-        struct cursor *cursor = neighbour_cursor(purge, index);
-        if (!cursor->has_partition) {
-            continue;
-        }
-
-        status = read_same_row(purge, cursor, row, error);
-        size_t count = status == STATUS_OK && cursor->has_row ? cursor->row.row.cell_count : 0;
-        for (size_t position = 0; position < count; position++) {
-            const struct cell *cell = &cursor->row.row.cells[position];
-            if (cell_is_live(cell, purge->now_seconds) && cell->column_id != COLUMN_KEY_SPELLING) {
-                struct live_cell live = {cell->column_id, cell->stamp.timestamp};
-                buffer_append(&purge->live_cells, &live, sizeof(live));
+    for (size_t index = 0; index < BUFFER_COUNT(&purge->holders, void *) && status == STATUS_OK;
+         index++) {
+        struct cursor *cursor = BUFFER_ITEMS(&purge->holders, struct cursor *)[index];
+        status = show_same_row(purge, cursor, row, error);
+        for (bool has_more = cursor->has_row; status == STATUS_OK && has_more;
+             has_more = cursor->has_more_cells) {
+            status = cursor->operations->read_cells(cursor, error);
+            if (status == STATUS_OK) {
+                note_live_cells(purge, &cursor->row.row);
             }
         }
     }
@@ -105,8 +112,13 @@ static enum status ask_neighbours(struct purge *purge, const struct row *row, st
         is_in_doubt = cell->stamp.timestamp >= purge->safe_timestamp && is_due(purge, cell);
     }
 
+    if (purge->is_row_found || purge->is_partition_unreadable) {
+        return STATUS_OK;
+    }
+
     buffer_clear(&purge->live_cells);
-    if (!is_in_doubt || purge->is_partition_unreadable) {
+    purge->is_row_found = is_in_doubt;
+    if (!is_in_doubt) {
         return STATUS_OK;
     }
 
@@ -116,7 +128,6 @@ static enum status ask_neighbours(struct purge *purge, const struct row *row, st
     }
     if (status == STATUS_CORRUPT || status == STATUS_IO_ERROR) {
         purge->is_partition_unreadable = true;
-        source_reader_close(&purge->reader);
         return STATUS_OK;
     }
     return status;
@@ -131,7 +142,7 @@ static bool hides_something(const struct purge *purge, enum row_kind kind,
         return true;
     }
     if (cell->column_id == COLUMN_DELETION && kind != ROW_REGULAR) {
-        return purge->is_partition_shared;
+        return purge->holders.length > 0;
     }
 
     for (size_t index = 0; index < BUFFER_COUNT(&purge->live_cells, struct live_cell); index++) {
@@ -159,7 +170,7 @@ static void purge_cells(const struct purge *purge, struct row_buffer *row) {
         }
         cells[kept++] = cell;
     }
-    row_set_kept_count(row, kept);
+    row->row.cell_count = kept;
 }
 
 /* A deletion is judged where it starts, and its end follows from what the output has open. */
@@ -174,7 +185,9 @@ static bool mend_boundary(struct purge *purge, struct row_buffer *row) {
     return row_make_boundary(row, row->row.clustering, before, after);
 }
 
-enum status purge_row(struct purge *purge, struct row_buffer *row, struct error *error) {
+enum status purge_row(struct purge *purge, struct row_buffer *row, bool is_new_row,
+                      struct error *error) {
+    purge->is_row_found &= !is_new_row;
     if (row->row.cell_count == 0) {
         return STATUS_OK;
     }

@@ -9,19 +9,19 @@
 #ifndef COMPACTION_PURGE_H
 #define COMPACTION_PURGE_H
 
-#include "compaction/sources.h"
+#include "compaction/source_reader.h"
 
 struct purge {
     const struct source_list *neighbours;
     int64_t now_seconds;
     int64_t safe_timestamp; /* A dead cell below it hides nothing. */
 
-    struct partition_key partition;
     bool is_partition_found;
-    bool is_partition_shared; /* A neighbour may hold it. */
+    struct buffer holders; /* Of struct cursor *: the neighbours that may hold the partition. */
     bool is_partition_unreadable;
-    struct stamp open_deletion; /* As the output has it. */
-    struct source_reader reader;
+    struct stamp open_deletion;  /* As the output has it. */
+    struct source_reader reader; /* Open it on the neighbours. */
+    bool is_row_found;
     struct buffer live_cells;
     struct buffer row_end;
 };
@@ -33,7 +33,8 @@ void purge_free(struct purge *purge);
 /* The key is borrowed until the next partition. */
 void purge_begin_partition(struct purge *purge, struct partition_key key);
 
-/* Takes every row of the partition, in order. May leave one without cells. */
-enum status purge_row(struct purge *purge, struct row_buffer *row, struct error *error);
+/* Takes every piece of every row of the partition, in order. May leave one without cells. */
+enum status purge_row(struct purge *purge, struct row_buffer *row, bool is_new_row,
+                      struct error *error);
 
 #endif

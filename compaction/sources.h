@@ -1,10 +1,9 @@
-/* The memtables and files of a table, and a way to read any list of them as one. */
+/* The memtables and files of a table. */
 #ifndef COMPACTION_SOURCES_H
 #define COMPACTION_SOURCES_H
 
-#include "memtable/memtable_cursor.h"
-#include "row/merge_cursor.h"
-#include "sstable/sstable_cursor.h"
+#include "memtable/memtable.h"
+#include "sstable/sstable.h"
 
 struct memtable_source {
     struct memtable *memtable;
@@ -14,11 +13,14 @@ struct memtable_source {
 struct file_source {
     struct sstable *table;
     struct sstable_summary summary;
+    uint64_t changed_generation; /* The engine's, when the summary last changed. */
 
     /* For planning. Only the loop thread looks at these, and it may change them. */
     bool is_forced;                /* The `compact` command waits for it. */
     int64_t avoided_until_seconds; /* A merge of it failed. */
 };
+
+struct file_order;
 
 struct source_list {
     const struct table_settings *settings;
@@ -26,30 +28,9 @@ struct source_list {
     size_t memtable_count;
     struct file_source *files;
     size_t file_count;
+
+    /* Where the first reader leaves the order of the files. The list's owner destroys that. */
+    _Atomic(struct file_order *) *order;
 };
-
-/* A merge with the cursors that it needs, kept from one use to the next. All zeros is closed. */
-struct source_reader {
-    struct merge_cursor merge;
-    struct block_loader loader;
-
-    struct buffer memtable_cursors;
-    struct buffer file_cursors;
-    size_t memtable_count;
-    size_t file_count;
-};
-
-/*
- * Resets the merge to the sources that may hold tokens in the inclusive range. They are borrowed
- * until the reader is closed or opened again. False when out of memory.
- */
-bool source_reader_open(struct source_reader *reader, const struct source_list *sources,
-                        uint64_t sequence, enum sorting sorting, int64_t first_token,
-                        int64_t last_token);
-
-void source_reader_close(struct source_reader *reader);
-
-/* Leaves the reader closed and all zeros. */
-void source_reader_free(struct source_reader *reader);
 
 #endif

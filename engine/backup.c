@@ -162,7 +162,7 @@ static void hold_file(struct backup *backup, const struct file_source *source) {
 /* False when out of memory. */
 static bool capture(struct backup *backup) {
     const struct engine *engine = backup->engine;
-    manifest_encode(engine, backup->position, &backup->manifest);
+    manifest_encode(engine, backup->position, MANIFEST_UNNUMBERED, &backup->manifest);
     struct backup_file manifest = {BACKUP_MANIFEST_NUMBER, backup->manifest.length, 0};
     buffer_append(&backup->files, &manifest, sizeof(manifest));
 

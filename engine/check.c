@@ -3,6 +3,7 @@
 
 #include "engine/manifest.h"
 #include "engine/originals.h"
+#include "engine/strays.h"
 #include "sstable/rescue.h"
 #include "sstable/walk.h"
 
@@ -12,6 +13,7 @@ struct check {
     struct check_listener *listener;
     struct check_result result;
     uint64_t total_bytes;
+    uint64_t log_end_position;
 };
 
 struct file_check {
@@ -43,9 +45,9 @@ static enum status note_rows(struct walk_visitor *visitor, const struct block *b
     (void)error;
     struct file_check *file = CONTAINER_OF(visitor, struct file_check, visitor);
     struct check *check = file->check;
-    close_finding(file, block->partitions[0].token);
+    close_finding(file, block->partitions[0].key.token);
     file->finding.first_token =
-        MAX(block->partitions[block->partition_count - 1].token, file->summary->first_token);
+        MAX(block->partitions[block->partition_count - 1].key.token, file->summary->first_token);
 
     check->listener->on_progress(check->listener, check->result.file_bytes + extent.offset,
                                  check->total_bytes);
@@ -70,7 +72,7 @@ static enum status note_file_damage(struct walk_visitor *visitor, struct extent 
 static enum status verify_file(struct check *check, const struct stored_table *table,
                                const struct sstable_summary *summary, struct error *error) {
     struct file_check file = {
-        .visitor = {note_rows, note_file_damage},
+        .visitor = {.on_rows = note_rows, .on_damage = note_file_damage},
         .check = check,
         .summary = summary,
         .finding = {.path = file_family_path(&sstable_files, (uint64_t)summary->number),
@@ -90,29 +92,24 @@ static enum status replace_file(struct engine *engine, struct source_set *source
                                 struct error *error) {
     const struct sstable_summary *damaged = &sources->list.files[index].summary;
     struct sstable_writer_options output = {.filesystem = engine->options.filesystem,
-                                            .number = engine->next_file_number++,
+                                            .settings = &sources->settings,
                                             .compression = FRAME_ZSTD,
                                             .block_bytes = engine->options.block_bytes,
-                                            .gc_grace_seconds = sources->settings.gc_grace_seconds};
-    struct held_file *held = held_file_create(engine, output.number);
-    if (held == NULL) {
-        return error_no_memory(error);
-    }
-
-    struct file_source rescued = {.table = &held->table};
+                                            .number = engine->next_file_number++};
+    struct sstable_summary rescued;
     struct file_path path = file_family_path(&sstable_files, (uint64_t)damaged->number);
     enum status status = originals_keep(output.filesystem, path.text, error);
     if (status == STATUS_OK) {
-        status = sstable_rescue(damaged, &output, &rescued.summary, error);
+        status = sstable_rescue(damaged, output, &rescued, error);
     }
-    if (status == STATUS_OK) {
-        source_set_remove_file(sources, index);
+    if (status != STATUS_OK) {
+        return status;
     }
-    if (status == STATUS_OK && rescued.summary.file_bytes > 0) {
-        source_set_add_file(sources, &rescued);
-    }
-    held_file_release(held);
-    return status;
+
+    source_set_remove_file(sources, index);
+    return rescued.file_bytes == 0 || source_set_adopt_file(sources, &rescued)
+               ? STATUS_OK
+               : error_no_memory(error);
 }
 
 /* Backwards, since a replacement moves only files from the end. */
@@ -146,6 +143,7 @@ static enum status check_tables(struct check *check, struct error *error) {
 static enum status verify_group(void *context, const struct wal_group *group, struct error *error) {
     struct check *check = context;
     check->result.log_group_count++;
+    check->log_end_position = group->end_position;
     return recovery_check_group(group, error);
 }
 
@@ -193,13 +191,70 @@ static enum status flush_log(struct engine *engine, struct error *error) {
     return engine->flush_failure.status;
 }
 
-static enum status check_log(struct check *check, struct error *error) {
+/* Returns whether any proves that the manifest is older than the folder. */
+static bool report_strays(struct check *check, const struct buffer *strays) {
+    const struct engine *engine = check->engine;
+    uint64_t position = MAX(check->log_end_position, engine->applied_position);
+    bool is_backup = engine->manifest.number == MANIFEST_UNNUMBERED;
+    if (is_backup || strays_find_unaccounted(engine, strays, position) == NULL) {
+        return false;
+    }
+
+    for (size_t index = 0; index < BUFFER_COUNT(strays, struct stray); index++) {
+        const struct stray *stray = &BUFFER_ITEMS(strays, struct stray)[index];
+        bool has_table = engine_find_table(engine, stray->identity.storage_id) != NULL;
+        if (stray->identity.state == SSTABLE_WHOLE) {
+            report(check, &(struct finding){file_family_path(&sstable_files, stray->number),
+                                            .loss = has_table ? LOSS_UNLISTED : LOSS_TABLE,
+                                            .storage_id = stray->identity.storage_id});
+        }
+    }
+    return true;
+}
+
+static enum status check_log(struct check *check, const struct buffer *strays,
+                             struct error *error) {
     uint64_t damage_count = check->result.damage_count;
     struct wal_replay replay = {
         .apply = verify_group, .on_damage = note_log_damage, .context = check};
     enum status status = run_replay(check->engine, replay, error);
+    bool is_manifest_old = status == STATUS_OK && report_strays(check, strays);
     if (status == STATUS_OK && check->salvages && check->result.damage_count > damage_count) {
         status = flush_log(check->engine, error);
+    }
+    if (status == STATUS_OK && check->salvages && is_manifest_old) {
+        status = strays_adopt(check->engine, strays, error);
+    }
+    return status;
+}
+
+/* Takes the copy instead, if that is sound and the snapshot is missing, damaged or older. */
+static enum status read_snapshot(struct check *check, struct buffer *contents,
+                                 struct error *error) {
+    struct filesystem *filesystem = check->engine->options.filesystem;
+    enum status status = file_read_whole(filesystem, MANIFEST_PATH, contents, error);
+    size_t offset = 0;
+    bool is_damaged = status == STATUS_OK && manifest_mend(contents, &offset);
+
+    struct buffer copy = {0};
+    struct error ignored;
+    uint64_t number = 0;
+    uint64_t copy_number = 0;
+    bool is_sound = status == STATUS_OK && manifest_read_number(buffer_bytes(contents), &number);
+    if (file_read_whole(filesystem, MANIFEST_COPY_PATH, &copy, &ignored) == STATUS_OK &&
+        manifest_read_number(buffer_bytes(&copy), &copy_number) &&
+        (!is_sound || copy_number > number)) {
+        buffer_free(contents);
+        *contents = copy;
+        is_damaged = true;
+        offset = 0;
+        status = STATUS_OK;
+    } else {
+        buffer_free(&copy);
+    }
+
+    if (is_damaged) {
+        report(check, &(struct finding){{MANIFEST_PATH}, offset, .loss = LOSS_NONE});
     }
     return status;
 }
@@ -207,20 +262,16 @@ static enum status check_log(struct check *check, struct error *error) {
 static enum status check_manifest(struct check *check, struct error *error) {
     struct engine *engine = check->engine;
     struct buffer contents = {0};
-    size_t mended_offset = 0;
-    enum status status =
-        file_read_whole(engine->options.filesystem, MANIFEST_PATH, &contents, error);
-    if (status == STATUS_OK && manifest_mend(&contents, &mended_offset)) {
-        report(check, &(struct finding){{MANIFEST_PATH}, mended_offset, .loss = LOSS_NONE});
-    }
-
-    int64_t wall_seconds = 0;
+    enum status status = read_snapshot(check, &contents, error);
     if (status == STATUS_OK) {
-        status = manifest_decode(engine, buffer_bytes(&contents), &wall_seconds, error);
+        status = manifest_decode(engine, buffer_bytes(&contents), error);
     }
     if (status == STATUS_OK) {
-        clock_guard_start(engine, wall_seconds);
         check->listener->on_catalog(check->listener, engine_catalog(engine));
+    }
+    if (status == STATUS_OK && engine->manifest.later_number > engine->manifest.number) {
+        report(check, &(struct finding){
+                          {MANIFEST_LOG_PATH}, engine->manifest.log_bytes, .loss = LOSS_EDITS});
     }
     buffer_free(&contents);
     return status;
@@ -241,16 +292,21 @@ enum status engine_check(const struct engine_options *options, bool salvages,
     if (status == STATUS_OK && salvages) {
         status = engine_make_folders(options->filesystem, error);
     }
+    struct buffer strays = {0};
+    if (status == STATUS_OK) {
+        status = strays_find(check.engine, false, &strays, error);
+    }
     if (status == STATUS_OK) {
         status = check_tables(&check, error);
     }
     if (status == STATUS_OK) {
-        status = check_log(&check, error);
+        status = check_log(&check, &strays, error);
     }
     if (status == STATUS_OK && salvages && check.result.damage_count > 0) {
         status = store_manifest(check.engine, error);
     }
 
+    buffer_free(&strays);
     engine_close(check.engine);
     *result_out = check.result;
     return status;

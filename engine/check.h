@@ -5,12 +5,16 @@
 #include "base/files.h"
 #include "engine/engine.h"
 
-/* Where a salvage keeps the originals, within the data folder. Nothing reads or removes them. */
+/* Where originals and unlisted files are kept, within the data folder. Nothing reads or removes
+ * them. */
 #define CHECK_ORIGINALS_FOLDER "damaged"
 
 enum loss {
-    LOSS_NONE,       /* All that lay there can be rebuilt. */
-    LOSS_ROWS,       /* Of one table, within a range of tokens. */
+    LOSS_NONE,     /* All that lay there can be rebuilt. */
+    LOSS_UNLISTED, /* The manifest is older than this file. A salvage takes it back in. */
+    LOSS_TABLE,    /* The same, but the manifest does not know its table, so it can only be kept. */
+    LOSS_EDITS, /* Changes to the manifest. Their files come back, but not changes of the schema. */
+    LOSS_ROWS,  /* Of one table, within a range of tokens. */
     LOSS_WRITES,     /* To any table, that arrived within a span of time. */
     LOSS_UNFINISHED, /* The log's last group. A crash leaves this, so it is no damage. */
 };

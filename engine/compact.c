@@ -8,13 +8,16 @@
 #include "engine/merge_job.h"
 
 enum {
-    FAILED_MERGE_WAIT_SECONDS = 60
+    FAILED_MERGE_WAIT_SECONDS = 60,
+    /* Merging old windows saves files, and a table that fills this many needs no help with that. */
+    LONGEST_WINDOW_FILE_COUNT = 16,
 };
 
 static struct planning planning_for(struct engine *engine, const struct stored_table *table) {
     return (struct planning){&table->sources->list, clock_wall_seconds(engine->options.clock),
                              clock_guard_seconds(engine),
-                             budget_share_bytes(engine->options.budget, BUDGET_WORK)};
+                             budget_share_bytes(engine->options.budget, BUDGET_WORK),
+                             LONGEST_WINDOW_FILE_COUNT * engine->options.file_bytes};
 }
 
 static bool is_merging(const struct stored_table *table) {
@@ -77,7 +80,7 @@ static void fail_merge(struct engine *engine, struct stored_table *table, enum s
     engine_wake(engine);
 }
 
-static void release_merged_tokens(struct engine *engine, const struct stored_table *table,
+static void release_merged_tokens(struct engine *engine, struct stored_table *table,
                                   const struct merge_task *task, struct source_set *sources) {
     for (size_t index = sources->list.file_count; index-- > 0;) {
         struct file_source *file = &sources->list.files[index];
@@ -86,10 +89,11 @@ static void release_merged_tokens(struct engine *engine, const struct stored_tab
         }
 
         if (task->is_complete || file->summary.last_token < task->next_token) {
-            checkpoint_retire_file(engine, file);
+            checkpoint_retire_file(engine, table, file);
             source_set_remove_file(sources, index);
         } else {
             file->summary.first_token = MAX(file->summary.first_token, task->next_token);
+            file->changed_generation = table_note_change(engine, table);
         }
     }
 }
@@ -97,14 +101,8 @@ static void release_merged_tokens(struct engine *engine, const struct stored_tab
 static void install_step(struct merge_job *job) {
     struct engine *engine = job->engine;
     struct stored_table *table = engine_find_table(engine, job->storage_id);
-    struct file_source output = {.summary = job->task.summary};
-    if (table != NULL) {
-        output.summary.run_number = table->merge.run_number;
-        output.summary.arrival_seconds = table->merge.arrival_seconds;
-        output.is_forced = table->merge.stays_forced;
-    }
-
-    struct source_set *sources = merge_job_add_output(job, output);
+    struct source_set *sources =
+        merge_job_add_output(job, table != NULL && table->merge.stays_forced);
     if (table == NULL || job->status == STATUS_CANCELLED) {
         return;
     }
@@ -115,18 +113,49 @@ static void install_step(struct merge_job *job) {
 
     release_merged_tokens(engine, table, &job->task, sources);
     table_replace_sources(table, sources);
-    table->compacted_bytes += (uint64_t)output.summary.file_bytes;
-    engine->generation++;
+    table->compacted_bytes += (uint64_t)job->task.summary.file_bytes;
+    table_note_change(engine, table);
     if (job->task.is_complete) {
         end_merge(table);
     }
+}
+
+/* The counts are only estimates, so those of a survey that failed will do. */
+static void install_survey(struct merge_job *job) {
+    struct engine *engine = job->engine;
+    struct stored_table *table = engine_find_table(engine, job->storage_id);
+    if (table == NULL || job->status == STATUS_CANCELLED) {
+        return;
+    }
+
+    struct source_set *sources = source_set_copy(table->sources, &table->sources->settings);
+    const struct source_list *surveyed = &job->task.neighbours;
+    for (size_t index = 0; sources != NULL && index < sources->list.file_count; index++) {
+        struct file_source *file = &sources->list.files[index];
+        if (is_planned(&table->merge, file)) {
+            file->summary.flags &= ~SUMMARY_UNSURVEYED;
+            file->changed_generation = table_note_change(engine, table);
+        }
+        for (size_t other = 0; other < surveyed->file_count; other++) {
+            if (job->hidden_counts[other] > 0 && surveyed->files[other].table == file->table) {
+                file->summary.hidden_row_count =
+                    MIN(file->summary.hidden_row_count + job->hidden_counts[other],
+                        file->summary.row_count);
+                file->changed_generation = table_note_change(engine, table);
+            }
+        }
+    }
+    if (sources != NULL) {
+        table_replace_sources(table, sources);
+    }
+    end_merge(table);
 }
 
 static void finish_step(struct job *job) {
     struct merge_job *step = CONTAINER_OF(job, struct merge_job, job);
     struct engine *engine = step->engine;
     engine->compaction = NULL;
-    install_step(step);
+    (step->hidden_counts != NULL ? install_survey : install_step)(step);
     merge_job_destroy(step);
     engine_end_job(engine);
 }
@@ -141,7 +170,16 @@ static void start_step(struct engine *engine, struct stored_table *table) {
         }
     }
 
-    struct merge_job *job = merge_job_create(engine, table, inputs, FRAME_ZSTD);
+    if (inputs != NULL && inputs->list.file_count == 0) {
+        source_set_release(inputs); /* They have all expired meanwhile. */
+        end_merge(table);
+        engine_wake(engine);
+        return;
+    }
+
+    struct merge_job *job = table->merge.is_survey
+                                ? merge_job_create_survey(engine, table, inputs)
+                                : merge_job_create(engine, table, inputs, FRAME_ZSTD);
     if (job == NULL) {
         struct error error;
         fail_merge(engine, table, error_no_memory(&error), &error);
@@ -151,6 +189,8 @@ static void start_step(struct engine *engine, struct stored_table *table) {
     if (table->merge.run_number == 0) {
         table->merge.run_number = (int64_t)job->task.output.number;
     }
+    job->task.output.run_number = table->merge.run_number;
+    job->task.output.arrival_seconds = table->merge.arrival_seconds;
     job->task.file_bytes = engine->options.file_bytes;
     job->job.finish = finish_step;
     engine->compaction = job;
@@ -244,7 +284,7 @@ void compact_drop_expired_files(struct engine *engine, struct stored_table *tabl
             remaining = source_set_copy(table->sources, current->settings);
         }
         if (remaining != NULL) {
-            checkpoint_retire_file(engine, &current->files[index]);
+            checkpoint_retire_file(engine, table, &current->files[index]);
             source_set_remove_file(remaining, index);
         }
     }

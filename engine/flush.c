@@ -114,28 +114,30 @@ static struct merge_job *create_flush(struct engine *engine) {
     if (job == NULL) {
         struct error error;
         note_failure(engine, error_no_memory(&error), &error);
+        return NULL;
     }
+
+    const struct held_memtable *memtable = held_memtable_of(table->sources, 0);
+    job->task.output.arrival_seconds = memtable->source.arrival_seconds;
+    job->task.output.log_position = memtable->end_position;
+    job->task.output.is_unsurveyed = table->sources->list.file_count > 0;
     return job;
 }
 
 static void install_flush(struct merge_job *job) {
     struct engine *engine = job->engine;
     const struct held_memtable *memtable = held_memtable_of(job->inputs, 0);
-    struct file_source output = {.summary = job->task.summary};
-    output.summary.run_number = output.summary.number;
-    output.summary.arrival_seconds = memtable->source.arrival_seconds;
-
-    struct source_set *sources = merge_job_add_output(job, output);
+    struct source_set *sources = merge_job_add_output(job, false);
     if (sources != NULL) {
         struct stored_table *table = engine_find_table(engine, job->storage_id);
         assert(memtable == held_memtable_of(sources, 0) && memtable != table->active);
         assert(memtable->end_position >= table->flushed_position);
         table->flushed_position = memtable->end_position;
-        table->flushed_bytes += (uint64_t)output.summary.file_bytes;
+        table->flushed_bytes += (uint64_t)job->task.summary.file_bytes;
         source_set_remove_oldest_memtable(sources);
         table_replace_sources(table, sources);
         engine->flush_failure.status = STATUS_OK;
-        engine->generation++;
+        table_note_change(engine, table);
     } else if (job->status != STATUS_CANCELLED) {
         note_failure(engine, job->status, &job->error);
     }

@@ -1,7 +1,6 @@
 #include "engine/manifest.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <xxhash.h>
 
 #define MANIFEST_MAGIC "SDBM"
@@ -12,43 +11,27 @@ enum {
     MOST_MENDED_BYTES = 256 * 1024
 };
 
-static void append_table(struct buffer *target, const struct stored_table *table) {
-    const struct source_list *sources = &table->sources->list;
-    const struct table_settings *settings = sources->settings;
-    buffer_append_varint(target, table->storage_id);
-    buffer_append_varint(target, (uint64_t)settings->window_seconds);
-    buffer_append_varint(target, (uint64_t)settings->gc_grace_seconds);
-    buffer_append_u64(target, table->flushed_position);
-
-    buffer_append_varint(target, settings->dropped_column_count);
-    for (size_t index = 0; index < settings->dropped_column_count; index++) {
-        buffer_append_varint(target, settings->dropped_column_ids[index]);
-    }
-
-    buffer_append_varint(target, sources->file_count);
-    for (size_t index = 0; index < sources->file_count; index++) {
-        summary_append(target, &sources->files[index].summary);
-    }
-}
-
-void manifest_encode(const struct engine *engine, uint64_t replay_position, struct buffer *target) {
+void manifest_encode(const struct engine *engine, uint64_t replay_position, uint64_t number,
+                     struct buffer *target) {
     uint8_t signature[FILE_SIGNATURE_BYTES];
     file_signature_store(signature, MANIFEST_MAGIC);
     buffer_clear(target);
     buffer_append(target, signature, sizeof(signature));
-
     buffer_append_u64(target, engine->salt);
-    buffer_append_u64(target, engine->next_storage_id);
-    buffer_append_u64(target, engine->next_file_number);
-    buffer_append_u64(target, replay_position);
-    buffer_append_u64(target, (uint64_t)engine->clock_guard.wall_seconds);
-    buffer_append_sized(target, buffer_bytes(&engine->catalog));
-
-    buffer_append_varint(target, engine->table_count);
-    for (size_t index = 0; index < engine->table_count; index++) {
-        append_table(target, &engine->tables[index]);
-    }
+    buffer_append_u64(target, number);
+    manifest_append_edit(engine, replay_position, true, target);
     buffer_append_u64(target, XXH3_64bits(target->data, target->length));
+}
+
+/* No promise rests on the copy, so it is not synced, and one that is torn is ignored. */
+static void store_copy(struct filesystem *filesystem, struct bytes contents) {
+    struct file *file = NULL;
+    struct error ignored;
+    if (filesystem->open(filesystem, MANIFEST_COPY_PATH, FILE_CREATE, &file, &ignored) ==
+        STATUS_OK) {
+        filesystem->write(file, 0, contents, &ignored);
+        file_close(file);
+    }
 }
 
 enum status manifest_store(struct filesystem *filesystem, struct bytes contents,
@@ -58,15 +41,24 @@ enum status manifest_store(struct filesystem *filesystem, struct bytes contents,
         status = filesystem->rename(filesystem, NEXT_MANIFEST_PATH, MANIFEST_PATH, error);
     }
     if (status != STATUS_OK) {
+        file_discard(filesystem, NEXT_MANIFEST_PATH);
         return status;
     }
-    return filesystem->sync_folder(filesystem, ".", error) == STATUS_OK ? STATUS_OK
-                                                                        : STATUS_IO_ERROR;
+    if (filesystem->sync_folder(filesystem, ".", error) != STATUS_OK) {
+        return STATUS_IO_ERROR;
+    }
+
+    store_copy(filesystem, contents);
+    return STATUS_OK;
 }
 
-enum status manifest_store_now(const struct engine *engine, struct error *error) {
+enum status manifest_store_now(struct engine *engine, struct error *error) {
+    struct manifest_state *manifest = &engine->manifest;
     struct buffer contents = {0};
-    manifest_encode(engine, engine_replay_position(engine), &contents);
+    manifest->number = MAX(manifest->number, manifest->later_number) + 1;
+    manifest_encode(engine, engine_replay_position(engine), manifest->number, &contents);
+    manifest->snapshot_bytes = contents.length;
+
     enum status status = contents.failed ? error_no_memory(error)
                                          : manifest_store(engine->options.filesystem,
                                                           buffer_bytes(&contents), error);
@@ -96,53 +88,17 @@ bool manifest_mend(struct buffer *contents, size_t *offset_out) {
     return false;
 }
 
-static bool take_files(struct engine *engine, struct byte_reader *source,
-                       struct source_set *sources, size_t count) {
-    for (size_t index = 0; index < count && !source->failed; index++) {
-        struct file_source file = {0};
-        summary_take(source, &file.summary);
-        if (!summary_is_sound(&file.summary) ||
-            (uint64_t)file.summary.number >= engine->next_file_number) {
-            byte_reader_fail(source);
-        }
-
-        struct held_file *held = held_file_create(engine, (uint64_t)file.summary.number);
-        if (held == NULL) {
-            return false;
-        }
-        file.table = &held->table;
-        source_set_add_file(sources, &file);
-        held_file_release(held);
-    }
-    return true;
+static bool is_of_format1(struct bytes contents) {
+    return load_u32(contents.data + FILE_MAGIC_BYTES) == 1;
 }
 
-/* False when out of memory. */
-static bool take_table(struct engine *engine, struct byte_reader *source,
-                       struct stored_table *table) {
-    struct table_settings settings;
-    settings.storage_id = table->storage_id = byte_reader_take_varint(source);
-    settings.window_seconds = (int64_t)byte_reader_take_varint(source);
-    settings.gc_grace_seconds = (int64_t)byte_reader_take_varint(source);
-    table->flushed_position = byte_reader_take_u64(source);
-    if (table->storage_id >= engine->next_storage_id ||
-        (table > engine->tables && table->storage_id <= table[-1].storage_id) ||
-        settings.window_seconds < 0 || settings.gc_grace_seconds < 0) {
-        byte_reader_fail(source);
-    }
-
-    struct buffer dropped = {0};
-    settings.dropped_column_count = byte_reader_take_count(source);
-    for (size_t index = 0; index < settings.dropped_column_count; index++) {
-        uint32_t column_id = (uint32_t)byte_reader_take_varint(source);
-        buffer_append(&dropped, &column_id, sizeof(column_id));
-    }
-    settings.dropped_column_ids = BUFFER_ITEMS(&dropped, const uint32_t);
-
-    size_t file_count = byte_reader_take_count(source);
-    table->sources = dropped.failed ? NULL : source_set_create(engine, &settings, 0, file_count);
-    buffer_free(&dropped);
-    return table->sources != NULL && take_files(engine, source, table->sources, file_count);
+bool manifest_read_number(struct bytes contents, uint64_t *number_out) {
+    struct byte_reader source = byte_reader_of(contents);
+    byte_reader_take(&source, FILE_SIGNATURE_BYTES + sizeof(uint64_t));
+    uint64_t number = byte_reader_take_u64(&source);
+    bool is_sound = !source.failed && has_sound_checksum(contents);
+    *number_out = is_sound && !is_of_format1(contents) ? number : MANIFEST_UNNUMBERED;
+    return is_sound;
 }
 
 /* Merges name their inputs by number, and unlink them afterwards, so a file has one owner. */
@@ -169,59 +125,63 @@ static enum status refuse_repeated_files(const struct engine *engine, struct err
     return status;
 }
 
-static enum status take_state(struct engine *engine, struct byte_reader *source,
-                              int64_t *wall_seconds_out, struct error *error) {
-    engine->salt = byte_reader_take_u64(source);
-    engine->next_storage_id = byte_reader_take_u64(source);
-    engine->next_file_number = byte_reader_take_u64(source);
-    engine->applied_position = byte_reader_take_u64(source);
-    *wall_seconds_out = (int64_t)byte_reader_take_u64(source);
-    buffer_assign(&engine->catalog, byte_reader_take_sized(source));
-
-    size_t table_count = byte_reader_take_count(source);
-    engine->table_count = 0;
-    engine->tables = calloc(table_count + 1, sizeof(*engine->tables));
-    bool has_memory = engine->tables != NULL && !engine->catalog.failed;
-    while (has_memory && engine->table_count < table_count && !source->failed) {
-        has_memory = take_table(engine, source, &engine->tables[engine->table_count++]);
-    }
-
-    if (!has_memory) {
-        return error_no_memory(error);
-    }
-    return source->failed ? error_set(error, STATUS_CORRUPT, "it is malformed")
-                          : refuse_repeated_files(engine, error);
-}
-
-static enum status decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,
-                          struct error *error) {
+static enum status take_snapshot(struct engine *engine, struct bytes contents,
+                                 struct error *error) {
     size_t checked_bytes = contents.length - MIN(contents.length, sizeof(uint64_t));
     struct byte_reader source = byte_reader_of((struct bytes){contents.data, checked_bytes});
     enum status status = file_signature_check(&source, MANIFEST_MAGIC, error);
     if (status != STATUS_OK) {
         return status;
     }
-    if (!has_sound_checksum(contents)) {
-        return error_set(error, STATUS_CORRUPT,
-                         "checksum mismatch; restore a backup (`stationdb check --salvage` can "
-                         "mend no more than one flipped bit in this file)");
+    if (!manifest_read_number(contents, &engine->manifest.number)) {
+        return error_set(error, STATUS_CORRUPT, "checksum mismatch; " SALVAGE_ADVICE);
     }
-    return take_state(engine, &source, wall_seconds_out, error);
+
+    engine->manifest.snapshot_bytes = contents.length;
+    engine->salt = byte_reader_take_u64(&source);
+    byte_reader_take(&source, is_of_format1(contents) ? 0 : sizeof(uint64_t));
+    if (!(is_of_format1(contents) ? manifest_take_format1 : manifest_take_edit)(engine, &source)) {
+        return error_no_memory(error);
+    }
+    return source.failed ? error_set(error, STATUS_CORRUPT, "it is malformed") : STATUS_OK;
 }
 
-enum status manifest_decode(struct engine *engine, struct bytes contents, int64_t *wall_seconds_out,
-                            struct error *error) {
-    enum status status = decode(engine, contents, wall_seconds_out, error);
-    return status == STATUS_OK ? status
-                               : error_wrap(error, status, "reading the file " MANIFEST_PATH);
+enum status manifest_decode(struct engine *engine, struct bytes contents, struct error *error) {
+    enum status status = take_snapshot(engine, contents, error);
+    if (status == STATUS_OK) {
+        status = manifest_log_replay(engine, error);
+    }
+    if (status == STATUS_OK) {
+        status = refuse_repeated_files(engine, error);
+    }
+    if (status != STATUS_OK) {
+        return error_wrap(error, status, "reading the file " MANIFEST_PATH);
+    }
+
+    buffer_assign(&engine->manifest.catalog, buffer_bytes(&engine->catalog));
+    return engine->manifest.catalog.failed ? error_no_memory(error) : STATUS_OK;
 }
 
-enum status manifest_load(struct engine *engine, int64_t *wall_seconds_out, struct error *error) {
+/* The copy is written after the snapshot is durable, so it is never the later one by a crash. */
+static void note_copy(struct engine *engine, struct buffer *contents) {
+    struct error ignored;
+    uint64_t number = 0;
+    if (file_read_whole(engine->options.filesystem, MANIFEST_COPY_PATH, contents, &ignored) ==
+            STATUS_OK &&
+        manifest_read_number(buffer_bytes(contents), &number)) {
+        engine->manifest.later_number = MAX(engine->manifest.later_number, number);
+    }
+}
+
+enum status manifest_load(struct engine *engine, struct error *error) {
     struct buffer contents = {0};
     enum status status =
         file_read_whole(engine->options.filesystem, MANIFEST_PATH, &contents, error);
     if (status == STATUS_OK) {
-        status = manifest_decode(engine, buffer_bytes(&contents), wall_seconds_out, error);
+        status = manifest_decode(engine, buffer_bytes(&contents), error);
+    }
+    if (status == STATUS_OK) {
+        note_copy(engine, &contents);
     }
     buffer_free(&contents);
     return status;

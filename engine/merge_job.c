@@ -1,8 +1,21 @@
 #include "engine/merge_job.h"
 
 #include "compaction/safety.h"
+#include "compaction/survey.h"
 
 #include <stdlib.h>
+
+enum {
+    /* A block is held as it was read, in a builder, encoded and compressed, though not all at once.
+     */
+    BLOCK_COPY_COUNT = 3,
+    HELD_BYTES_DIVISOR = 32, /* Of the budget, for the files that are not inputs. */
+};
+
+static void run_survey(struct job *job) {
+    struct merge_job *survey = CONTAINER_OF(job, struct merge_job, job);
+    survey->status = survey_run(&survey->task, survey->hidden_counts, &survey->error);
+}
 
 static void run_merge(struct job *job) {
     struct merge_job *merge = CONTAINER_OF(job, struct merge_job, job);
@@ -36,8 +49,49 @@ static void prepare_purge(struct merge_job *job, const struct source_list *sourc
     task->neighbours = job->neighbours->list;
 }
 
-struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
-                                   struct source_set *inputs, enum frame_compression compression) {
+static int64_t lowest_timestamp(const struct file_source *file) {
+    return liveness_lowest_timestamp(&file->summary.liveness, INT64_MIN);
+}
+
+static bool may_delete_from(const struct file_source *deleter, const struct file_source *file) {
+    return (deleter->summary.flags & SUMMARY_DELETES) &&
+           deleter->summary.first_token <= file->summary.last_token &&
+           deleter->summary.last_token >= file->summary.first_token &&
+           deleter->summary.liveness.highest_timestamp >= lowest_timestamp(file);
+}
+
+static bool is_eraser(const struct source_list *inputs, const struct file_source *file) {
+    for (size_t index = 0; index < inputs->file_count; index++) {
+        if (inputs->files[index].summary.hidden_row_count > 0 &&
+            may_delete_from(file, &inputs->files[index])) {
+            return !is_input(inputs, file);
+        }
+    }
+    return false;
+}
+
+/* Only so that the cache makes way: a merge never waits for memory. */
+static void reserve_memory(struct merge_job *job) {
+    const struct source_list *inputs = &job->task.inputs;
+    size_t largest_bytes = 0;
+    for (size_t index = 0; index < inputs->memtable_count; index++) {
+        largest_bytes =
+            MAX(largest_bytes, memtable_largest_row_bytes(inputs->memtables[index]->memtable));
+    }
+    for (size_t index = 0; index < inputs->file_count; index++) {
+        size_t block_bytes = (size_t)inputs->files[index].summary.largest_block_bytes;
+        largest_bytes = MAX(largest_bytes, block_bytes);
+        job->reserved_bytes += block_bytes;
+    }
+
+    job->reserved_bytes += BLOCK_COPY_COUNT * largest_bytes;
+    budget_take(job->engine->options.budget, BUDGET_WORK, job->reserved_bytes);
+    cache_fit_budget(job->engine->cache);
+}
+
+/* With room for neighbours. */
+static struct merge_job *create(struct engine *engine, const struct stored_table *table,
+                                struct source_set *inputs) {
     const struct source_list *sources = &table->sources->list;
     struct merge_job *job = calloc(1, sizeof(*job));
     if (job == NULL) {
@@ -45,31 +99,94 @@ struct merge_job *merge_job_create(struct engine *engine, const struct stored_ta
         return NULL;
     }
 
-    job->job.run = run_merge;
     job->engine = engine;
     job->storage_id = table->storage_id;
     job->inputs = inputs;
     job->neighbours = source_set_create(engine, sources->settings, 0, sources->file_count);
-    job->output = held_file_create(engine, engine->next_file_number++);
-    if (inputs == NULL || job->neighbours == NULL || job->output == NULL) {
+    if (inputs == NULL || job->neighbours == NULL) {
         merge_job_destroy(job);
         return NULL;
     }
 
     job->task.inputs = inputs->list;
     job->task.sequence = engine->sequence;
-    job->task.file_bytes = UINT64_MAX;
-    job->task.output =
-        (struct sstable_writer_options){.filesystem = engine->options.filesystem,
-                                        .number = job->output->table.number,
-                                        .compression = compression,
-                                        .block_bytes = engine->options.block_bytes,
-                                        .gc_grace_seconds = sources->settings->gc_grace_seconds};
-    prepare_purge(job, sources);
+    job->task.cache = engine->cache;
+    job->task.most_held_bytes = engine->options.budget->limit_bytes / HELD_BYTES_DIVISOR;
+    job->task.output = (struct sstable_writer_options){.filesystem = engine->options.filesystem,
+                                                       .settings = &inputs->settings,
+                                                       .block_bytes = engine->options.block_bytes};
+    reserve_memory(job);
     return job;
 }
 
-struct source_set *merge_job_add_output(struct merge_job *job, struct file_source output) {
+/* False when out of memory. */
+static bool prepare_erasers(struct merge_job *job, const struct source_list *sources) {
+    size_t count = 0;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        count += is_eraser(&job->task.inputs, &sources->files[index]);
+    }
+
+    job->erasers = source_set_create(job->engine, sources->settings, 0, count);
+    if (job->erasers == NULL) {
+        return false;
+    }
+    for (size_t index = 0; count > 0 && index < sources->file_count; index++) {
+        if (is_eraser(&job->task.inputs, &sources->files[index])) {
+            source_set_add_file(job->erasers, &sources->files[index]);
+        }
+    }
+    job->task.erasers = job->erasers->list;
+    return true;
+}
+
+struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
+                                   struct source_set *inputs, enum frame_compression compression) {
+    struct merge_job *job = create(engine, table, inputs);
+    if (job == NULL) {
+        return NULL;
+    }
+
+    job->output = held_file_create(engine, engine->next_file_number++);
+    if (job->output == NULL || !prepare_erasers(job, &table->sources->list)) {
+        merge_job_destroy(job);
+        return NULL;
+    }
+
+    job->job.run = run_merge;
+    job->task.file_bytes = UINT64_MAX;
+    job->task.output.number = job->output->table.number;
+    job->task.output.compression = compression;
+    job->task.output.log_position = table->flushed_position;
+    prepare_purge(job, &table->sources->list);
+    return job;
+}
+
+struct merge_job *merge_job_create_survey(struct engine *engine, const struct stored_table *table,
+                                          struct source_set *inputs) {
+    const struct source_list *sources = &table->sources->list;
+    struct merge_job *job = create(engine, table, inputs);
+    if (job == NULL) {
+        return NULL;
+    }
+
+    job->hidden_counts = calloc(sources->file_count + 1, sizeof(*job->hidden_counts));
+    if (job->hidden_counts == NULL) {
+        merge_job_destroy(job);
+        return NULL;
+    }
+
+    for (size_t index = 0; index < sources->file_count; index++) {
+        const struct file_source *file = &sources->files[index];
+        if (may_delete_from(job->task.inputs.files, file) && !is_input(&job->task.inputs, file)) {
+            source_set_add_file(job->neighbours, file);
+        }
+    }
+    job->task.neighbours = job->neighbours->list;
+    job->job.run = run_survey;
+    return job;
+}
+
+struct source_set *merge_job_add_output(struct merge_job *job, bool is_forced) {
     bool has_file = job->status == STATUS_OK && job->task.summary.file_bytes > 0;
     job->output->is_obsolete = has_file;
 
@@ -86,8 +203,11 @@ struct source_set *merge_job_add_output(struct merge_job *job, struct file_sourc
         job->status = error_no_memory(&job->error);
     } else if (has_file) {
         job->output->is_obsolete = false;
-        output.table = &job->output->table;
-        source_set_add_file(sources, &output);
+        source_set_add_file(sources,
+                            &(struct file_source){.table = &job->output->table,
+                                                  .summary = job->task.summary,
+                                                  .changed_generation = job->engine->generation + 1,
+                                                  .is_forced = is_forced});
     }
     return sources;
 }
@@ -95,7 +215,10 @@ struct source_set *merge_job_add_output(struct merge_job *job, struct file_sourc
 void merge_job_destroy(struct merge_job *job) {
     source_set_release(job->inputs);
     source_set_release(job->neighbours);
+    source_set_release(job->erasers);
     held_file_release(job->output);
+    budget_return(job->engine->options.budget, BUDGET_WORK, job->reserved_bytes);
+    free(job->hidden_counts);
     free(job);
 }
 

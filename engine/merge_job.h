@@ -11,7 +11,10 @@ struct merge_job {
     uint64_t storage_id;
     struct source_set *inputs;
     struct source_set *neighbours;
+    struct source_set *erasers;
     struct held_file *output;
+    int64_t *hidden_counts; /* Only in a survey: its result, for each neighbour. */
+    size_t reserved_bytes;
     struct merge_task task;
 
     enum status status;
@@ -20,16 +23,21 @@ struct merge_job {
 
 /*
  * A job that merges `inputs`, which it takes over. They are the table's oldest memtable or some of
- * its files. The caller sets `job.finish`. NULL when out of memory, as is `inputs` then.
+ * its files. The caller sets `job.finish`, and the output's window and run. NULL when out of
+ * memory, as is `inputs` then.
  */
 struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
                                    struct source_set *inputs, enum frame_compression compression);
+
+/* The same for a survey of one file. */
+struct merge_job *merge_job_create_survey(struct engine *engine, const struct stored_table *table,
+                                          struct source_set *inputs);
 
 /*
  * After the run: a copy of the table's sources with the output added, for the caller to take the
  * inputs out of and install. NULL if the job failed, now or before, or its table is gone.
  */
-struct source_set *merge_job_add_output(struct merge_job *job, struct file_source output);
+struct source_set *merge_job_add_output(struct merge_job *job, bool is_forced);
 
 /* An output that no table took is unlinked. */
 void merge_job_destroy(struct merge_job *job);

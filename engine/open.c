@@ -1,6 +1,6 @@
 /* Start-up and recovery, and the end. After a clean stop this reads only the manifest. */
-#include "base/log.h"
 #include "engine/manifest.h"
+#include "engine/strays.h"
 
 #include <stdlib.h>
 
@@ -8,6 +8,7 @@ enum {
     DEFAULT_BLOCK_BYTES = 32 * 1024,
     DEFAULT_FILE_BYTES = 64 * 1024 * 1024,
     DEFAULT_LOG_SEGMENT_BYTES = 8 * 1024 * 1024,
+    DEFAULT_MANIFEST_LOG_BYTES = 64 * 1024,
     REUSED_SEGMENT_COUNT = 8,
 };
 
@@ -21,8 +22,7 @@ static enum status refuse_files_without_manifest(struct filesystem *filesystem,
     }
     if (status == STATUS_OK && numbers.length > 0) {
         status = error_set(error, STATUS_CORRUPT,
-                           "the file manifest is missing, but %s/ holds data; restore the data "
-                           "folder from a copy, or use an empty one",
+                           "the file manifest is missing, but %s/ holds data; " SALVAGE_ADVICE,
                            family->folder);
     }
     buffer_free(&numbers);
@@ -56,59 +56,17 @@ enum status engine_make_folders(struct filesystem *filesystem, struct error *err
 
 static enum status load_or_create_folder(struct engine *engine, struct error *error) {
     struct filesystem *filesystem = engine->options.filesystem;
-    int64_t wall_seconds = 0;
-    enum status status = manifest_load(engine, &wall_seconds, error);
+    enum status status = manifest_load(engine, error);
     if (status == STATUS_NOT_FOUND) {
         return create_folder(engine, error);
     }
     if (status != STATUS_OK) {
         return status;
     }
-    clock_guard_start(engine, wall_seconds);
 
     status = engine_make_folders(filesystem, error);
     /* A killed process may have left this manifest renamed but not yet durable. */
     return status == STATUS_OK ? filesystem->sync_folder(filesystem, ".", error) : status;
-}
-
-static void mark_listed_files(const struct stored_table *table, struct buffer *numbers,
-                              bool *is_listed) {
-    const struct source_list *sources = &table->sources->list;
-    for (size_t index = 0; index < sources->file_count; index++) {
-        uint64_t number = sources->files[index].table->number;
-        size_t position = file_family_find(numbers, number);
-        if (position < BUFFER_COUNT(numbers, uint64_t)) {
-            is_listed[position] = true;
-        } else {
-            log_error("%s is missing, and reads that need it will fail; " SALVAGE_ADVICE,
-                      file_family_path(&sstable_files, number).text);
-        }
-    }
-}
-
-/* A crash can leave outputs that were never installed, and inputs that were never unlinked. */
-static enum status remove_unlisted_files(struct engine *engine, struct error *error) {
-    struct filesystem *filesystem = engine->options.filesystem;
-    struct buffer numbers = {0};
-    enum status status = file_family_list(&sstable_files, filesystem, &numbers, error);
-    size_t count = BUFFER_COUNT(&numbers, uint64_t);
-    bool *is_listed = calloc(count + 1, sizeof(*is_listed));
-    if (is_listed == NULL) {
-        status = error_no_memory(error);
-    }
-
-    for (size_t index = 0; status == STATUS_OK && index < engine->table_count; index++) {
-        mark_listed_files(&engine->tables[index], &numbers, is_listed);
-    }
-    for (size_t index = 0; status == STATUS_OK && index < count; index++) {
-        if (!is_listed[index]) {
-            uint64_t number = BUFFER_ITEMS(&numbers, uint64_t)[index];
-            file_discard(filesystem, file_family_path(&sstable_files, number).text);
-        }
-    }
-    free(is_listed);
-    buffer_free(&numbers);
-    return status;
 }
 
 static enum status recover_log(struct engine *engine, struct error *error) {
@@ -134,6 +92,52 @@ static enum status recover_log(struct engine *engine, struct error *error) {
     return status;
 }
 
+static enum status refuse_old_manifest(const char *witness, struct error *error) {
+    return error_set(error, STATUS_CORRUPT,
+                     "the file manifest is older than the rest of the folder, as %s shows; run "
+                     "`stationdb check --data DIR --salvage` to take the later data back in, or to "
+                     "go back to a backup, copy it into an empty folder",
+                     witness);
+}
+
+/* A backup that was cut short has files that are later than its manifest, and is sound without. */
+static enum status refuse_unaccounted(const struct engine *engine, const struct buffer *strays,
+                                      uint64_t log_position, struct error *error) {
+    const struct stray *stray = strays_find_unaccounted(engine, strays, log_position);
+    return stray == NULL || engine->manifest.number == MANIFEST_UNNUMBERED
+               ? STATUS_OK
+               : refuse_old_manifest(file_family_path(&sstable_files, stray->number).text, error);
+}
+
+/* Leftovers go before the replay if that cannot change the verdict, since it may need their room.
+ */
+static enum status recover(struct engine *engine, struct error *error) {
+    if (engine->manifest.later_number > engine->manifest.number) {
+        return refuse_old_manifest(MANIFEST_COPY_PATH " or " MANIFEST_LOG_PATH, error);
+    }
+
+    struct buffer strays = {0};
+    enum status status = strays_find(engine, true, &strays, error);
+    if (status == STATUS_OK) {
+        status = refuse_unaccounted(engine, &strays, UINT64_MAX, error);
+    }
+    if (status == STATUS_OK &&
+        strays_find_unaccounted(engine, &strays, engine->applied_position) == NULL) {
+        status = strays_clear(engine, &strays, error);
+    }
+    if (status == STATUS_OK) {
+        status = recover_log(engine, error);
+    }
+    if (status == STATUS_OK) {
+        status = refuse_unaccounted(engine, &strays, engine->applied_position, error);
+    }
+    if (status == STATUS_OK) {
+        status = strays_clear(engine, &strays, error);
+    }
+    buffer_free(&strays);
+    return status;
+}
+
 static size_t or_default(size_t value, size_t fallback) {
     return value != 0 ? value : fallback;
 }
@@ -150,6 +154,8 @@ struct engine *engine_create(const struct engine_options *options) {
     engine->options.file_bytes = or_default(options->file_bytes, DEFAULT_FILE_BYTES);
     engine->options.log_segment_bytes =
         or_default(options->log_segment_bytes, DEFAULT_LOG_SEGMENT_BYTES);
+    engine->options.manifest_log_bytes =
+        or_default(options->manifest_log_bytes, DEFAULT_MANIFEST_LOG_BYTES);
     engine->folder.filesystem = options->filesystem;
     engine->commit.filling_ticket = 1;
     engine->cache = cache_create(options->budget);
@@ -169,10 +175,7 @@ enum status engine_open(const struct engine_options *options, struct engine **en
 
     enum status status = load_or_create_folder(engine, error);
     if (status == STATUS_OK) {
-        status = remove_unlisted_files(engine, error);
-    }
-    if (status == STATUS_OK) {
-        status = recover_log(engine, error);
+        status = recover(engine, error);
     }
     if (status != STATUS_OK) {
         engine_close(engine);
@@ -210,6 +213,7 @@ void engine_close(struct engine *engine) {
     wal_destroy(engine->wal);
     cache_destroy(engine->cache);
     buffer_free(&engine->catalog);
+    buffer_free(&engine->manifest.catalog);
     buffer_free(&engine->commit.filling);
     buffer_free(&engine->commit.syncing);
     buffer_free(&engine->commit.applying);

@@ -1,26 +1,23 @@
 #include "engine/originals.h"
 
-#include "engine/check.h"
-
 #include <stdio.h>
 #include <sys/param.h>
 
-static enum status create_copy(struct filesystem *filesystem, const char *path,
-                               struct file **file_out, struct error *error) {
+static enum status choose_name(struct filesystem *filesystem, const char *path,
+                               char target[FILE_PATH_BYTES], struct error *error) {
     const char *slash = strrchr(path, '/');
     const char *name = slash == NULL ? path : slash + 1;
-    char target[FILE_PATH_BYTES];
-    snprintf(target, sizeof(target), CHECK_ORIGINALS_FOLDER "/%s", name);
+    snprintf(target, FILE_PATH_BYTES, CHECK_ORIGINALS_FOLDER "/%s", name);
 
     enum status status = filesystem->make_folder(filesystem, CHECK_ORIGINALS_FOLDER, error);
     for (unsigned number = 2; status == STATUS_OK; number++) {
         struct file *earlier = NULL;
         status = filesystem->open(filesystem, target, FILE_READ, &earlier, error);
         if (status == STATUS_NOT_FOUND) {
-            return filesystem->open(filesystem, target, FILE_CREATE, file_out, error);
+            return STATUS_OK;
         }
         file_close(earlier);
-        snprintf(target, sizeof(target), CHECK_ORIGINALS_FOLDER "/%s.%u", name, number);
+        snprintf(target, FILE_PATH_BYTES, CHECK_ORIGINALS_FOLDER "/%s.%u", name, number);
     }
     return status;
 }
@@ -41,6 +38,20 @@ static enum status copy_pages(struct file *source, struct file *target, struct e
     return status == STATUS_OK ? filesystem->sync(target, error) : status;
 }
 
+static enum status sync_names(struct filesystem *filesystem, struct error *error) {
+    enum status status = filesystem->sync_folder(filesystem, CHECK_ORIGINALS_FOLDER, error);
+    return status == STATUS_OK ? filesystem->sync_folder(filesystem, ".", error) : status;
+}
+
+enum status originals_move(struct filesystem *filesystem, const char *path, struct error *error) {
+    char name[FILE_PATH_BYTES];
+    enum status status = choose_name(filesystem, path, name, error);
+    if (status == STATUS_OK) {
+        status = filesystem->rename(filesystem, path, name, error);
+    }
+    return status == STATUS_OK ? sync_names(filesystem, error) : status;
+}
+
 enum status originals_keep(struct filesystem *filesystem, const char *path, struct error *error) {
     struct file *source;
     enum status status = filesystem->open(filesystem, path, FILE_READ, &source, error);
@@ -49,15 +60,16 @@ enum status originals_keep(struct filesystem *filesystem, const char *path, stru
     }
 
     struct file *target = NULL;
-    status = create_copy(filesystem, path, &target, error);
+    char name[FILE_PATH_BYTES];
+    status = choose_name(filesystem, path, name, error);
+    if (status == STATUS_OK) {
+        status = filesystem->open(filesystem, name, FILE_CREATE, &target, error);
+    }
     if (status == STATUS_OK) {
         status = copy_pages(source, target, error);
     }
     if (status == STATUS_OK) {
-        status = filesystem->sync_folder(filesystem, CHECK_ORIGINALS_FOLDER, error);
-    }
-    if (status == STATUS_OK) {
-        status = filesystem->sync_folder(filesystem, ".", error);
+        status = sync_names(filesystem, error);
     }
     file_close(source);
     file_close(target);

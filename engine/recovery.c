@@ -4,16 +4,16 @@
 /* The write path trusts its own encoding, so what comes from the disk is checked first. */
 static enum status check_writes(struct bytes writes, struct error *error) {
     struct byte_reader reader = byte_reader_of(writes);
-    struct row_buffer row = {0};
-    enum status status = STATUS_OK;
-    while (status == STATUS_OK && reader.remaining_bytes > 0) {
-        status = row_decode(mutation_take(&reader).row, &row, error);
-        if (status == STATUS_OK && !key_is_well_formed(row.row.clustering)) {
-            status = error_set(error, STATUS_CORRUPT, "malformed key");
+    while (reader.remaining_bytes > 0) {
+        struct bytes row = mutation_take(&reader).row;
+        if (!row_is_sound(row) || row.data[0] == ROW_BOUNDARY) {
+            return error_set(error, STATUS_CORRUPT, "malformed row");
+        }
+        if (!key_is_well_formed(row_load_prefix(&row.data).clustering)) {
+            return error_set(error, STATUS_CORRUPT, "malformed key");
         }
     }
-    buffer_free(&row.cells);
-    return status;
+    return STATUS_OK;
 }
 
 static enum status name_group(const struct wal_group *group, enum status status,

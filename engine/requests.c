@@ -1,6 +1,11 @@
 /* Requests that take several steps. Each waits in a stage until the state lets it move on. */
 #include "engine/merge_job.h"
 
+enum {
+    /* One failure may pass, as when the disk fills and the reserve is given up. */
+    MOST_CHECKPOINT_FAILURES = 3
+};
+
 enum stage {
     STAGE_FLUSH,              /* Until the log before `goal` is in files. */
     STAGE_FLUSH_THEN_COMPACT, /* The same. */
@@ -98,7 +103,10 @@ static const struct trouble *advance_request(struct engine *engine,
         (request->stage == STAGE_CLEANUP && is_durable && engine->closing_file_count == 0)) {
         request->stage = STAGE_DONE;
     }
-    return NULL;
+
+    bool is_hopeless = engine->checkpoint.is_postponed &&
+                       engine->checkpoint.failure_count >= MOST_CHECKPOINT_FAILURES;
+    return !is_durable && is_hopeless ? &engine->checkpoint.outcome : NULL;
 }
 
 static void advance_stop(struct engine *engine, struct engine_request *request) {

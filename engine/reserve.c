@@ -7,7 +7,7 @@
  * expired file could ever be unlinked.
  */
 #include "base/log.h"
-#include "engine/manifest.h"
+#include "engine/state.h"
 
 #include <stdlib.h>
 
@@ -37,24 +37,32 @@ static enum status write_filler(const struct engine *engine, const char *path, s
 }
 
 /* Takes what there is, if the whole does not fit. */
-static void hold_room_for_manifest(const struct engine *engine) {
-    size_t size_bytes = engine->options.log_segment_bytes / MANIFEST_RESERVE_DIVISOR;
+static void hold_room_for_manifest(struct engine *engine) {
+    size_t size_bytes = MAX(engine->reserve.manifest_bytes,
+                            engine->options.log_segment_bytes / MANIFEST_RESERVE_DIVISOR);
+    engine->reserve.manifest_bytes = size_bytes;
     while (size_bytes >= LEAST_FILLER_BYTES &&
            write_filler(engine, MANIFEST_RESERVE_PATH, size_bytes) == STATUS_NO_SPACE) {
-        size_bytes -= size_bytes / 4;
+        size_bytes -= size_bytes / 16;
     }
 }
 
-enum status reserve_store_manifest(const struct engine *engine, struct bytes contents,
-                                   struct error *error) {
-    struct filesystem *filesystem = engine->options.filesystem;
-    enum status status = manifest_store(filesystem, contents, error);
-    if (status == STATUS_NO_SPACE) {
-        file_discard(filesystem, MANIFEST_RESERVE_PATH);
-        status = manifest_store(filesystem, contents, error);
-        hold_room_for_manifest(engine);
+bool reserve_is_outgrown(const struct engine *engine, size_t snapshot_bytes) {
+    size_t held_bytes = engine->reserve.manifest_bytes;
+    return held_bytes > 0 && snapshot_bytes > held_bytes / 2;
+}
+
+void reserve_lend_to_manifest(struct engine *engine) {
+    file_discard(engine->options.filesystem, MANIFEST_RESERVE_PATH);
+}
+
+/* The manifest can double before the next snapshot, and the room should not be made anew for each.
+ */
+void reserve_take_from_manifest(struct engine *engine, size_t snapshot_bytes) {
+    if (reserve_is_outgrown(engine, snapshot_bytes)) {
+        engine->reserve.manifest_bytes = 3 * snapshot_bytes;
     }
-    return status;
+    hold_room_for_manifest(engine);
 }
 
 static void run_restore(struct job *job) {
@@ -62,6 +70,7 @@ static void run_restore(struct job *job) {
     struct reserve_state *reserve = &engine->reserve;
     size_t size_bytes = engine->options.log_segment_bytes / RESERVE_DIVISOR;
 
+    reserve->manifest_bytes = MAX(reserve->manifest_bytes, 3 * reserve->snapshot_bytes);
     reserve->status = write_filler(engine, RESERVE_PATH, size_bytes);
     if (reserve->status == STATUS_OK && reserve->must_prove_room) {
         reserve->status = write_filler(engine, PROBE_PATH, size_bytes);
@@ -138,6 +147,7 @@ void reserve_tick(struct engine *engine) {
     bool is_full = engine->full_disk.status != STATUS_OK;
     if (!reserve->is_running && (is_full || (!reserve->is_held && engine->commit.sync_count > 0))) {
         reserve->must_prove_room = is_full;
+        reserve->snapshot_bytes = engine->manifest.snapshot_bytes;
         start_job(engine, (struct job){run_restore, finish_restore, NULL});
     }
 }

@@ -19,10 +19,15 @@ static int compare_tables(const void *left, const void *right) {
 
 static bool are_settings_equal(const struct table_settings *left,
                                const struct table_settings *right) {
-    /* Dropped columns are only ever added. */
-    return left->window_seconds == right->window_seconds &&
-           left->gc_grace_seconds == right->gc_grace_seconds &&
-           left->dropped_column_count == right->dropped_column_count;
+    bool are_equal = left->window_seconds == right->window_seconds &&
+                     left->gc_grace_seconds == right->gc_grace_seconds &&
+                     left->drop_count == right->drop_count &&
+                     bytes_equal(left->hints, right->hints);
+    for (size_t index = 0; are_equal && index < left->drop_count; index++) {
+        are_equal = left->drops[index].column_id == right->drops[index].column_id &&
+                    left->drops[index].timestamp == right->drops[index].timestamp;
+    }
+    return are_equal;
 }
 
 /* A new reference, or NULL. */
@@ -51,12 +56,12 @@ static void drop_table(struct engine *engine, struct stored_table *table) {
 
     table_freeze(engine, table);
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
-        checkpoint_retire_file(engine, &table->sources->list.files[index]);
+        checkpoint_retire_file(engine, table, &table->sources->list.files[index]);
     }
     table_free(table);
 }
 
-/* Cannot fail. Each of `tables` has only its id and its sources so far. */
+/* Cannot fail. Each of `tables` has only its id, its sources and its generation so far. */
 static void install_tables(struct engine *engine, struct stored_table *tables, size_t count) {
     qsort(tables, count, sizeof(*tables), compare_tables);
     for (size_t index = 0; index < engine->table_count; index++) {
@@ -65,6 +70,8 @@ static void install_tables(struct engine *engine, struct stored_table *tables, s
         if (kept == NULL) {
             drop_table(engine, old);
         } else {
+            old->changed_generation =
+                old->sources == kept->sources ? old->changed_generation : kept->changed_generation;
             source_set_release(old->sources);
             old->sources = kept->sources;
             *kept = *old;
@@ -91,6 +98,7 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
     bool has_memory = new_tables != NULL && !catalog_copy.failed;
     for (size_t index = 0; has_memory && index < table_count; index++) {
         new_tables[index].storage_id = tables[index].storage_id;
+        new_tables[index].changed_generation = engine->generation + 1;
         new_tables[index].sources = sources_for(engine, &tables[index]);
         has_memory = new_tables[index].sources != NULL;
     }
@@ -110,4 +118,22 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
     engine->schema_generation = ++engine->generation;
     requests_await_checkpoint(engine, request);
     return STATUS_OK;
+}
+
+bool engine_restate_settings(struct engine *engine, const struct table_settings *settings) {
+    struct stored_table *table = engine_find_table(engine, settings->storage_id);
+    if (table == NULL) {
+        return false;
+    }
+
+    struct table_settings restated = table->sources->settings;
+    restated.hints = settings->hints;
+    struct source_set *sources = sources_for(engine, &restated);
+    if (sources != NULL && sources != table->sources) {
+        table->changed_generation = engine->generation + 1;
+        table_replace_sources(table, sources);
+    } else {
+        source_set_release(sources);
+    }
+    return true;
 }

@@ -98,20 +98,24 @@ void held_file_release(struct held_file *file) {
 
 struct source_set *source_set_create(struct engine *engine, const struct table_settings *settings,
                                      size_t memtable_room, size_t file_room) {
-    struct bytes dropped = {(const uint8_t *)settings->dropped_column_ids,
-                            settings->dropped_column_count * sizeof(uint32_t)};
-    struct source_set *set = malloc(sizeof(*set) + file_room * sizeof(struct file_source) +
-                                    memtable_room * sizeof(void *) + dropped.length);
+    struct bytes drops = {(const uint8_t *)settings->drops,
+                          settings->drop_count * sizeof(*settings->drops)};
+    struct source_set *set =
+        malloc(sizeof(*set) + file_room * sizeof(struct file_source) +
+               memtable_room * sizeof(void *) + drops.length + settings->hints.length);
     if (set == NULL) {
         return NULL;
     }
 
     struct file_source *files = (void *)(set + 1);
     struct memtable_source **memtables = (void *)(files + file_room);
-    void *dropped_ids = memtables + memtable_room;
-    bytes_copy_to(dropped_ids, dropped);
-    *set = (struct source_set){{&set->settings, memtables, 0, files, 0}, *settings, 1, engine};
-    set->settings.dropped_column_ids = dropped_ids;
+    void *own_drops = memtables + memtable_room;
+    uint8_t *own_hints = bytes_copy_to(own_drops, drops);
+    bytes_copy_to(own_hints, settings->hints);
+    *set = (struct source_set){
+        {&set->settings, memtables, 0, files, 0, &set->order}, *settings, NULL, 1, engine};
+    set->settings.drops = own_drops;
+    set->settings.hints.data = own_hints;
     if (engine != NULL) {
         engine->held_count++;
     }
@@ -139,9 +143,18 @@ void source_set_add_memtable(struct source_set *set, struct held_memtable *memta
 }
 
 void source_set_add_file(struct source_set *set, const struct file_source *file) {
-    assert(set->reference_count == 1);
+    assert(set->reference_count == 1 && set->order == NULL);
     held_file_of(file)->reference_count++;
     set->list.files[set->list.file_count++] = *file;
+}
+
+bool source_set_adopt_file(struct source_set *set, const struct sstable_summary *summary) {
+    struct held_file *held = held_file_create(set->engine, (uint64_t)summary->number);
+    if (held != NULL) {
+        source_set_add_file(set, &(struct file_source){.table = &held->table, .summary = *summary});
+        held_file_release(held);
+    }
+    return held != NULL;
 }
 
 void source_set_remove_oldest_memtable(struct source_set *set) {
@@ -170,5 +183,6 @@ void source_set_release(struct source_set *set) {
     if (set->engine != NULL) {
         set->engine->held_count--;
     }
+    file_order_destroy(set->order);
     free(set);
 }

@@ -7,7 +7,7 @@
 #define ENGINE_SOURCE_SET_H
 
 #include "base/jobs.h"
-#include "compaction/sources.h"
+#include "compaction/file_order.h"
 
 struct engine;
 
@@ -29,6 +29,7 @@ struct held_file {
     struct engine *engine;
     bool is_obsolete; /* No manifest that a crash could leave lists it: unlink it at the end. */
     uint64_t retired_generation;
+    uint64_t retired_storage_id;
     struct held_file *next_retired;
     struct job disposal;
 };
@@ -36,6 +37,7 @@ struct held_file {
 struct source_set {
     struct source_list list;
     struct table_settings settings;
+    _Atomic(struct file_order *) order;
     size_t reference_count;
     struct engine *engine;
 };
@@ -69,6 +71,9 @@ void source_set_add_memtable(struct source_set *set, struct held_memtable *memta
 void source_set_add_file(struct source_set *set, const struct file_source *file);
 void source_set_remove_oldest_memtable(struct source_set *set);
 void source_set_remove_file(struct source_set *set, size_t index);
+
+/* Adds a file that lies on disk and is in no other set. False when out of memory. */
+bool source_set_adopt_file(struct source_set *set, const struct sstable_summary *summary);
 
 /* Accepts NULL. */
 void source_set_release(struct source_set *set);

@@ -2,7 +2,7 @@
  * The engine's state, and what its parts call in each other. Private to this folder.
  *
  * Only the loop thread changes it. A change takes effect in memory first, and a checkpoint then
- * stores the whole state as the manifest. Whatever a crash must not see early waits for that:
+ * stores it in the manifest. Whatever a crash must not see early waits for that:
  * unlinking a file, reusing a log segment, answering a request, committing after a schema change.
  */
 #ifndef ENGINE_STATE_H
@@ -19,6 +19,7 @@ struct stored_table {
     struct source_set *sources;
     struct held_memtable *active; /* The newest memtable, or NULL if that is frozen. */
     uint64_t flushed_position;    /* Its writes up to there are in files. */
+    uint64_t changed_generation;  /* When what the manifest says of it last changed. */
 
     struct plan merge; /* The one under way, if it has files. */
     bool needs_planning;
@@ -44,11 +45,29 @@ struct commit_state {
     unsigned idle_tick_count;
 };
 
+/* What the folder holds of the manifest. */
+struct manifest_state {
+    uint64_t number;       /* Of the last snapshot or edit. */
+    uint64_t later_number; /* Above that if a start found signs of a later one. */
+    size_t snapshot_bytes;
+    size_t log_bytes;
+    bool has_log;
+    bool is_log_named; /* Durably. */
+    bool should_end_log;
+    struct buffer catalog;
+};
+
 struct checkpoint_state {
     struct job job;
     bool is_running;
-    bool is_postponed; /* Until the next tick, for lack of disk, memory or descriptors. */
-    struct buffer contents;
+    bool is_postponed;      /* Until the next tick, for lack of disk, memory or descriptors. */
+    unsigned failure_count; /* In a row. */
+    struct buffer snapshot; /* Empty unless one is due. */
+    struct buffer edit;     /* Empty if only a snapshot will do. */
+    struct buffer catalog;  /* Without memory unless it changed. */
+    bool ends_log;          /* The snapshot is to stand alone. */
+    bool has_borrowed_room;
+    bool stored_snapshot;
     uint64_t generation;
     uint64_t replay_position;
     struct trouble outcome;
@@ -60,6 +79,8 @@ struct reserve_state {
     bool is_running;
     bool is_held;
     bool must_prove_room;
+    size_t snapshot_bytes;
+    size_t manifest_bytes; /* What the smaller file should hold. The manifest's lane owns it. */
     enum status status;
 };
 
@@ -103,6 +124,7 @@ struct engine {
     uint64_t durable_replay_position;
     struct held_file *retired_files;
     size_t closing_file_count;
+    struct manifest_state manifest;
     struct checkpoint_state checkpoint;
 
     struct merge_job *flush;
@@ -156,6 +178,10 @@ struct stored_table *engine_find_table(const struct engine *engine, uint64_t sto
 
 /* Takes over the caller's reference. */
 void table_replace_sources(struct stored_table *table, struct source_set *sources);
+
+/* Makes a checkpoint due for the table, and returns the generation to mark its changed files with.
+ */
+uint64_t table_note_change(struct engine *engine, struct stored_table *table);
 
 /* Queues the active memtable, if any, for a flush. Only between groups, or before its first row. */
 void table_freeze(struct engine *engine, struct stored_table *table);
@@ -235,10 +261,14 @@ void compact_drop_expired_files(struct engine *engine, struct stored_table *tabl
 /* checkpoint.c */
 
 /* Unlinks the file once a manifest without it is durable and its readers are done. */
-void checkpoint_retire_file(struct engine *engine, const struct file_source *file);
+void checkpoint_retire_file(struct engine *engine, struct stored_table *table,
+                            const struct file_source *file);
 
 /* Makes a checkpoint due if one would free some of the log. */
 void checkpoint_note_log_progress(struct engine *engine);
+
+/* For an idle engine: a small manifest then goes back to being one file. */
+void checkpoint_tidy(struct engine *engine);
 
 void checkpoint_start_if_due(struct engine *engine);
 
@@ -247,9 +277,13 @@ void checkpoint_start_if_due(struct engine *engine);
 /* Refuses writes, and gives back the space that was set aside so that expiry can go on. */
 void reserve_note_full_disk(struct engine *engine, const struct error *error);
 
-/* manifest_store, with the room that is kept for it. For the manifest's lane. */
-enum status reserve_store_manifest(const struct engine *engine, struct bytes contents,
-                                   struct error *error);
+/* For the manifest's lane. Lends it its room, and takes back what there is, or enough for that
+ * size. */
+void reserve_lend_to_manifest(struct engine *engine);
+void reserve_take_from_manifest(struct engine *engine, size_t snapshot_bytes);
+
+/* Whether a snapshot of that size has outgrown the room. */
+bool reserve_is_outgrown(const struct engine *engine, size_t snapshot_bytes);
 
 void reserve_tick(struct engine *engine);
 

@@ -25,6 +25,11 @@ void table_replace_sources(struct stored_table *table, struct source_set *source
     table->needs_planning = true;
 }
 
+uint64_t table_note_change(struct engine *engine, struct stored_table *table) {
+    table->changed_generation = ++engine->generation;
+    return engine->generation;
+}
+
 void table_freeze(struct engine *engine, struct stored_table *table) {
     if (table->active != NULL) {
         engine->active_bytes -= memtable_size_bytes(table->active->source.memtable);

@@ -72,6 +72,7 @@ static void shrink_while_idle(struct engine *engine) {
         engine_freeze_all(engine);
     }
     checkpoint_note_log_progress(engine);
+    checkpoint_tidy(engine);
     wal_rest(engine->wal);
 
     if (engine->commit.idle_tick_count == IDLE_TICK_COUNT) {

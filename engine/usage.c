@@ -1,14 +1,22 @@
 #include "engine/state.h"
 
-static bool is_first_of_window(const struct source_list *sources, size_t index) {
-    int64_t window = plan_window(sources->settings, sources->files[index].summary.arrival_seconds);
-    while (index-- > 0) {
-        if (plan_window(sources->settings, sources->files[index].summary.arrival_seconds) ==
-            window) {
-            return false;
-        }
+/* 0 when out of memory. */
+static size_t count_windows(const struct source_list *sources) {
+    struct buffer windows = {0};
+    for (size_t index = 0; index < sources->file_count; index++) {
+        int64_t window =
+            plan_window(sources->settings, sources->files[index].summary.arrival_seconds);
+        buffer_append(&windows, &window, sizeof(window));
     }
-    return true;
+    file_family_sort(&windows);
+
+    const uint64_t *sorted = BUFFER_ITEMS(&windows, uint64_t);
+    size_t count = 0;
+    for (size_t index = 0; !windows.failed && index < sources->file_count; index++) {
+        count += index == 0 || sorted[index] != sorted[index - 1];
+    }
+    buffer_free(&windows);
+    return count;
 }
 
 struct table_usage engine_table_usage(const struct engine *engine, uint64_t storage_id) {
@@ -19,6 +27,7 @@ struct table_usage engine_table_usage(const struct engine *engine, uint64_t stor
 
     const struct source_list *sources = &table->sources->list;
     struct table_usage usage = {.file_count = sources->file_count,
+                                .window_count = count_windows(sources),
                                 .next_expiry_seconds = EXPIRY_NEVER,
                                 .flushed_bytes = table->flushed_bytes,
                                 .compacted_bytes = table->compacted_bytes};
@@ -30,7 +39,10 @@ struct table_usage engine_table_usage(const struct engine *engine, uint64_t stor
         int64_t end_seconds =
             summary_removable_seconds(summary, sources->settings->gc_grace_seconds);
         usage.file_bytes += (uint64_t)summary->file_bytes;
-        usage.window_count += is_first_of_window(sources, index);
+        usage.old_format_bytes +=
+            summary->flags & SUMMARY_FORMAT_1 ? (uint64_t)summary->file_bytes : 0;
+        usage.row_count += (uint64_t)summary->row_count;
+        usage.row_bytes += (uint64_t)summary->row_bytes;
         usage.next_expiry_seconds = MIN(usage.next_expiry_seconds, end_seconds);
     }
     return usage;

@@ -7,10 +7,13 @@ const char *lingering_text(enum lingering lingering) {
     static const char *const texts[] = {
         [LINGERING_UNFLUSHED] = "it is in the commit log until the next flush",
         [LINGERING_AMONG_LIVE_DATA] = "it shares a file with live data, until half of that is dead",
-        [LINGERING_DUE] = "its file is about to be removed",
+        [LINGERING_FEW_DELETED] = "deleted rows stay until they are an eighth of their file; "
+                                  "`stationdb compact` frees them now",
+        [LINGERING_DUE] = "its file is about to be removed or rewritten",
         [LINGERING_GRACE] = "deletions wait for gc_grace_seconds",
         [LINGERING_HIDES_MEMTABLE] = "it may hide an older write in memory, so a flush comes first",
-        [LINGERING_HIDES_FILE] = "it may hide an older write in another file, so it is rewritten",
+        [LINGERING_HIDES_FILE] = "it may hide older writes in a file that is mostly live; "
+                                 "`stationdb compact` frees both",
         [LINGERING_MERGE_FAILED] = "rewriting its file failed; see the server's log",
         [LINGERING_CLOCK_LEAP] =
             "the clock leapt forward, so it waits an hour; `stationdb compact` frees it now",
@@ -36,7 +39,7 @@ static enum lingering explain_file(const struct engine *engine, const struct sou
                                    const struct file_source *file) {
     int64_t now_seconds = clock_wall_seconds(engine->options.clock);
     const struct sstable_summary *summary = &file->summary;
-    if (summary->liveness.first_expiry_seconds > now_seconds) {
+    if (summary->liveness.first_expiry_seconds > now_seconds && summary->hidden_row_count == 0) {
         return LINGERING_NONE;
     }
 
@@ -48,6 +51,10 @@ static enum lingering explain_file(const struct engine *engine, const struct sou
     }
     if (file->avoided_until_seconds > now_seconds) {
         return LINGERING_MERGE_FAILED;
+    }
+
+    if (summary->hidden_row_count > 0) {
+        return plan_is_worth_erasing(summary) ? LINGERING_DUE : LINGERING_FEW_DELETED;
     }
 
     int64_t grace_seconds = sources->settings->gc_grace_seconds;

@@ -41,17 +41,15 @@ struct sorted_view {
     const struct chunk *next_chunk;
     size_t next_offset;
 
-    /*
-     * For a view of partitions: it holds the oldest this many. Of those that were added while it
-     * was made it may hold any, so `count` does not tell.
-     */
-    size_t complete_count;
+    /* For a view of partitions: it holds this one and all that are older. */
+    const struct partition *newest_partition;
 
     const void *items[];
 };
 
 /* The key comes before this structure, and the first chunk's entries after it. */
 struct partition {
+    const struct partition *older;
     struct chunk *last_chunk;
     _Atomic(const struct range_deletion *) range_deletions;
     _Atomic(struct sorted_view *) sorted_entries; /* Changed and shared under the lock. */
@@ -73,13 +71,15 @@ struct memtable {
     /* The writer's own. */
     struct arena arena;
     size_t charged_bytes;
+    size_t partition_count;
+    size_t largest_row_bytes;
     struct liveness liveness;
 
     /* Readers take the lock to use `slots`; the writer takes it only to replace them. */
     pthread_mutex_t lock;
     struct slot *slots;
     unsigned slot_bits;
-    atomic_size_t partition_count;
+    _Atomic(const struct partition *) newest_partition;
     _Atomic(struct sorted_view *) sorted_partitions;
     struct sorted_view *views;
 

@@ -118,8 +118,7 @@ static struct partition *find_or_add_partition(struct memtable *memtable, struct
         return partition;
     }
 
-    size_t count = atomic_load_explicit(&memtable->partition_count, memory_order_relaxed);
-    if (count >= slot_count(memtable) / 4 * 3) {
+    if (memtable->partition_count >= slot_count(memtable) / 4 * 3) {
         return grow_slots(memtable) ? find_or_add_partition(memtable, key, entry_bytes) : NULL;
     }
 
@@ -130,13 +129,16 @@ static struct partition *find_or_add_partition(struct memtable *memtable, struct
     }
 
     partition = (void *)bytes_copy_to(memory + key_room - key.bytes.length, key.bytes);
-    *partition = (struct partition){.last_chunk = &partition->first_chunk,
-                                    .token = key.token,
-                                    .key_length = (uint32_t)key.bytes.length,
-                                    .first_chunk.capacity_bytes = (uint32_t)entry_bytes};
+    *partition = (struct partition){
+        .older = atomic_load_explicit(&memtable->newest_partition, memory_order_relaxed),
+        .last_chunk = &partition->first_chunk,
+        .token = key.token,
+        .key_length = (uint32_t)key.bytes.length,
+        .first_chunk.capacity_bytes = (uint32_t)entry_bytes};
     slot->token = key.token;
     atomic_store_explicit(&slot->partition, partition, memory_order_release);
-    atomic_store_explicit(&memtable->partition_count, count + 1, memory_order_release);
+    atomic_store_explicit(&memtable->newest_partition, partition, memory_order_release);
+    memtable->partition_count++;
     return partition;
 }
 
@@ -193,18 +195,13 @@ static enum status add_range_deletion(struct memtable *memtable, struct partitio
         return error_no_memory(error);
     }
 
-    struct row_buffer decoded = {0};
-    enum status status = row_decode(encoded_row, &decoded, error);
-    if (status == STATUS_OK && decoded.row.cell_count > 0) {
-        const struct cell *cell = &decoded.row.cells[0];
-        *deletion = (struct range_deletion){partition->range_deletions,
-                                            sequence,
-                                            cell->stamp,
-                                            {decoded.row.clustering, cell->value}};
-        partition->range_deletions = deletion;
-    }
-    buffer_free(&decoded.cells);
-    return status;
+    const uint8_t *start = encoded_row.data;
+    struct cell_stream cells = cell_stream_of(start);
+    struct cell cell = cell_stream_take(&cells);
+    struct slice slice = {row_load_prefix(&start).clustering, cell.value};
+    *deletion = (struct range_deletion){partition->range_deletions, sequence, cell.stamp, slice};
+    partition->range_deletions = deletion;
+    return STATUS_OK;
 }
 
 void memtable_prefetch(const struct memtable *memtable, int64_t token, enum memtable_hop hop) {
@@ -232,10 +229,11 @@ enum status memtable_add(struct memtable *memtable, struct partition_key key,
     assert(sequence - memtable->first_sequence <= UINT32_MAX);
     uint32_t own_sequence = (uint32_t)(sequence - memtable->first_sequence);
 
-    struct byte_reader reader = byte_reader_of(encoded_row);
-    struct row_prefix prefix = row_take_prefix(&reader);
+    const uint8_t *next = encoded_row.data;
+    struct row_prefix prefix = row_load_prefix(&next);
+    memtable->largest_row_bytes = MAX(memtable->largest_row_bytes, encoded_row.length);
     for (size_t index = 0; index < prefix.stamp_count; index++) {
-        struct stamp stamp = row_take_stamp(&reader);
+        struct stamp stamp = row_load_stamp(&next);
         liveness_add(&memtable->liveness, &stamp);
     }
 
@@ -252,6 +250,10 @@ enum status memtable_add(struct memtable *memtable, struct partition_key key,
 size_t memtable_size_bytes(const struct memtable *memtable) {
     return sizeof(*memtable) + memtable->arena.total_bytes +
            slot_count(memtable) * sizeof(struct slot);
+}
+
+size_t memtable_largest_row_bytes(const struct memtable *memtable) {
+    return memtable->largest_row_bytes;
 }
 
 const struct liveness *memtable_liveness(const struct memtable *memtable) {

@@ -41,8 +41,9 @@ enum memtable_hop {
  */
 void memtable_prefetch(const struct memtable *memtable, int64_t token, enum memtable_hop hop);
 
-/* Like the two above, these three belong to the thread that adds. */
+/* Like the two above, these belong to the thread that adds. */
 size_t memtable_size_bytes(const struct memtable *memtable);
+size_t memtable_largest_row_bytes(const struct memtable *memtable);
 const struct liveness *memtable_liveness(const struct memtable *memtable);
 
 /* True once reads have met so many versions or range deletions that a flush would be cheaper. */

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 enum {
-    BRIEF_SORT_COUNT = 2048,
     BRIEF_COPY_COUNT = 64 * 1024,
     /* A read sorts this many entries anew rather than keep a view of them. */
     UNSHARED_COUNT = 32,
+    KEPT_BUFFER_BYTES = 64 * 1024,
 };
 
 static struct sorted_view *allocate_view(struct memtable *memtable, size_t capacity) {
@@ -84,6 +84,20 @@ size_t entries_lower_bound(const void *const *entries, size_t count,
     return low;
 }
 
+size_t partitions_lower_bound(const void *const *partitions, size_t count,
+                              struct partition_key key) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (partition_key_compare(partition_key_in(partitions[middle]), key) < 0) {
+            low = middle + 1;
+        } else {
+            count = middle;
+        }
+    }
+    return low;
+}
+
 static bool is_before(const void *left, const void *right) {
     return entry_compare_to(left, entry_position_of(right)) < 0;
 }
@@ -136,19 +150,34 @@ static void collect_entries(const struct chunk **chunk, size_t *offset, size_t l
     }
 }
 
-/* Places each recent entry by binary search, so the old ones are copied without being touched. */
-static void merge_into_view(struct sorted_view *view, const struct sorted_entries *entries) {
-    const struct sorted_view *old = entries->view;
-    const void **recent = BUFFER_ITEMS(&entries->recent, const void *);
-    size_t recent_count = BUFFER_COUNT(&entries->recent, void *);
+typedef size_t item_search(const void *const *items, size_t count, const void *item);
+
+static size_t search_entry(const void *const *items, size_t count, const void *item) {
+    return entries_lower_bound(items, count, entry_position_of(item));
+}
+
+static size_t search_partition(const void *const *items, size_t count, const void *item) {
+    return partitions_lower_bound(items, count, partition_key_in(item));
+}
+
+static size_t shared_count(const struct sorted_items *items) {
+    return items->view == NULL ? 0 : items->view->count;
+}
+
+/* Places each recent item by binary search, so the old ones are copied without being touched. */
+static struct sorted_view *merge_into_view(struct memtable *memtable,
+                                           const struct sorted_items *items, item_search *search) {
+    const struct sorted_view *old = items->view;
+    const void **recent = BUFFER_ITEMS(&items->recent, const void *);
+    size_t recent_count = BUFFER_COUNT(&items->recent, void *);
+    struct sorted_view *view = allocate_view(memtable, shared_count(items) + recent_count);
     size_t copied = 0;
 
-    for (size_t index = 0; index <= recent_count; index++) {
+    for (size_t index = 0; view != NULL && index <= recent_count; index++) {
         if (old != NULL) {
             size_t stretch = old->count - copied;
             if (index < recent_count) {
-                stretch = entries_lower_bound(old->items + copied, stretch,
-                                              entry_position_of(recent[index]));
+                stretch = search(old->items + copied, stretch, recent[index]);
             }
             memcpy(view->items + view->count, old->items + copied, stretch * sizeof(void *));
             view->count += stretch;
@@ -158,55 +187,70 @@ static void merge_into_view(struct sorted_view *view, const struct sorted_entrie
             view->items[view->count++] = recent[index];
         }
     }
+    return view;
 }
 
-static enum status too_much_to_sort(struct error *error) {
-    return error_set(error, STATUS_WOULD_BLOCK, "the memtable needs sorting");
+static void adopt_view(struct memtable *memtable, _Atomic(struct sorted_view *) *home,
+                       struct sorted_view *view, struct sorted_items *items) {
+    share_view(memtable, home, view);
+    sorted_view_release(memtable, items->view);
+    items->view = view;
+    buffer_shrink(&items->recent, KEPT_BUFFER_BYTES);
+    buffer_shrink(&items->scratch, KEPT_BUFFER_BYTES);
+}
+
+/* Copying the view for every few items would be quadratic, so the threshold grows with it. */
+static bool is_worth_sharing(const struct sorted_items *items, size_t recent_count,
+                             enum sorting sorting) {
+    return sorting != SORTING_ONCE && recent_count > UNSHARED_COUNT &&
+           recent_count * recent_count > shared_count(items) / 8;
+}
+
+static enum status check_effort(const struct sorted_items *items, size_t recent_count,
+                                enum sorting sorting, struct error *error) {
+    bool is_long =
+        recent_count > BRIEF_SORT_COUNT ||
+        (is_worth_sharing(items, recent_count, sorting) && shared_count(items) > BRIEF_COPY_COUNT);
+    return sorting == SORTING_BRIEF && is_long
+               ? error_set(error, STATUS_WOULD_BLOCK, "the memtable needs sorting")
+               : STATUS_OK;
 }
 
 enum status sorted_view_of_entries(struct memtable *memtable, struct partition *partition,
-                                   enum sorting sorting, struct sorted_entries *entries,
+                                   enum sorting sorting, struct sorted_items *items,
                                    struct error *error) {
-    sorted_view_release(memtable, entries->view);
+    sorted_view_release(memtable, items->view);
     struct sorted_view *old = acquire_view(memtable, &partition->sorted_entries);
-    entries->view = old;
+    items->view = old;
 
     const struct chunk *chunk = old == NULL ? &partition->first_chunk : old->next_chunk;
     size_t offset = old == NULL ? 0 : old->next_offset;
-    size_t limit = sorting == SORTING_BRIEF ? BRIEF_SORT_COUNT : SIZE_MAX;
-    buffer_clear(&entries->recent);
-    collect_entries(&chunk, &offset, limit, &entries->recent);
+    buffer_clear(&items->recent);
+    collect_entries(&chunk, &offset, sorting == SORTING_BRIEF ? BRIEF_SORT_COUNT : SIZE_MAX,
+                    &items->recent);
 
-    /* Copying the view for every few entries would be quadratic, so the threshold grows with it. */
-    size_t count = BUFFER_COUNT(&entries->recent, void *);
-    size_t old_count = old == NULL ? 0 : old->count;
-    bool renews =
-        sorting != SORTING_ONCE && count > UNSHARED_COUNT && count * count > old_count / 8;
-    if (count > limit || (renews && sorting == SORTING_BRIEF && old_count > BRIEF_COPY_COUNT)) {
-        return too_much_to_sort(error);
+    size_t count = BUFFER_COUNT(&items->recent, void *);
+    enum status status = check_effort(items, count, sorting, error);
+    if (status != STATUS_OK) {
+        return status;
     }
 
-    void *scratch = buffer_reserve(&entries->scratch, count / 2 * sizeof(void *));
-    if (entries->recent.failed || scratch == NULL) {
+    void *scratch = buffer_reserve(&items->scratch, count / 2 * sizeof(void *));
+    if (items->recent.failed || scratch == NULL) {
         return error_no_memory(error);
     }
-    sort_entries(BUFFER_ITEMS(&entries->recent, const void *), count, scratch);
-    if (!renews) {
+    sort_entries(BUFFER_ITEMS(&items->recent, const void *), count, scratch);
+    if (!is_worth_sharing(items, count, sorting)) {
         return STATUS_OK;
     }
 
-    struct sorted_view *view = allocate_view(memtable, old_count + count);
+    struct sorted_view *view = merge_into_view(memtable, items, search_entry);
     if (view == NULL) {
         return error_no_memory(error);
     }
-    merge_into_view(view, entries);
     view->next_chunk = chunk;
     view->next_offset = offset;
-    share_view(memtable, &partition->sorted_entries, view);
-
-    sorted_view_release(memtable, old);
-    entries->view = view;
-    buffer_clear(&entries->recent);
+    adopt_view(memtable, &partition->sorted_entries, view, items);
     return STATUS_OK;
 }
 
@@ -249,10 +293,11 @@ static void deal_partitions(const struct ranked_partition *ranked, size_t count,
  * them. Tokens that crowd into one range cost no more than sorting them all would.
  */
 static bool sort_partitions(const struct ranked_partition *ranked, size_t count,
-                            struct sorted_view *view) {
+                            struct buffer *sorted) {
+    const void **items = buffer_extend(sorted, count * sizeof(*items));
     struct ranked_partition *dealt = calloc(count + 1, sizeof(*dealt));
     uint32_t *ends = calloc(count + 1, sizeof(*ends));
-    bool has_room = dealt != NULL && ends != NULL;
+    bool has_room = items != NULL && dealt != NULL && ends != NULL;
     if (has_room) {
         deal_partitions(ranked, count, dealt, ends);
         for (size_t range = 0, start = 0; range < count; start = ends[range++]) {
@@ -260,8 +305,8 @@ static bool sort_partitions(const struct ranked_partition *ranked, size_t count,
                 qsort(dealt + start, ends[range] - start, sizeof(*dealt), compare_ranked);
             }
         }
-        for (; view->count < count; view->count++) {
-            view->items[view->count] = dealt[view->count].partition;
+        for (size_t index = 0; index < count; index++) {
+            items[index] = dealt[index].partition;
         }
     }
     free(dealt);
@@ -269,47 +314,47 @@ static bool sort_partitions(const struct ranked_partition *ranked, size_t count,
     return has_room;
 }
 
-static void collect_partitions(struct memtable *memtable, struct buffer *ranked) {
-    pthread_mutex_lock(&memtable->lock);
-    buffer_reserve(ranked, memtable->partition_count * sizeof(struct ranked_partition));
-    for (size_t index = 0; index < (size_t)1 << memtable->slot_bits; index++) {
-        const struct slot *slot = &memtable->slots[index];
-        struct ranked_partition item = {0, slot->partition};
-        if (item.partition != NULL) {
-            item.rank = (uint64_t)slot->token - (uint64_t)INT64_MIN;
-            buffer_append(ranked, &item, sizeof(item));
-        }
+/* Appends those from `newest` on that the view lacks, up to about `limit`. */
+static void collect_partitions(const struct partition *newest, const struct sorted_view *view,
+                               size_t limit, struct buffer *ranked) {
+    const struct partition *known = view == NULL ? NULL : view->newest_partition;
+    for (size_t count = 0; newest != known && count <= limit; newest = newest->older, count++) {
+        struct ranked_partition item = {(uint64_t)newest->token - (uint64_t)INT64_MIN, newest};
+        buffer_append(ranked, &item, sizeof(item));
     }
-    pthread_mutex_unlock(&memtable->lock);
 }
 
 enum status sorted_view_of_partitions(struct memtable *memtable, enum sorting sorting,
-                                      struct sorted_view **view_out, struct error *error) {
-    size_t needed_count = memtable->partition_count;
-    struct sorted_view *view = acquire_view(memtable, &memtable->sorted_partitions);
-    if (view != NULL && view->complete_count >= needed_count) {
-        *view_out = view;
-        return STATUS_OK;
-    }
-    sorted_view_release(memtable, view);
-    if (sorting == SORTING_BRIEF && needed_count > BRIEF_SORT_COUNT) {
-        return too_much_to_sort(error);
-    }
+                                      struct sorted_items *items, struct error *error) {
+    /* The view is taken first, so that it holds none that is newer than `newest`. */
+    sorted_view_release(memtable, items->view);
+    items->view = acquire_view(memtable, &memtable->sorted_partitions);
+    const struct partition *newest = memtable->newest_partition;
 
-    struct buffer ranked = {0};
-    collect_partitions(memtable, &ranked);
-    size_t count = BUFFER_COUNT(&ranked, struct ranked_partition);
-    view = ranked.failed ? NULL : allocate_view(memtable, count);
-    bool is_sorted = view != NULL &&
-                     sort_partitions(BUFFER_ITEMS(&ranked, struct ranked_partition), count, view);
-    buffer_free(&ranked);
-    if (!is_sorted) {
-        sorted_view_release(memtable, view);
+    struct buffer *ranked = &items->scratch;
+    buffer_clear(ranked);
+    buffer_clear(&items->recent);
+    collect_partitions(newest, items->view, sorting == SORTING_BRIEF ? BRIEF_SORT_COUNT : SIZE_MAX,
+                       ranked);
+    size_t count = BUFFER_COUNT(ranked, struct ranked_partition);
+    enum status status = check_effort(items, count, sorting, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (ranked->failed ||
+        !sort_partitions(BUFFER_ITEMS(ranked, struct ranked_partition), count, &items->recent)) {
         return error_no_memory(error);
     }
+    buffer_shrink(ranked, KEPT_BUFFER_BYTES);
+    if (!is_worth_sharing(items, count, sorting)) {
+        return STATUS_OK;
+    }
 
-    view->complete_count = needed_count;
-    share_view(memtable, &memtable->sorted_partitions, view);
-    *view_out = view;
+    struct sorted_view *view = merge_into_view(memtable, items, search_partition);
+    if (view == NULL) {
+        return error_no_memory(error);
+    }
+    view->newest_partition = newest;
+    adopt_view(memtable, &memtable->sorted_partitions, view, items);
     return STATUS_OK;
 }

@@ -4,11 +4,16 @@
 
 #include "memtable/layout.h"
 
-/* A partition's entries as two sorted arrays: a shared view, and what was written since. */
-struct sorted_entries {
+/* Entries or partitions as two sorted arrays: a shared view, and what was written since. */
+struct sorted_items {
     struct sorted_view *view; /* May be NULL. */
     struct buffer recent;     /* Of `const void *`, like a view's items. */
     struct buffer scratch;
+};
+
+enum {
+    /* What the loop thread may sort or merge for one read. */
+    BRIEF_SORT_COUNT = 2048
 };
 
 enum sorting {
@@ -17,14 +22,12 @@ enum sorting {
     SORTING_ONCE,   /* For a flush, after which nobody needs it. */
 };
 
-/* Replaces what `entries` held. */
+/* Each replaces what `items` held. */
 enum status sorted_view_of_entries(struct memtable *memtable, struct partition *partition,
-                                   enum sorting sorting, struct sorted_entries *entries,
+                                   enum sorting sorting, struct sorted_items *items,
                                    struct error *error);
-
-/* The partitions in key order. The caller releases *view_out. */
 enum status sorted_view_of_partitions(struct memtable *memtable, enum sorting sorting,
-                                      struct sorted_view **view_out, struct error *error);
+                                      struct sorted_items *items, struct error *error);
 
 /* Accepts a NULL view. */
 void sorted_view_release(struct memtable *memtable, struct sorted_view *view);
@@ -38,13 +41,8 @@ struct entry_position {
 };
 
 static inline struct entry_position entry_position_of(const struct entry *entry) {
-    if (entry->row[1] < 0x80) {
-        return (struct entry_position){entry->row[0], {entry->row + 2, entry->row[1]}};
-    }
-
-    struct byte_reader reader = byte_reader_of(entry_row(entry));
-    struct row_prefix prefix = row_take_prefix(&reader);
-    return (struct entry_position){prefix.kind, prefix.clustering};
+    const uint8_t *key = entry->row + 1;
+    return (struct entry_position){entry->row[0], load_sized(&key)};
 }
 
 static inline int entry_compare_to(const struct entry *entry, struct entry_position position) {
@@ -52,8 +50,10 @@ static inline int entry_compare_to(const struct entry *entry, struct entry_posit
     return row_compare_position(own.kind, own.clustering, position.kind, position.clustering);
 }
 
-/* The first of the sorted entries that is at or after the position. */
+/* The first of the sorted items that is at or after the position. */
 size_t entries_lower_bound(const void *const *entries, size_t count,
                            struct entry_position position);
+size_t partitions_lower_bound(const void *const *partitions, size_t count,
+                              struct partition_key key);
 
 #endif

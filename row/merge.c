@@ -87,15 +87,6 @@ bool row_merge(struct row_buffer *target, const struct row *other, struct row_bu
     return true;
 }
 
-static bool is_dropped(const struct table_settings *settings, uint32_t column_id) {
-    for (size_t index = 0; index < settings->dropped_column_count; index++) {
-        if (settings->dropped_column_ids[index] == column_id) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool has_tombstone(const struct row *row) {
     for (size_t index = 0; index < row->cell_count; index++) {
         if (row->cells[index].kind == CELL_TOMBSTONE) {
@@ -105,37 +96,41 @@ static bool has_tombstone(const struct row *row) {
     return false;
 }
 
-void row_remove_hidden(struct row_buffer *target, int64_t covering_timestamp,
+static bool is_hidden(const struct cell *cell, const struct hiding *hiding,
+                      const struct table_settings *settings) {
+    int64_t timestamp = cell->stamp.timestamp;
+    bool is_cleared = cell->path.length > 0 && cell->column_id == hiding->cleared_column_id &&
+                      timestamp <= hiding->cleared_timestamp;
+    return cell->column_id != COLUMN_KEY_SPELLING &&
+           (timestamp <= hiding->covering_timestamp || is_cleared ||
+            table_settings_hide(settings, cell->column_id, timestamp));
+}
+
+void row_remove_hidden(struct row_buffer *target, struct hiding *hiding,
                        const struct table_settings *settings) {
-    if (covering_timestamp == TIMESTAMP_NONE && settings->dropped_column_count == 0 &&
-        !has_tombstone(&target->row)) {
+    if (hiding->covering_timestamp == TIMESTAMP_NONE && hiding->cleared_column_id == 0 &&
+        settings->drop_count == 0 && !has_tombstone(&target->row)) {
         return;
     }
 
     /* A deletion sorts before the cells that it hides, so one pass sees it in time. */
     struct cell *cells = row_buffer_cells(target);
-    uint32_t cleared_column_id = COLUMN_DELETION;
-    int64_t cleared_timestamp = TIMESTAMP_NONE;
     size_t kept = 0;
     for (size_t index = 0; index < target->row.cell_count; index++) {
         const struct cell *cell = &cells[index];
-        int64_t timestamp = cell->stamp.timestamp;
-        bool is_hidden = timestamp <= covering_timestamp ||
-                         (cell->column_id == cleared_column_id && timestamp <= cleared_timestamp);
-        if ((is_hidden && cell->column_id != COLUMN_KEY_SPELLING) ||
-            is_dropped(settings, cell->column_id)) {
+        if (is_hidden(cell, hiding, settings)) {
             continue;
         }
 
         if (cell->column_id == COLUMN_DELETION) {
-            covering_timestamp = timestamp;
+            hiding->covering_timestamp = cell->stamp.timestamp;
         } else if (cell->kind == CELL_TOMBSTONE && cell->path.length == 0) {
-            cleared_column_id = cell->column_id;
-            cleared_timestamp = timestamp;
+            hiding->cleared_column_id = cell->column_id;
+            hiding->cleared_timestamp = cell->stamp.timestamp;
         }
         cells[kept++] = *cell;
     }
-    row_set_kept_count(target, kept);
+    target->row.cell_count = kept;
 }
 
 void row_keep_live(struct row_buffer *target, int64_t now_seconds) {
@@ -150,5 +145,5 @@ void row_keep_live(struct row_buffer *target, int64_t now_seconds) {
             kept++;
         }
     }
-    row_set_kept_count(target, kept);
+    target->row.cell_count = kept;
 }

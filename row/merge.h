@@ -26,20 +26,24 @@ bool row_make_boundary(struct row_buffer *target, struct bytes clustering, struc
 /* Merges another version into `target`, by way of `scratch`. False when out of memory. */
 bool row_merge(struct row_buffer *target, const struct row *other, struct row_buffer *scratch);
 
-/*
- * Removes the cells of dropped columns, and those hidden by a deletion: one at
- * `covering_timestamp`, the row's own, or their collection's.
- */
-void row_remove_hidden(struct row_buffer *target, int64_t covering_timestamp,
+/* The deletions met so far in a row, which a row in pieces carries from one to the next. */
+struct hiding {
+    int64_t covering_timestamp; /* Start with the partition's or range's, and the rest zero. */
+    uint32_t cleared_column_id;
+    int64_t cleared_timestamp;
+};
+
+/* Removes the cells of dropped columns, and those that a deletion hides. */
+void row_remove_hidden(struct row_buffer *target, struct hiding *hiding,
                        const struct table_settings *settings);
 
-/* Keeps only live cells. Hidden ones must be gone already. */
+/* Keeps only live cells, and the key's spelling. Hidden ones must be gone already. */
 void row_keep_live(struct row_buffer *target, int64_t now_seconds);
 
-/* Ends an in-place filter. A key's spelling alone is no row. */
-static inline void row_set_kept_count(struct row_buffer *target, size_t count) {
-    bool is_only_spelling = count == 1 && target->row.cells[0].column_id == COLUMN_KEY_SPELLING;
-    target->row.cell_count = is_only_spelling ? 0 : count;
+/* A key's spelling alone is no row. */
+static inline bool row_is_empty(const struct row *row) {
+    return row->cell_count == 0 ||
+           (row->cell_count == 1 && row->cells[0].column_id == COLUMN_KEY_SPELLING);
 }
 
 #endif

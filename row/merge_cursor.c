@@ -1,285 +1,76 @@
 #include "row/merge_cursor.h"
 
-#include "row/merge.h"
-
-#include <sys/param.h>
-
-static struct cursor **queue_items(const struct cursor_queue *queue) {
-    return BUFFER_ITEMS(&queue->cursors, struct cursor *);
-}
-
-static size_t queue_end(const struct cursor_queue *queue) {
-    return BUFFER_COUNT(&queue->cursors, struct cursor *);
-}
-
-static void queue_clear(struct cursor_queue *queue) {
-    buffer_clear(&queue->cursors);
-    queue->first = 0;
-    queue->taken_count = 0;
-}
-
-static void queue_append(struct cursor_queue *queue, struct cursor *cursor) {
-    buffer_append(&queue->cursors, &cursor, sizeof(struct cursor *));
-}
-
-/* Takes out the cursor at `index`, keeping the order of the others. */
-static void queue_remove(struct cursor_queue *queue, size_t index) {
-    struct cursor **items = queue_items(queue);
-    for (; index > queue->first; index--) {
-        items[index] = items[index - 1];
-    }
-    queue->first++;
-}
-
-static int compare_partitions(const struct merge_cursor *merge, const struct cursor *left,
-                              const struct cursor *right) {
-    (void)merge;
-    int order = partition_key_compare(left->partition, right->partition);
-    return order != 0 ? order : (int)right->is_pending - (int)left->is_pending;
-}
-
-static int compare_rows(const struct merge_cursor *merge, const struct cursor *left,
+static int compare_rows(const struct cursor_queue *queue, const struct cursor *left,
                         const struct cursor *right) {
     int order = row_compare_position(left->row.row.kind, left->row.row.clustering,
                                      right->row.row.kind, right->row.row.clustering);
-    return merge->reversed ? -order : order;
-}
-
-typedef int cursor_order(const struct merge_cursor *merge, const struct cursor *left,
-                         const struct cursor *right);
-
-/*
- * Moves the cursor at `index` back to its place among the sorted ones behind it. Time series come
- * in long stretches from one source, so this usually costs one comparison, where a heap needs two.
- */
-static inline void queue_sink(const struct merge_cursor *merge, struct cursor_queue *queue,
-                              size_t index, cursor_order *compare) {
-    struct cursor **items = queue_items(queue);
-    struct cursor *sinking = items[index];
-    size_t end = queue_end(queue);
-    for (; index + 1 < end && compare(merge, items[index + 1], sinking) < 0; index++) {
-        items[index] = items[index + 1];
-    }
-    items[index] = sinking;
-}
-
-static inline void queue_sort(const struct merge_cursor *merge, struct cursor_queue *queue,
-                              cursor_order *compare) {
-    for (size_t index = queue_end(queue); index-- > queue->first;) {
-        queue_sink(merge, queue, index, compare);
-    }
-}
-
-/* Takes every cursor that ties with the first. */
-static inline void queue_take_front(const struct merge_cursor *merge, struct cursor_queue *queue,
-                                    cursor_order *compare) {
-    struct cursor **items = queue_items(queue);
-    size_t index = queue->first + 1;
-    while (index < queue_end(queue) && compare(merge, items[index], items[queue->first]) == 0) {
-        index++;
-    }
-    queue->taken_count = index - queue->first;
+    return queue->is_reversed ? -order : order;
 }
 
 void merge_cursor_free(struct merge_cursor *merge) {
-    buffer_free(&merge->head.cells);
-    buffer_free(&merge->by_partition.cursors);
-    buffer_free(&merge->by_row.cursors);
-    buffer_free(&merge->boundary.cells);
+    buffer_free(&merge->queue.cursors);
+    buffer_free(&merge->joined);
+    buffer_free(&merge->result.cells);
     buffer_free(&merge->scratch.cells);
-    arena_free(&merge->head_bytes);
 }
 
-void merge_cursor_reset(struct merge_cursor *merge, const struct table_settings *settings) {
+void merge_cursor_begin_slice(struct merge_cursor *merge, struct slice slice, bool reversed) {
+    queue_clear(&merge->queue);
+    buffer_clear(&merge->joined);
+    merge->queue.is_reversed = reversed;
+    merge->is_at_head = false;
+    merge->has_more_cells = false;
+    merge->slice = slice;
+    merge->range_deletion = STAMP_NONE;
+}
+
+void merge_cursor_begin_head(struct merge_cursor *merge, const struct table_settings *settings) {
+    merge_cursor_begin_slice(merge, SLICE_ALL, false);
+    merge->is_at_head = true;
     merge->settings = settings;
-    merge->has_partition = false;
-    merge->head.row.cell_count = 0;
-    queue_clear(&merge->by_partition);
-    queue_clear(&merge->by_row);
-}
-
-void merge_cursor_add(struct merge_cursor *merge, struct cursor *cursor) {
-    cursor->is_pending = false;
-    queue_append(&merge->by_partition, cursor);
-}
-
-/* The cursors that are on the open partition. */
-static struct cursor *partition_cursor(const struct merge_cursor *merge, size_t index) {
-    return queue_items(&merge->by_partition)[merge->by_partition.first + index];
-}
-
-static bool copy_into(struct arena *arena, struct bytes *bytes) {
-    if (bytes->length == 0) {
-        return true;
-    }
-    bytes->data = arena_copy(arena, *bytes);
-    return bytes->data != NULL;
-}
-
-/* The head must outlast the blocks that it came from, since the cursors move on to the rows. */
-static bool detach_head(struct merge_cursor *merge) {
-    arena_reset(&merge->head_bytes);
-    struct cell *cells = row_buffer_cells(&merge->head);
-    for (size_t index = 0; index < merge->head.row.cell_count; index++) {
-        if (!copy_into(&merge->head_bytes, &cells[index].path) ||
-            !copy_into(&merge->head_bytes, &cells[index].value)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static enum status open_partition(struct merge_cursor *merge, struct partition_key key,
-                                  struct error *error) {
-    merge->has_partition = true;
-    merge->partition = key;
-    merge->head.row.cell_count = 0;
     merge->partition_deletion = STAMP_NONE;
-    merge->step_count++;
-
-    for (size_t index = 0; index < merge->by_partition.taken_count; index++) {
-        struct cursor *cursor = partition_cursor(merge, index);
-        enum status status = cursor->operations->read_head(cursor, error);
-        if (status != STATUS_OK) {
-            return status;
-        }
-        if (cursor->has_row && !row_merge(&merge->head, &cursor->row.row, &merge->scratch)) {
-            return error_no_memory(error);
-        }
-    }
-    if (merge->head.row.cell_count == 0) {
-        return STATUS_OK;
-    }
-
-    row_remove_hidden(&merge->head, TIMESTAMP_NONE, merge->settings);
-    merge->partition_deletion = row_deletion(&merge->head.row, COLUMN_DELETION);
-    return detach_head(merge) ? STATUS_OK : error_no_memory(error);
 }
 
-enum status merge_cursor_find_partition(struct merge_cursor *merge, struct partition_key key,
-                                        struct error *error) {
-    struct cursor_queue *queue = &merge->by_partition;
-    if (queue->cursors.failed) {
-        return error_no_memory(error);
-    }
-
-    struct cursor **items = queue_items(queue);
-    for (size_t index = 0; index < queue_end(queue); index++) {
-        struct cursor *cursor = items[index];
-        enum status status = cursor->operations->find_partition(cursor, key, error);
-        if (status != STATUS_OK) {
-            return status;
-        }
-        if (cursor->has_partition) {
-            items[queue->taken_count++] = cursor;
-        }
-    }
-    queue->cursors.length = queue->taken_count * sizeof(struct cursor *);
-    return open_partition(merge, key, error);
+static struct stamp stronger_range_deletion(const struct merge_cursor *merge, struct stamp known,
+                                            const struct cursor *cursor) {
+    return cursor->open_deletion.timestamp > merge->partition_deletion.timestamp
+               ? deletion_winner(known, cursor->open_deletion)
+               : known;
 }
 
-enum status merge_cursor_begin_scan(struct merge_cursor *merge, struct partition_key key,
-                                    struct error *error) {
-    struct cursor_queue *queue = &merge->by_partition;
-    if (queue->cursors.failed) {
-        return error_no_memory(error);
-    }
-
-    for (size_t index = 0; index < queue_end(queue); index++) {
-        struct cursor *cursor = queue_items(queue)[index];
-        cursor->is_pending = true;
-        cursor->partition = cursor->first_token > key.token
-                                ? (struct partition_key){cursor->first_token, {0}}
-                                : key;
-    }
-    queue_sort(merge, queue, compare_partitions);
-    return STATUS_OK;
-}
-
-/* Opens the cursor at `index` or moves it to its next partition, and sorts it back in. */
-static enum status advance_partition(struct merge_cursor *merge, size_t index,
-                                     struct error *error) {
-    struct cursor *cursor = queue_items(&merge->by_partition)[index];
-    enum status status = cursor->is_pending
-                             ? cursor->operations->seek_partition(cursor, cursor->partition, error)
-                             : cursor->operations->next_partition(cursor, error);
-    cursor->is_pending = false;
-
-    if (status == STATUS_OK && cursor->has_partition) {
-        queue_sink(merge, &merge->by_partition, index, compare_partitions);
-    } else {
-        queue_remove(&merge->by_partition, index);
-    }
-    return status;
-}
-
-enum status merge_cursor_next_partition(struct merge_cursor *merge, struct error *error) {
-    struct cursor_queue *queue = &merge->by_partition;
-    enum status status = STATUS_OK;
-    while (status == STATUS_OK && queue->taken_count > 0) {
-        status = advance_partition(merge, queue->first + --queue->taken_count, error);
-    }
-    while (status == STATUS_OK && queue->first < queue_end(queue) &&
-           partition_cursor(merge, 0)->is_pending) {
-        status = advance_partition(merge, queue->first, error);
-    }
-
-    merge->has_partition = false;
-    if (status != STATUS_OK || queue->first == queue_end(queue)) {
+enum status merge_cursor_join(struct merge_cursor *merge, struct cursor *cursor,
+                              struct error *error) {
+    assert(cursor->has_partition && merge->queue.taken_count == 0);
+    enum status status =
+        merge->is_at_head
+            ? cursor->operations->open_head(cursor, error)
+            : cursor->operations->open_slice(cursor, merge->slice, merge->queue.is_reversed, error);
+    if (status != STATUS_OK) {
         return status;
     }
 
-    queue_take_front(merge, queue, compare_partitions);
-    return open_partition(merge, partition_cursor(merge, 0)->partition, error);
+    if (!merge->is_at_head) {
+        buffer_append(&merge->joined, &cursor, sizeof(struct cursor *));
+        merge->range_deletion = stronger_range_deletion(merge, merge->range_deletion, cursor);
+    }
+    bool has_memory = !merge->joined.failed &&
+                      (!cursor->has_row || queue_insert(&merge->queue, cursor, compare_rows));
+    return has_memory ? STATUS_OK : error_no_memory(error);
 }
 
-/* A cursor that has left the slice still counts: its last deletion reaches to the slice's end. */
-static struct stamp strongest_range_deletion(const struct merge_cursor *merge) {
-    struct stamp strongest = STAMP_NONE;
-    for (size_t index = 0; index < merge->by_partition.taken_count; index++) {
-        strongest = deletion_winner(strongest, partition_cursor(merge, index)->open_deletion);
-    }
-    return strongest.timestamp > merge->partition_deletion.timestamp ? strongest : STAMP_NONE;
-}
-
-enum status merge_cursor_open_slice(struct merge_cursor *merge, struct slice slice, bool reversed,
-                                    struct error *error) {
-    queue_clear(&merge->by_row);
-    merge->reversed = reversed;
-    if (bytes_compare(slice.start, slice.end) >= 0) {
-        return STATUS_OK;
-    }
-
-    for (size_t index = 0; index < merge->by_partition.taken_count; index++) {
-        struct cursor *cursor = partition_cursor(merge, index);
-        enum status status = cursor->operations->open_slice(cursor, slice, reversed, error);
-        if (status != STATUS_OK) {
-            return status;
-        }
-        if (cursor->has_row) {
-            queue_append(&merge->by_row, cursor);
-        }
-    }
-
-    merge->step_count++;
-    merge->range_deletion = strongest_range_deletion(merge);
-    queue_sort(merge, &merge->by_row, compare_rows);
-    return merge->by_row.cursors.failed ? error_no_memory(error) : STATUS_OK;
-}
-
-static enum status advance_rows(struct merge_cursor *merge, struct error *error) {
-    struct cursor_queue *queue = &merge->by_row;
+enum status merge_cursor_advance(struct merge_cursor *merge, struct error *error) {
+    struct cursor_queue *queue = &merge->queue;
+    merge->has_more_cells = false;
     while (queue->taken_count > 0) {
-        size_t index = queue->first + --queue->taken_count;
+        size_t index = --queue->taken_count;
         struct cursor *cursor = queue_items(queue)[index];
-        enum status status = cursor->operations->next_row(cursor, error);
+        enum status status = cursor->operations->skip_rows(cursor, merge->taken_row_count, error);
         if (status != STATUS_OK) {
             return status;
         }
 
-        merge->step_count++;
         if (cursor->has_row) {
-            queue_sink(merge, queue, index, compare_rows);
+            queue_sink(queue, index, compare_rows);
         } else {
             queue_remove(queue, index);
         }
@@ -287,49 +78,162 @@ static enum status advance_rows(struct merge_cursor *merge, struct error *error)
     return STATUS_OK;
 }
 
+/* Boundaries */
+
+/* A cursor that has left the slice still counts: its last deletion reaches to the slice's end. */
+static struct stamp strongest_range_deletion(const struct merge_cursor *merge) {
+    struct stamp strongest = STAMP_NONE;
+    for (size_t index = 0; index < BUFFER_COUNT(&merge->joined, struct cursor *); index++) {
+        strongest = stronger_range_deletion(merge, strongest,
+                                            BUFFER_ITEMS(&merge->joined, struct cursor *)[index]);
+    }
+    return strongest;
+}
+
 /* The result has no cells if the deletion in force stays the same. */
 static bool cross_boundary(struct merge_cursor *merge, struct cursor **taken) {
-    uint32_t far_side = merge->reversed ? COLUMN_DELETION_BEFORE : COLUMN_DELETION;
-    for (size_t index = 0; index < merge->by_row.taken_count; index++) {
+    bool reversed = merge->queue.is_reversed;
+    uint32_t far_side = reversed ? COLUMN_DELETION_BEFORE : COLUMN_DELETION;
+    for (size_t index = 0; index < merge->queue.taken_count; index++) {
         taken[index]->open_deletion = row_deletion(&taken[index]->row.row, far_side);
     }
 
     struct stamp left = merge->range_deletion;
     struct stamp entered = strongest_range_deletion(merge);
     merge->range_deletion = entered;
+    merge->has_more_cells = false;
     if (stamp_equal(&left, &entered)) {
         left = STAMP_NONE;
         entered = STAMP_NONE;
     }
-    return row_make_boundary(&merge->boundary, taken[0]->row.row.clustering,
-                             merge->reversed ? entered : left, merge->reversed ? left : entered);
+    return row_make_boundary(&merge->result, taken[0]->row.row.clustering,
+                             reversed ? entered : left, reversed ? left : entered);
 }
 
-enum status merge_cursor_next_row(struct merge_cursor *merge, struct row_buffer **row_out,
+/* Rows */
+
+/* Gives cells to each taken cursor whose last ones are used up. */
+static enum status refill(struct merge_cursor *merge, bool is_new_row, struct error *error) {
+    merge->has_more_cells = false;
+    for (size_t index = 0; index < merge->queue.taken_count; index++) {
+        struct cursor *cursor = queue_items(&merge->queue)[index];
+        if (is_new_row ||
+            (cursor->has_more_cells && cursor->merged_cell_count == cursor->row.row.cell_count)) {
+            enum status status = cursor->operations->read_cells(cursor, error);
+            if (status != STATUS_OK) {
+                return status;
+            }
+            assert(cursor->row.row.cell_count > 0);
+            cursor->merged_cell_count = 0;
+        }
+        merge->has_more_cells |= cursor->has_more_cells;
+    }
+    return STATUS_OK;
+}
+
+/* Up to this cell every version is known. NULL if they are known to the row's end. */
+static const struct cell *find_frontier(struct cursor *const *taken, size_t count) {
+    const struct cell *frontier = NULL;
+    for (size_t index = 0; index < count; index++) {
+        const struct row *row = &taken[index]->row.row;
+        const struct cell *last = &row->cells[row->cell_count - 1];
+        if (taken[index]->has_more_cells &&
+            (frontier == NULL || cell_compare_position(last, frontier) < 0)) {
+            frontier = last;
+        }
+    }
+    return frontier;
+}
+
+static struct row take_cells_up_to(struct cursor *cursor, const struct cell *frontier) {
+    const struct row *row = &cursor->row.row;
+    size_t first = cursor->merged_cell_count;
+    size_t end = frontier == NULL ? row->cell_count : first;
+    while (end < row->cell_count && cell_compare_position(&row->cells[end], frontier) <= 0) {
+        end++;
+    }
+    cursor->merged_cell_count = end;
+    return (struct row){row->kind, row->clustering, row->cells + first, end - first};
+}
+
+static bool merge_pieces(struct merge_cursor *merge, struct cursor *const *taken) {
+    size_t count = merge->queue.taken_count;
+    const struct cell *frontier = merge->has_more_cells ? find_frontier(taken, count) : NULL;
+    merge->result.row = (struct row){taken[0]->row.row.kind, taken[0]->row.row.clustering, NULL, 0};
+    for (size_t index = 0; index < count; index++) {
+        struct row piece = take_cells_up_to(taken[index], frontier);
+        if (piece.cell_count > 0 && !row_merge(&merge->result, &piece, &merge->scratch)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+enum status merge_cursor_take_row(struct merge_cursor *merge, struct row_buffer **row_out,
                                   struct error *error) {
-    struct cursor_queue *queue = &merge->by_row;
-    *row_out = NULL;
-    enum status status = advance_rows(merge, error);
-    if (status != STATUS_OK || queue->first == queue_end(queue)) {
+    struct cursor_queue *queue = &merge->queue;
+    bool is_new_row = !merge->has_more_cells;
+    if (is_new_row) {
+        assert(queue->taken_count == 0 && queue_count(queue) > 0);
+        queue->taken_count = queue_count_ties(queue, compare_rows);
+        merge->taken_row_count = 1;
+        merge->hiding =
+            (struct hiding){.covering_timestamp = merge_cursor_covering_timestamp(merge)};
+    }
+    enum status status = refill(merge, is_new_row, error);
+    if (status != STATUS_OK) {
         return status;
     }
 
-    queue_take_front(merge, queue, compare_rows);
-    struct cursor **taken = queue_items(queue) + queue->first;
-    struct row_buffer *row = &taken[0]->row;
-    if (row->row.kind == ROW_BOUNDARY) {
-        *row_out = &merge->boundary;
+    struct cursor **taken = queue_items(queue);
+    *row_out = &merge->result;
+    if (taken[0]->row.row.kind == ROW_BOUNDARY) {
         return cross_boundary(merge, taken) ? STATUS_OK : error_no_memory(error);
     }
-
-    for (size_t index = 1; index < queue->taken_count; index++) {
-        if (!row_merge(row, &taken[index]->row.row, &merge->scratch)) {
-            return error_no_memory(error);
-        }
+    if (is_new_row && queue->taken_count == 1 && !merge->has_more_cells) {
+        *row_out = &taken[0]->row;
+    } else if (!merge_pieces(merge, taken)) {
+        return error_no_memory(error);
     }
-    row_remove_hidden(row,
-                      MAX(merge->partition_deletion.timestamp, merge->range_deletion.timestamp),
-                      merge->settings);
-    *row_out = row;
+
+    row_remove_hidden(*row_out, &merge->hiding, merge->settings);
+    if (merge->is_at_head && is_new_row) {
+        merge->partition_deletion = row_deletion(&(*row_out)->row, COLUMN_DELETION);
+    }
     return STATUS_OK;
+}
+
+/* Runs */
+
+static const struct bytes *nearer_limit(const struct bytes *limit, const struct bytes *other,
+                                        bool reversed) {
+    return limit == NULL || (bytes_compare(*other, *limit) < 0) != reversed ? other : limit;
+}
+
+enum status merge_cursor_take_run(struct merge_cursor *merge, struct run_terms *terms,
+                                  struct run **run_out, struct error *error) {
+    struct cursor_queue *queue = &merge->queue;
+    assert(queue->taken_count == 0 && queue_count(queue) > 0);
+    struct cursor **items = queue_items(queue);
+    *run_out = NULL;
+    if (items[0]->row.row.kind != ROW_REGULAR) {
+        return STATUS_OK;
+    }
+
+    if (queue_count(queue) > 1) {
+        const struct bytes *next_key = &items[1]->row.row.clustering;
+        if (bytes_equal(*next_key, items[0]->row.row.clustering)) {
+            return STATUS_OK;
+        }
+        terms->limit = nearer_limit(terms->limit, next_key, queue->is_reversed);
+    }
+
+    terms->covering_timestamp = merge_cursor_covering_timestamp(merge);
+    enum status status = items[0]->operations->find_run(items[0], terms, error);
+    if (status == STATUS_OK && items[0]->run.count > 0) {
+        queue->taken_count = 1;
+        merge->taken_row_count = items[0]->run.count;
+        *run_out = &items[0]->run;
+    }
+    return status;
 }

@@ -27,6 +27,8 @@ enum cell_kind {
     CELL_VALUE,
     CELL_TOMBSTONE,
     CELL_EXPIRED, /* Made by merges: ranks as the value that it was, but has lost the bytes. */
+    /* Made by reads that ask for it: many live elements, as sized paths and values in `value`. */
+    CELL_PACKED,
 };
 
 /* Column ids below COLUMN_FIRST_USER are the model's own. */

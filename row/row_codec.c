@@ -1,10 +1,6 @@
 #include "row/row_codec.h"
 
 enum {
-    CELL_KIND_MASK = 3,
-    CELL_TAKES_NEXT_STAMP = 4,
-    CELL_HAS_PATH = 8,
-    CELL_COLUMN_SHIFT = 4,
     /* Room for the integers of a cell and its stamp, or of a mutation and its row. */
     OVERHEAD_MAX_BYTES = 6 * VARINT_MAX_BYTES,
 };
@@ -51,17 +47,31 @@ static uint8_t *store_row(uint8_t *target, struct row row, size_t stamp_count) {
     return target;
 }
 
-void mutation_append(struct buffer *target, uint64_t storage_id, struct bytes partition_key,
-                     const struct row *row) {
-    size_t room_bytes = OVERHEAD_MAX_BYTES + partition_key.length + row->clustering.length;
+/* Returns the room that the row may need. */
+static size_t measure_row(const struct row *row, size_t *stamp_count_out) {
+    size_t room_bytes = OVERHEAD_MAX_BYTES + row->clustering.length;
     size_t stamp_count = 0;
     for (size_t index = 0; index < row->cell_count; index++) {
         const struct cell *cell = &row->cells[index];
         room_bytes += OVERHEAD_MAX_BYTES + cell->path.length + cell->value.length;
         stamp_count += takes_next_stamp(row->cells, index);
     }
+    *stamp_count_out = stamp_count;
+    return room_bytes;
+}
 
-    uint8_t *start = buffer_reserve(target, room_bytes);
+void row_append(struct buffer *target, const struct row *row) {
+    size_t stamp_count;
+    uint8_t *start = buffer_reserve(target, measure_row(row, &stamp_count));
+    if (start != NULL) {
+        target->length += (size_t)(store_row(start, *row, stamp_count) - start);
+    }
+}
+
+void mutation_append(struct buffer *target, uint64_t storage_id, struct bytes partition_key,
+                     const struct row *row) {
+    size_t stamp_count;
+    uint8_t *start = buffer_reserve(target, measure_row(row, &stamp_count) + partition_key.length);
     if (start == NULL) {
         return;
     }
@@ -73,37 +83,85 @@ void mutation_append(struct buffer *target, uint64_t storage_id, struct bytes pa
     target->length += (size_t)(end - start);
 }
 
-enum status row_decode(struct bytes encoded, struct row_buffer *target, struct error *error) {
+static bool are_cells_sound(struct byte_reader *reader, size_t cell_count, size_t stamp_count) {
+    struct cell previous = {0};
+    size_t taken_count = 0;
+    for (size_t index = 0; index < cell_count && !reader->failed; index++) {
+        uint64_t header = byte_reader_take_varint(reader);
+        struct cell cell = {.column_id = (uint32_t)(header >> CELL_COLUMN_SHIFT)};
+        if (header & CELL_HAS_PATH) {
+            cell.path = byte_reader_take_sized(reader);
+        }
+        byte_reader_take_sized(reader);
+        taken_count += index == 0 || (header & CELL_TAKES_NEXT_STAMP);
+        if ((header & CELL_KIND_MASK) == CELL_PACKED ||
+            (index > 0 && cell_compare_position(&previous, &cell) >= 0)) {
+            return false;
+        }
+        previous = cell;
+    }
+    return !reader->failed && taken_count == stamp_count;
+}
+
+bool row_is_sound(struct bytes encoded) {
     struct byte_reader reader = byte_reader_of(encoded);
-    struct row_prefix prefix = row_take_prefix(&reader);
+    uint8_t kind = byte_reader_take_u8(&reader);
+    byte_reader_take_sized(&reader);
+    size_t stamp_count = byte_reader_take_count(&reader);
+    size_t cell_count = byte_reader_take_count(&reader);
+    for (size_t index = 0; index < stamp_count; index++) {
+        byte_reader_take_u64(&reader);
+        if (byte_reader_take_varint(&reader) & 1) {
+            byte_reader_take_varint(&reader);
+        }
+    }
+    return kind <= ROW_RANGE_DELETION && cell_count > 0 &&
+           are_cells_sound(&reader, cell_count, stamp_count);
+}
+
+struct cell_stream cell_stream_of(const uint8_t *encoded) {
+    struct row_prefix prefix = row_load_prefix(&encoded);
+    const uint8_t *first_stamp = encoded;
+    for (size_t index = 0; index < prefix.stamp_count; index++) {
+        row_load_stamp(&encoded);
+    }
+    return (struct cell_stream){encoded, first_stamp, (uint32_t)prefix.cell_count, false};
+}
+
+struct cell cell_stream_take(struct cell_stream *stream) {
+    assert(stream->remaining_count > 0);
+    struct cell cell;
+    if (row_load_cell(&stream->next_cell, &cell) && stream->has_started) {
+        row_load_stamp(&stream->stamp);
+    }
+
+    const uint8_t *stamp = stream->stamp;
+    cell.stamp = row_load_stamp(&stamp);
+    stream->has_started = true;
+    stream->remaining_count--;
+    return cell;
+}
+
+bool row_decode(const uint8_t *encoded, struct row_buffer *target) {
+    struct row_prefix prefix = row_load_prefix(&encoded);
     struct cell *cells = row_buffer_resize(target, prefix.cell_count);
     if (cells == NULL) {
-        return error_no_memory(error);
+        return false;
     }
     target->row.kind = prefix.kind;
     target->row.clustering = prefix.clustering;
 
-    struct stamp stamp = prefix.stamp_count > 0 ? row_take_stamp(&reader) : STAMP_NONE;
-    struct byte_reader later_stamps = reader;
+    struct stamp stamp = row_load_stamp(&encoded);
+    const uint8_t *later_stamps = encoded;
     for (size_t index = 1; index < prefix.stamp_count; index++) {
-        row_take_stamp(&reader);
+        row_load_stamp(&encoded);
     }
 
     for (size_t index = 0; index < prefix.cell_count; index++) {
-        struct cell *cell = &cells[index];
-        uint64_t header = byte_reader_take_varint(&reader);
-        if (index > 0 && (header & CELL_TAKES_NEXT_STAMP)) {
-            stamp = row_take_stamp(&later_stamps);
+        if (row_load_cell(&encoded, &cells[index]) && index > 0) {
+            stamp = row_load_stamp(&later_stamps);
         }
-        cell->stamp = stamp;
-        cell->column_id = (uint32_t)(header >> CELL_COLUMN_SHIFT);
-        cell->kind = (enum cell_kind)(header & CELL_KIND_MASK);
-        cell->path = header & CELL_HAS_PATH ? byte_reader_take_sized(&reader) : (struct bytes){0};
-        cell->value = byte_reader_take_sized(&reader);
+        cells[index].stamp = stamp;
     }
-
-    if (reader.failed || prefix.kind > ROW_RANGE_DELETION) {
-        return error_set(error, STATUS_CORRUPT, "malformed row");
-    }
-    return STATUS_OK;
+    return true;
 }

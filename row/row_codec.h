@@ -43,6 +43,8 @@ struct mutation {
     struct bytes row;
 };
 
+void row_append(struct buffer *target, const struct row *row);
+
 void mutation_append(struct buffer *target, uint64_t storage_id, struct bytes partition_key,
                      const struct row *row);
 
@@ -62,26 +64,64 @@ struct row_prefix {
     size_t cell_count;
 };
 
-/* Leaves the reader at the first stamp. */
-static inline struct row_prefix row_take_prefix(struct byte_reader *reader) {
+/* Whether outside bytes are one row, with its cells in order. All that follows needs that. */
+bool row_is_sound(struct bytes encoded);
+
+static inline struct bytes load_sized(const uint8_t **source) {
+    size_t length = load_varint(source);
+    *source += length;
+    return (struct bytes){*source - length, length};
+}
+
+/* Leaves the pointer at the first stamp. */
+static inline struct row_prefix row_load_prefix(const uint8_t **source) {
     struct row_prefix prefix;
-    prefix.kind = (enum row_kind)byte_reader_take_u8(reader);
-    prefix.clustering = byte_reader_take_sized(reader);
-    prefix.stamp_count = byte_reader_take_count(reader);
-    prefix.cell_count = byte_reader_take_count(reader);
+    prefix.kind = (enum row_kind)load_varint(source);
+    prefix.clustering = load_sized(source);
+    prefix.stamp_count = load_varint(source);
+    prefix.cell_count = load_varint(source);
     return prefix;
 }
 
-static inline struct stamp row_take_stamp(struct byte_reader *reader) {
+static inline struct stamp row_load_stamp(const uint8_t **source) {
     struct stamp stamp;
-    stamp.timestamp = (int64_t)byte_reader_take_u64(reader);
-    uint64_t lifetime = byte_reader_take_varint(reader);
+    stamp.timestamp = (int64_t)load_u64(*source);
+    *source += sizeof(uint64_t);
+    uint64_t lifetime = load_varint(source);
     stamp.ttl_seconds = (uint32_t)(lifetime >> 1);
-    stamp.expiry_seconds = lifetime & 1 ? (int64_t)byte_reader_take_varint(reader) : EXPIRY_NEVER;
+    stamp.expiry_seconds = lifetime & 1 ? (int64_t)load_varint(source) : EXPIRY_NEVER;
     return stamp;
 }
 
-/* The row borrows from `encoded`. */
-enum status row_decode(struct bytes encoded, struct row_buffer *target, struct error *error);
+enum {
+    CELL_KIND_MASK = 3,
+    CELL_TAKES_NEXT_STAMP = 4,
+    CELL_HAS_PATH = 8,
+    CELL_COLUMN_SHIFT = 4,
+};
+
+/* Sets all but the stamp, and returns whether the cell takes the next one. */
+static inline bool row_load_cell(const uint8_t **source, struct cell *cell) {
+    uint64_t header = load_varint(source);
+    cell->column_id = (uint32_t)(header >> CELL_COLUMN_SHIFT);
+    cell->kind = (enum cell_kind)(header & CELL_KIND_MASK);
+    cell->path = header & CELL_HAS_PATH ? load_sized(source) : (struct bytes){0};
+    cell->value = load_sized(source);
+    return header & CELL_TAKES_NEXT_STAMP;
+}
+
+/* The cells of an encoded row, one at a time. It is small, since a row may have many versions. */
+struct cell_stream {
+    const uint8_t *next_cell;
+    const uint8_t *stamp; /* That of the last cell taken, or the first. */
+    uint32_t remaining_count;
+    bool has_started;
+};
+
+struct cell_stream cell_stream_of(const uint8_t *encoded);
+struct cell cell_stream_take(struct cell_stream *stream);
+
+/* The row borrows from `encoded`. False when out of memory. */
+bool row_decode(const uint8_t *encoded, struct row_buffer *target);
 
 #endif

@@ -1,69 +1,101 @@
 /*
- * A decoded block: sorted rows that can be searched and read in any order. It is immutable, lives
- * in one allocation and is released as a cache entry. Index blocks are blocks like any other.
+ * A block of rows in memory. Its numbers stay packed, so the cache holds about what the disk does,
+ * and a reader unpacks only the groups that it needs. It is immutable and released as a cache
+ * entry.
  */
 #ifndef SSTABLE_BLOCK_H
 #define SSTABLE_BLOCK_H
 
 #include "base/cache.h"
-#include "row/key.h"
-#include "row/row_codec.h"
 #include "sstable/shape.h"
 #include "sstable/values.h"
 
 struct block_partition {
-    int64_t token;
-    struct span key;
+    struct partition_key key;
     uint32_t first_row;
-    uint32_t end_row;
+    uint32_t first_mark;
 };
 
-struct block_row {
-    struct span clustering;
-    uint32_t shape_offset;
-    uint32_t first_span;
-    uint32_t first_stamp;
-    uint16_t partition;
-    uint8_t kind;
+/* A head or a boundary. */
+struct block_mark {
+    enum row_kind kind;
+    uint32_t row; /* That many rows stand before it. */
+    struct bytes clustering;
+    const uint8_t *encoded;
+};
+
+/* Where each row's values start in a series. Without either array, every row has `stride`. */
+struct placement {
+    uint32_t stride;
+    const uint64_t *present; /* If no row has more than one. */
+    const uint32_t *starts;  /* For each word of that, or else for each row. */
+};
+
+struct block_series {
+    uint64_t id;
+    struct placement placement;
+    struct values values;
+};
+
+struct block_stamps {
+    bool has_relative_expiries;
+    struct integers fields[STAMP_FIELD_COUNT];
 };
 
 struct block {
     struct cache_entry entry;
-    size_t partition_count; /* At least one, each with at least one row. */
     size_t row_count;
-    bool has_boundaries;
+    size_t mark_count;
+    size_t partition_count; /* At least one, each with a row or a mark. */
+    size_t component_count;
+    bool continues; /* The last row or mark has more cells, in the frames that follow. */
 
-    const struct block_partition *partitions;
-    const struct stamp *stamps;
-    const struct block_row *rows;
-    const struct span *spans; /* The paths and values of cells. */
+    const struct block_partition *partitions; /* With one more, where the last ends. */
+    const struct block_mark *marks;
+    const struct values *components;
+
     const uint8_t *shapes;
-    const uint8_t *data;
+    const struct shape_entry *shape_entries;
+    const uint32_t *part_series;
+    size_t shape_count;
+    struct integers row_shapes;
+    const uint64_t *dead_rows; /* Those without any value. NULL if there are none. */
+
+    const struct integers *time_words; /* NULL, or what timestamps are stored as offsets from. */
+    uint64_t time_factor;
+    struct block_stamps first_stamps;
+    struct block_stamps later_stamps;
+    struct placement later_placement;
+
+    const struct block_series *series;
+    size_t series_count;
+
+    size_t slot_count; /* What a struct unpacked needs, like the next. */
+    size_t room_count;
 };
 
-/* A place in the order of a whole file. */
-struct position {
-    struct partition_key partition;
-    enum row_kind kind;
-    struct bytes clustering;
-};
+/* With room for the two sections, which the caller fills and then parses. NULL on no memory. */
+struct block *block_allocate(size_t numbers_bytes, size_t text_bytes, uint8_t **numbers_out,
+                             uint8_t **text_out);
 
-static inline struct bytes block_bytes_at(const struct block *block, struct span span) {
-    return (struct bytes){block->data + span.offset, span.length};
+/* Malformed sections give STATUS_CORRUPT. `scratch` is a table that may be reused. */
+enum status block_parse(struct block *block, struct bytes numbers, struct bytes text,
+                        struct shape_table *scratch, struct error *error);
+
+static inline const struct block *block_retain(const struct block *block) {
+    atomic_fetch_add(&((struct block *)block)->entry.reference_count, 1);
+    return block;
 }
 
-static inline struct partition_key block_partition_key(const struct block *block, size_t index) {
-    const struct block_partition *partition = &block->partitions[index];
-    return (struct partition_key){partition->token, block_bytes_at(block, partition->key)};
+/* Accepts NULL. */
+static inline void block_release(const struct block *block) {
+    if (block != NULL) {
+        cache_entry_release((struct cache_entry *)&block->entry);
+    }
 }
 
-/* The sign of the row's position less `position`. */
-int block_compare_row(const struct block *block, size_t row, const struct position *position);
-
-/* The first row at or after the position, or the row count. `hint` is a row that may be near it. */
-size_t block_lower_bound(const struct block *block, const struct position *position, size_t hint);
-
-/* The row borrows from the block. False when out of memory. */
-bool block_read_row(const struct block *block, size_t row, struct row_buffer *target);
+static inline bool block_ends_with_mark(const struct block *block) {
+    return block->mark_count > 0 && block->marks[block->mark_count - 1].row == block->row_count;
+}
 
 #endif

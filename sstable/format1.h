@@ -1,23 +1,16 @@
-/* Turns the columns of a block back into rows; see shape.h. All zeros is a ready decoder. */
-#ifndef SSTABLE_BLOCK_DECODER_H
-#define SSTABLE_BLOCK_DECODER_H
+/* Reads the blocks of format 1, by encoding them again as those of today. Private to this folder.
+ */
+#ifndef SSTABLE_FORMAT1_H
+#define SSTABLE_FORMAT1_H
 
-#include "base/arena.h"
-#include "sstable/block.h"
+#include "sstable/frame.h"
+#include "sstable/values.h"
 
-struct block_decoder {
-    /* The caller fills these two with a block's sections. */
-    struct buffer numbers;
-    struct value_decoder values; /* The text goes in `values.data`. */
-
-    struct shape_table shapes;
-    struct arena scratch;
-};
-
-void block_decoder_free(struct block_decoder *decoder);
-
-/* The caller releases *block_out. Malformed sections give STATUS_CORRUPT. */
-enum status block_decode(struct block_decoder *decoder, struct block **block_out,
-                         struct error *error);
+/*
+ * Takes a frame of rows or of the index. The encoder's sections then hold the same as a frame of
+ * FRAME_ROWS or FRAME_INDEX would.
+ */
+enum status format1_convert(struct frame_unpacker *unpacker, const struct frame *frame,
+                            struct value_encoder *encoder, struct error *error);
 
 #endif

@@ -8,15 +8,14 @@
 enum {
     LZ4_ACCELERATION = 4,
     ZSTD_LEVEL = 3,
+    /* Packed numbers are read where they lie, unless compressing them saves this part of them. */
+    NUMBERS_LEAST_GAIN_DIVISOR = 8,
     /* Above any real section: keeps a forged length from sizing an allocation. */
     SECTION_MAX_BYTES = 1 << 30,
 };
 
 void frame_packer_free(struct frame_packer *packer) {
     ZSTD_freeCCtx(packer->zstd);
-    for (size_t section = 0; section < SECTION_COUNT; section++) {
-        buffer_free(&packer->compressed[section]);
-    }
 }
 
 void frame_unpacker_free(struct frame_unpacker *unpacker) {
@@ -29,87 +28,116 @@ static uint64_t checksum(struct cache_key place, const uint8_t *frame, size_t le
     return XXH3_64bits_withSeed(frame + sizeof(uint64_t), length - sizeof(uint64_t), seed);
 }
 
-/* Returns the section itself if it does not shrink, or if there is no memory to shrink it in. */
-static struct bytes compress(struct frame_packer *packer, struct bytes plain, struct buffer *room) {
+/* Stores the section as it is if it does not shrink enough. Returns the length. */
+static size_t store_section(struct frame_packer *packer, struct bytes plain,
+                            size_t least_gain_bytes, uint8_t *target) {
     if (packer->compression == FRAME_ZSTD && packer->zstd == NULL) {
         packer->zstd = ZSTD_createCCtx();
     }
-    uint8_t *target = buffer_reserve(room, ZSTD_compressBound(plain.length));
-    if (target == NULL || plain.length == 0) {
-        return plain;
-    }
 
     size_t length = 0;
-    if (packer->compression == FRAME_LZ4) {
-        length =
-            (size_t)LZ4_compress_fast((const char *)plain.data, (char *)target, (int)plain.length,
-                                      (int)room->capacity, LZ4_ACCELERATION);
-    } else if (packer->zstd != NULL) {
-        length = ZSTD_compressCCtx(packer->zstd, target, room->capacity, plain.data, plain.length,
+    if (plain.length > 0 && packer->compression == FRAME_LZ4) {
+        length = (size_t)LZ4_compress_fast((const char *)plain.data, (char *)target,
+                                           (int)plain.length, (int)plain.length, LZ4_ACCELERATION);
+    } else if (plain.length > 0 && packer->zstd != NULL) {
+        length = ZSTD_compressCCtx(packer->zstd, target, plain.length, plain.data, plain.length,
                                    ZSTD_LEVEL);
     }
-    return length > 0 && length < plain.length ? (struct bytes){target, length} : plain;
+    if (length > 0 && length < plain.length - least_gain_bytes) {
+        return length;
+    }
+    bytes_copy_to(target, plain);
+    return plain.length;
 }
 
 void frame_append(struct frame_packer *packer, struct cache_key place, enum frame_kind kind,
                   const struct bytes sections[SECTION_COUNT], struct buffer *target) {
-    size_t start = target->length;
-    buffer_append_u64(target, 0);
-    buffer_append_u8(target, (uint8_t)kind);
-    buffer_append_u8(target, (uint8_t)packer->compression);
-
-    struct bytes stored[SECTION_COUNT];
+    /* A section that could not be read back must not be written. */
+    size_t room_bytes = FRAME_HEADER_MAX_BYTES;
     for (size_t section = 0; section < SECTION_COUNT; section++) {
-        /* A section that could not be read back must not be written. */
-        if (sections[section].length > SECTION_MAX_BYTES) {
-            target->failed = true;
-            return;
-        }
-        stored[section] = compress(packer, sections[section], &packer->compressed[section]);
-        buffer_append_varint(target, stored[section].length);
-        buffer_append_varint(target, sections[section].length);
+        target->failed |= sections[section].length > SECTION_MAX_BYTES;
+        room_bytes += sections[section].length;
     }
-    for (size_t section = 0; section < SECTION_COUNT; section++) {
-        buffer_append_bytes(target, stored[section]);
+    uint8_t *frame = target->failed ? NULL : buffer_reserve(target, room_bytes);
+    if (frame == NULL) {
+        return;
     }
 
-    if (!target->failed) {
-        uint8_t *frame = target->data + start;
-        store_u64(frame, checksum(place, frame, target->length - start));
+    /* The header's length depends on the sections', so they start past the longest and move up. */
+    uint8_t *body = frame + FRAME_HEADER_MAX_BYTES;
+    uint8_t *next = frame + sizeof(uint64_t);
+    *next++ = (uint8_t)kind;
+    *next++ = (uint8_t)packer->compression;
+    size_t body_bytes = 0;
+    for (size_t section = 0; section < SECTION_COUNT; section++) {
+        struct bytes plain = sections[section];
+        size_t least_gain_bytes =
+            section == SECTION_NUMBERS ? plain.length / NUMBERS_LEAST_GAIN_DIVISOR : 0;
+        size_t length = store_section(packer, plain, least_gain_bytes, body + body_bytes);
+        next = store_varint(store_varint(next, length), plain.length);
+        body_bytes += length;
     }
+
+    memmove(next, body, body_bytes);
+    size_t length = (size_t)(next - frame) + body_bytes;
+    store_u64(frame, checksum(place, frame, length));
+    target->length += length;
 }
 
-size_t frame_measure(struct bytes start, enum frame_kind *kind_out) {
-    struct byte_reader reader = byte_reader_of(start);
-    bool is_blank = byte_reader_take_u64(&reader) == 0;
-    uint8_t kind = byte_reader_take_u8(&reader);
-    bool is_sound = !is_blank && kind <= FRAME_ROOT && byte_reader_take_u8(&reader) <= FRAME_ZSTD;
-
-    size_t body_bytes = 0;
+/* Leaves the reader at the first section. `stored` gets only its lengths. */
+static bool take_header(struct byte_reader *reader, struct frame *frame) {
+    bool is_blank = byte_reader_take_u64(reader) == 0;
+    uint8_t kind = byte_reader_take_u8(reader);
+    uint8_t compression = byte_reader_take_u8(reader);
+    bool is_sound = !is_blank && kind < FRAME_KIND_COUNT && compression <= FRAME_ZSTD;
     for (size_t section = 0; section < SECTION_COUNT && is_sound; section++) {
-        size_t stored_length = byte_reader_take_varint(&reader);
-        size_t length = byte_reader_take_varint(&reader);
-        is_sound = stored_length <= length && length <= SECTION_MAX_BYTES;
-        body_bytes += stored_length;
+        frame->stored[section].length = byte_reader_take_varint(reader);
+        frame->lengths[section] = byte_reader_take_varint(reader);
+        is_sound = frame->stored[section].length <= frame->lengths[section] &&
+                   frame->lengths[section] <= SECTION_MAX_BYTES;
     }
-    if (!is_sound || reader.failed) {
+    if (is_sound) {
+        frame->kind = kind;
+        frame->compression = compression;
+    }
+    return is_sound && !reader->failed;
+}
+
+size_t frame_measure(struct bytes start) {
+    struct byte_reader reader = byte_reader_of(start);
+    struct frame frame;
+    if (!take_header(&reader, &frame)) {
         return 0;
     }
-
-    *kind_out = (enum frame_kind)kind;
-    return start.length - reader.remaining_bytes + body_bytes;
+    return start.length - reader.remaining_bytes + frame.stored[SECTION_NUMBERS].length +
+           frame.stored[SECTION_TEXT].length;
 }
 
-static enum status decompress(struct frame_unpacker *unpacker, uint8_t compression,
-                              struct bytes stored, size_t length, struct buffer *section,
-                              struct error *error) {
-    bool needs_zstd = compression == FRAME_ZSTD && stored.length != length;
+enum status frame_check(struct cache_key place, struct bytes bytes, struct frame *frame_out,
+                        struct error *error) {
+    if (bytes.length < sizeof(uint64_t) ||
+        load_u64(bytes.data) != checksum(place, bytes.data, bytes.length)) {
+        return error_set(error, STATUS_CORRUPT, "checksum mismatch");
+    }
+
+    struct byte_reader reader = byte_reader_of(bytes);
+    bool is_sound = take_header(&reader, frame_out);
+    for (size_t section = 0; section < SECTION_COUNT && is_sound; section++) {
+        frame_out->stored[section] = byte_reader_take(&reader, frame_out->stored[section].length);
+    }
+    return is_sound && !reader.failed ? STATUS_OK
+                                      : error_set(error, STATUS_CORRUPT, "malformed frame");
+}
+
+enum status frame_expand(struct frame_unpacker *unpacker, const struct frame *frame, size_t section,
+                         uint8_t *target, struct error *error) {
+    struct bytes stored = frame->stored[section];
+    size_t length = frame->lengths[section];
+    bool needs_zstd = frame->compression == FRAME_ZSTD && stored.length != length;
     if (needs_zstd && unpacker->zstd == NULL) {
         unpacker->zstd = ZSTD_createDCtx();
     }
-    buffer_clear(section);
-    uint8_t *target = buffer_extend(section, length);
-    if (target == NULL || (needs_zstd && unpacker->zstd == NULL)) {
+    if (needs_zstd && unpacker->zstd == NULL) {
         return error_no_memory(error);
     }
 
@@ -125,33 +153,10 @@ static enum status decompress(struct frame_unpacker *unpacker, uint8_t compressi
     return produced == length ? STATUS_OK : error_set(error, STATUS_CORRUPT, "bad compression");
 }
 
-enum status frame_unpack(struct frame_unpacker *unpacker, struct cache_key place,
-                         enum frame_kind kind, struct bytes frame,
-                         struct buffer *const sections[SECTION_COUNT], struct error *error) {
-    struct byte_reader reader = byte_reader_of(frame);
-    uint64_t expected = byte_reader_take_u64(&reader);
-    if (reader.failed || expected != checksum(place, frame.data, frame.length)) {
-        return error_set(error, STATUS_CORRUPT, "checksum mismatch");
-    }
-
-    bool is_sound = byte_reader_take_u8(&reader) == kind;
-    uint8_t compression = byte_reader_take_u8(&reader);
-    size_t stored_lengths[SECTION_COUNT];
-    size_t lengths[SECTION_COUNT];
-    for (size_t section = 0; section < SECTION_COUNT; section++) {
-        stored_lengths[section] = byte_reader_take_varint(&reader);
-        lengths[section] = byte_reader_take_varint(&reader);
-        is_sound &= lengths[section] <= SECTION_MAX_BYTES;
-    }
-
-    enum status status = STATUS_OK;
-    for (size_t section = 0; section < SECTION_COUNT && status == STATUS_OK; section++) {
-        struct bytes stored = byte_reader_take(&reader, stored_lengths[section]);
-        if (reader.failed || !is_sound || compression > FRAME_ZSTD) {
-            return error_set(error, STATUS_CORRUPT, "malformed frame");
-        }
-        status =
-            decompress(unpacker, compression, stored, lengths[section], sections[section], error);
-    }
-    return status;
+enum status frame_expand_into(struct frame_unpacker *unpacker, const struct frame *frame,
+                              size_t section, struct buffer *target, struct error *error) {
+    buffer_clear(target);
+    uint8_t *room = buffer_extend(target, frame->lengths[section]);
+    return room == NULL ? error_no_memory(error)
+                        : frame_expand(unpacker, frame, section, room, error);
 }

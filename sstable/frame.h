@@ -20,10 +20,15 @@
 #include <zstd.h>
 
 enum frame_kind {
-    FRAME_ROWS,
-    FRAME_INDEX,
+    FRAME_FORMAT1_ROWS,
+    FRAME_FORMAT1_INDEX,
     FRAME_FILTER,
-    FRAME_ROOT
+    FRAME_FORMAT1_ROOT,
+    FRAME_ROWS,
+    FRAME_INDEX, /* The root too. */
+    FRAME_CELLS,
+    FRAME_FOOTER,
+    FRAME_KIND_COUNT
 };
 enum frame_compression {
     FRAME_LZ4,
@@ -39,7 +44,6 @@ enum {
 struct frame_packer {
     enum frame_compression compression;
     ZSTD_CCtx *zstd;
-    struct buffer compressed[SECTION_COUNT];
 };
 
 /* All zeros is a ready one. */
@@ -59,11 +63,25 @@ enum {
 };
 
 /* The length of the frame that would start with these bytes, or 0 if none could. */
-size_t frame_measure(struct bytes start, enum frame_kind *kind_out);
+size_t frame_measure(struct bytes start);
 
-/* Checks the frame and replaces the contents of the two buffers with its sections. */
-enum status frame_unpack(struct frame_unpacker *unpacker, struct cache_key place,
-                         enum frame_kind kind, struct bytes frame,
-                         struct buffer *const sections[SECTION_COUNT], struct error *error);
+/* A frame whose checksum is right. It borrows the bytes. */
+struct frame {
+    enum frame_kind kind;
+    enum frame_compression compression;
+    struct bytes stored[SECTION_COUNT];
+    size_t lengths[SECTION_COUNT];
+};
+
+enum status frame_check(struct cache_key place, struct bytes bytes, struct frame *frame_out,
+                        struct error *error);
+
+/* Fills `target`, which has the section's length. */
+enum status frame_expand(struct frame_unpacker *unpacker, const struct frame *frame, size_t section,
+                         uint8_t *target, struct error *error);
+
+/* The same, replacing the buffer's contents. */
+enum status frame_expand_into(struct frame_unpacker *unpacker, const struct frame *frame,
+                              size_t section, struct buffer *target, struct error *error);
 
 #endif

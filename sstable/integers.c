@@ -1,252 +1,222 @@
 #include "sstable/integers.h"
 
-#include "sstable/dictionary.h"
+#include <sys/param.h>
 
-enum mode {
-    MODE_CONSTANT,
-    MODE_OFFSET,
-    MODE_DELTA,
-    MODE_DICTIONARY
-};
-
-enum {
-    GROUP_COUNT = 16,
-    /* Narrower series gain too little from a dictionary to pay for trying one. */
-    DICTIONARY_LEAST_BITS = 24,
-    /* A word, less the bits that may be left over from the byte before. */
-    ONE_WORD_MAX_BITS = 56,
-};
-
-static unsigned bit_width(uint64_t value) {
-    return value == 0 ? 0 : 64 - (unsigned)__builtin_clzll(value);
-}
-
-static uint64_t load_low_first(const uint8_t *source) {
-    return __builtin_bswap64(load_u64(source));
-}
-
-/* Wider groups keep whole words. */
-static unsigned stored_width(uint64_t union_of_values) {
-    unsigned width = bit_width(union_of_values);
-    return width > ONE_WORD_MAX_BITS ? 64 : width;
-}
-
-static uint8_t *pack_group(uint8_t *target, const uint64_t *values, size_t count) {
-    uint64_t union_of_values = 0;
-    for (size_t index = 0; index < count; index++) {
-        union_of_values |= values[index];
+void *series_allocate(struct series_parser *parser, size_t count, size_t item_bytes) {
+    if (series_has_failed(parser)) {
+        return NULL;
     }
-    unsigned width = stored_width(union_of_values);
-    *target++ = (uint8_t)width;
 
-    uint64_t pending = 0;
-    unsigned pending_bits = 0;
-    for (size_t index = 0; index < count && width > 0; index++) {
-        pending |= values[index] << pending_bits;
-        pending_bits += width;
-        store_u64(target, __builtin_bswap64(pending));
-        target += pending_bits / 8;
-        pending = width == 64 ? 0 : pending >> (pending_bits & ~7U);
-        pending_bits %= 8;
-    }
-    return target + (pending_bits > 0);
+    void *memory = arena_allocate(parser->arena, count * item_bytes);
+    parser->lacks_memory |= memory == NULL;
+    series_require(parser, memory != NULL);
+    return memory;
 }
 
-static void pack(struct buffer *target, const uint64_t *values, size_t count) {
-    uint8_t *next = buffer_reserve(target, count * (sizeof(uint64_t) + 1) + sizeof(uint64_t));
-    if (next == NULL) {
+static size_t group_size(const struct integers *series, size_t group) {
+    return MIN(series->count - group * GROUP_COUNT, (size_t)GROUP_COUNT);
+}
+
+static size_t packed_bytes(size_t count, unsigned width) {
+    return (count * width + 7) / 8;
+}
+
+static void check_exceptions(struct series_parser *parser, size_t count) {
+    size_t least_position = 0;
+    size_t exception_count = byte_reader_take_u8(&parser->numbers);
+    series_require(parser, exception_count > 0);
+    for (; exception_count > 0; exception_count--) {
+        size_t position = byte_reader_take_u8(&parser->numbers);
+        series_require(parser, position >= least_position && position < count);
+        least_position = position + 1;
+        byte_reader_take_varint(&parser->numbers);
+    }
+}
+
+static struct packed_group parse_group(struct series_parser *parser, const uint8_t *start,
+                                       struct vector_line last, size_t count) {
+    struct byte_reader *numbers = &parser->numbers;
+    unsigned form = byte_reader_take_u8(numbers);
+    unsigned code = form / (2 * TREND_COUNT);
+    struct packed_group group = {.width = (uint8_t)width_of_code(code),
+                                 .trend = (uint8_t)(form % TREND_COUNT),
+                                 .has_exceptions = form / TREND_COUNT % 2};
+    series_require(parser, code <= LAST_WIDTH_CODE && !(group.has_exceptions && group.width == 64));
+
+    group.line.base =
+        last.base + GROUP_COUNT * last.step + (uint64_t)byte_reader_take_signed(numbers);
+    if (group.trend != TREND_FLAT) {
+        group.line.step = last.step + (uint64_t)byte_reader_take_signed(numbers);
+    }
+    group.offset = (uint32_t)(numbers->next - start);
+    byte_reader_take(numbers, packed_bytes(count, group.width));
+    if (group.has_exceptions) {
+        check_exceptions(parser, count);
+    }
+    return group;
+}
+
+static void parse_groups(struct series_parser *parser, struct integers *series) {
+    size_t group_count = howmany(series->count, GROUP_COUNT);
+    series_require(parser, group_count <= parser->numbers.remaining_bytes);
+    struct packed_group *groups = series_allocate(parser, group_count, sizeof(*groups));
+    if (groups == NULL) {
         return;
     }
-    for (size_t start = 0; start < count; start += GROUP_COUNT) {
-        next = pack_group(next, values + start, MIN(count - start, (size_t)GROUP_COUNT));
+
+    series->bytes = parser->numbers.next;
+    struct vector_line last = {0, 0};
+    for (size_t group = 0; group < group_count; group++) {
+        groups[group] = parse_group(parser, series->bytes, last, group_size(series, group));
+        last = groups[group].line;
     }
-    target->length = (size_t)(next - target->data);
+
+    series->groups = groups;
+    series->slot = parser->slot_count++;
+    series->room_offset = parser->room_count;
+    parser->room_count += (uint32_t)roundup(group_size(series, 0), VECTOR_LANES);
 }
 
-static void unpack(struct byte_reader *source, uint64_t *values, size_t count) {
-    for (size_t start = 0; start < count; start += GROUP_COUNT) {
-        size_t group_count = MIN(count - start, (size_t)GROUP_COUNT);
-        size_t width = byte_reader_take_u8(source);
-        struct bytes bits = byte_reader_take(source, (group_count * width + 7) / 8);
-        if (width > ONE_WORD_MAX_BITS && width != 64) {
-            byte_reader_fail(source);
-        }
-        if (width == 0 || source->failed) {
-            memset(values + start, 0, group_count * sizeof(*values));
-            continue;
-        }
-
-        uint64_t mask = UINT64_MAX >> (64 - width);
-        for (size_t index = 0, bit = 0; index < group_count; index++, bit += width) {
-            values[start + index] = load_low_first(bits.data + bit / 8) >> bit % 8 & mask;
-        }
-    }
-}
-
-/* The middle one of three differences, which a jump between partitions does not disturb. */
-static uint64_t typical_step(const uint64_t *values, size_t count) {
-    int64_t steps[3];
-    for (size_t sample = 0; sample < ARRAY_LENGTH(steps); sample++) {
-        size_t index = 1 + (count - 1) * (2 * sample + 1) / 6;
-        steps[sample] = (int64_t)(values[index] - values[index - 1]);
-    }
-    return (uint64_t)MAX(MIN(steps[0], steps[1]), MIN(MAX(steps[0], steps[1]), steps[2]));
-}
-
-struct packed_bits {
-    size_t as_offsets;
-    size_t as_deltas;
-};
-
-static struct packed_bits estimate(const uint64_t *values, size_t count, uint64_t lowest,
-                                   uint64_t step) {
-    struct packed_bits bits = {0, 0};
-    uint64_t previous = values[0] - step;
-    for (size_t start = 0; start < count; start += GROUP_COUNT) {
-        size_t end = MIN(count, start + GROUP_COUNT);
-        uint64_t offsets = 0;
-        uint64_t deltas = 0;
-        for (size_t index = start; index < end; index++) {
-            offsets |= values[index] - lowest;
-            deltas |= zigzag_encode(values[index] - previous - step);
-            previous = values[index];
-        }
-        bits.as_offsets += (end - start) * stored_width(offsets);
-        bits.as_deltas += (end - start) * stored_width(deltas);
-    }
-    return bits;
-}
-
-static bool try_dictionary(struct buffer *target, uint64_t *values, size_t count,
-                           size_t bits_to_beat) {
-    struct dictionary dictionary;
-    dictionary_start(&dictionary, count);
-    for (size_t index = 0; index < count; index++) {
-        uint64_t id;
-        if (!dictionary_find_or_add(&dictionary, values[index], &id)) {
-            return false;
-        }
-    }
-    if (dictionary.count * 64 + count * bit_width(dictionary.count - 1) >= bits_to_beat) {
-        return false;
-    }
-
-    buffer_append_u8(target, MODE_DICTIONARY);
-    buffer_append_u8(target, (uint8_t)dictionary.count);
-    for (size_t id = 0; id < dictionary.count; id++) {
-        buffer_append_u64(target, dictionary.keys[id]);
-    }
-    for (size_t index = 0; index < count; index++) {
-        dictionary_find_or_add(&dictionary, values[index], &values[index]);
-    }
-    pack(target, values, count);
-    return true;
-}
-
-static void encode_offsets(struct buffer *target, uint64_t *values, size_t count, uint64_t lowest) {
-    buffer_append_u8(target, MODE_OFFSET);
-    buffer_append_varint(target, lowest);
-    for (size_t index = 0; index < count; index++) {
-        values[index] -= lowest;
-    }
-    pack(target, values, count);
-}
-
-static void encode_deltas(struct buffer *target, uint64_t *values, size_t count, uint64_t step) {
-    buffer_append_u8(target, MODE_DELTA);
-    buffer_append_varint(target, values[0]);
-    buffer_append_varint(target, zigzag_encode(step));
-    for (size_t index = 0; index + 1 < count; index++) {
-        values[index] = zigzag_encode(values[index + 1] - values[index] - step);
-    }
-    pack(target, values, count - 1);
-}
-
-void integers_encode(struct buffer *target, uint64_t *values, size_t count) {
+struct integers integers_parse(struct series_parser *parser, size_t count) {
+    struct integers series = {.count = (uint32_t)count};
     if (count == 0) {
-        return;
-    }
-    if (memcmp(values, values + 1, (count - 1) * sizeof(*values)) == 0) {
-        buffer_append_u8(target, MODE_CONSTANT);
-        buffer_append_varint(target, values[0]);
-        return;
+        return series;
     }
 
-    uint64_t lowest = UINT64_MAX;
-    for (size_t index = 0; index < count; index++) {
-        lowest = MIN(lowest, values[index]);
+    uint8_t mode = byte_reader_take_u8(&parser->numbers);
+    if (mode == INTEGERS_CONSTANT) {
+        series.constant = byte_reader_take_varint(&parser->numbers);
+        return series;
     }
-    uint64_t step = typical_step(values, count);
-    struct packed_bits bits = estimate(values, count, lowest, step);
-    size_t fewest_bits = MIN(bits.as_offsets, bits.as_deltas);
 
-    if (fewest_bits >= count * DICTIONARY_LEAST_BITS &&
-        try_dictionary(target, values, count, fewest_bits)) {
-        return;
+    if (mode == INTEGERS_DICTIONARY) {
+        series.entry_count = byte_reader_take_u8(&parser->numbers);
+        series.entries =
+            byte_reader_take(&parser->numbers, series.entry_count * sizeof(uint64_t)).data;
     }
-    if (bits.as_offsets <= bits.as_deltas) {
-        encode_offsets(target, values, count, lowest);
-    } else {
-        encode_deltas(target, values, count, step);
+    series_require(parser, mode == INTEGERS_GROUPS || series.entry_count > 0);
+    parse_groups(parser, &series);
+    return series;
+}
+
+static const uint8_t *exceptions_of(const struct integers *series, size_t group) {
+    const struct packed_group *packed = &series->groups[group];
+    return series->bytes + packed->offset + packed_bytes(group_size(series, group), packed->width);
+}
+
+/* A wrong entry behind a good checksum must still be safe to read. */
+static uint64_t look_up(const struct integers *series, uint64_t entry) {
+    return load_u64(series->entries + MIN(entry, series->entry_count - 1U) * sizeof(uint64_t));
+}
+
+void integers_unpack_group(const struct integers *series, size_t group, union number *numbers) {
+    const struct packed_group *packed = &series->groups[group];
+    size_t count = group_size(series, group);
+    bool is_walk = packed->trend == TREND_WALK;
+    vector->unpack(series->bytes + packed->offset, packed->width,
+                   is_walk ? (struct vector_line){packed->line.step, 0} : packed->line, numbers,
+                   count);
+
+    if (packed->has_exceptions) {
+        const uint8_t *next = exceptions_of(series, group);
+        for (size_t left = *next++; left > 0; left--) {
+            size_t position = *next++;
+            numbers[position].bits += zigzag_decode(load_varint(&next)) << packed->width;
+        }
+    }
+
+    uint64_t value = packed->line.base;
+    for (size_t index = 0; is_walk && index < count; index++) {
+        numbers[index].bits = value += numbers[index].bits;
+    }
+    for (size_t index = 0; series->entries != NULL && index < count; index++) {
+        numbers[index].bits = look_up(series, numbers[index].bits);
     }
 }
 
-static void decode_offsets(struct byte_reader *source, uint64_t *values, size_t count) {
-    uint64_t lowest = byte_reader_take_varint(source);
-    unpack(source, values, count);
-    for (size_t index = 0; index < count; index++) {
-        values[index] += lowest;
+void integers_read(const struct integers *series, const struct unpacked *unpacked, size_t first,
+                   size_t count, union number *numbers) {
+    assert(first + count <= series->count);
+    if (series->groups == NULL) {
+        for (size_t index = 0; index < count; index++) {
+            numbers[index].bits = series->constant;
+        }
+        return;
     }
-}
 
-static void decode_deltas(struct byte_reader *source, uint64_t *values, size_t count) {
-    values[0] = byte_reader_take_varint(source);
-    uint64_t step = zigzag_decode(byte_reader_take_varint(source));
-    unpack(source, values + 1, count - 1);
-    for (size_t index = 1; index < count; index++) {
-        values[index] = values[index - 1] + step + zigzag_decode(values[index]);
-    }
-}
-
-static void decode_dictionary(struct byte_reader *source, uint64_t *values, size_t count) {
-    size_t size = byte_reader_take_u8(source);
-    struct bytes entries = byte_reader_take(source, size * sizeof(uint64_t));
-    unpack(source, values, count);
-    for (size_t index = 0; index < count && !source->failed; index++) {
-        if (values[index] < size) {
-            values[index] = load_u64(entries.data + values[index] * sizeof(uint64_t));
+    while (count > 0) {
+        size_t whole = group_size(series, first / GROUP_COUNT);
+        size_t taken = MIN(whole - first % GROUP_COUNT, count);
+        if (taken == whole) {
+            integers_unpack_group(series, first / GROUP_COUNT, numbers);
         } else {
-            byte_reader_fail(source);
+            memcpy(numbers, integers_group(series, unpacked, first) + first % GROUP_COUNT,
+                   taken * sizeof(*numbers));
         }
+        first += taken;
+        count -= taken;
+        numbers += taken;
     }
 }
 
-static void fill(uint64_t *values, size_t count, uint64_t value) {
-    for (size_t index = 0; index < count; index++) {
-        values[index] = value;
+const uint64_t *integers_parse_whole(struct series_parser *parser, size_t count,
+                                     struct buffer *room) {
+    struct series_parser before = *parser;
+    struct integers series = integers_parse(parser, count);
+    parser->slot_count = before.slot_count;
+    parser->room_count = before.room_count;
+    buffer_clear(room);
+    if (series_has_failed(parser)) {
+        return NULL;
+    }
+
+    union number *numbers = buffer_extend(room, (count + VECTOR_LANES) * sizeof(*numbers));
+    parser->lacks_memory |= numbers == NULL;
+    series_require(parser, numbers != NULL);
+    if (numbers == NULL) {
+        return NULL;
+    }
+    integers_read(&series, NULL, 0, count, numbers);
+    return &numbers->bits;
+}
+
+/* Without unpacking the others. */
+static uint64_t first_of_group(const struct integers *series, size_t group) {
+    const struct packed_group *packed = &series->groups[group];
+    uint64_t word;
+    memcpy(&word, series->bytes + packed->offset, sizeof(word));
+    uint64_t value = packed->line.base + (packed->trend == TREND_WALK ? packed->line.step : 0) +
+                     (packed->width == 0 ? 0 : le64toh(word) & UINT64_MAX >> (64 - packed->width));
+
+    if (packed->has_exceptions && exceptions_of(series, group)[1] == 0) {
+        const uint8_t *excess = exceptions_of(series, group) + 2;
+        value += zigzag_decode(load_varint(&excess)) << packed->width;
+    }
+    return series->entries == NULL ? value : look_up(series, value);
+}
+
+/* Narrows the range to one group. Keys are mostly sought near either end, so those go first. */
+static void search_groups(const struct integers *series, size_t *low, size_t *high,
+                          uint64_t wanted) {
+    for (int probe = 0; *low / GROUP_COUNT < (*high - 1) / GROUP_COUNT; probe++) {
+        size_t first = *low / GROUP_COUNT + 1;
+        size_t last = (*high - 1) / GROUP_COUNT;
+        size_t group = probe < 2 ? first : last - (probe == 2 ? 0 : (last - first) / 2);
+        *(first_of_group(series, group) < wanted ? low : high) = group * GROUP_COUNT;
     }
 }
 
-void integers_decode(struct byte_reader *source, uint64_t *values, size_t count) {
-    if (count == 0) {
-        return;
+size_t integers_lower_bound(const struct integers *series, const struct unpacked *unpacked,
+                            size_t low, size_t high, uint64_t wanted) {
+    if (series->groups == NULL || low == high) {
+        return series->groups == NULL && series->constant < wanted ? high : low;
     }
 
-    switch (byte_reader_take_u8(source)) {
-    case MODE_CONSTANT:
-        fill(values, count, byte_reader_take_varint(source));
-        break;
-    case MODE_OFFSET:
-        decode_offsets(source, values, count);
-        break;
-    case MODE_DELTA:
-        decode_deltas(source, values, count);
-        break;
-    case MODE_DICTIONARY:
-        decode_dictionary(source, values, count);
-        break;
-    default:
-        byte_reader_fail(source);
-        fill(values, count, 0);
+    search_groups(series, &low, &high, wanted);
+    const union number *numbers = integers_group(series, unpacked, low);
+    size_t index = low % GROUP_COUNT;
+    for (size_t count = high - low; count > 1; count -= count / 2) {
+        index += numbers[index + count / 2 - 1].bits < wanted ? count / 2 : 0;
     }
+    return low - low % GROUP_COUNT + index + (numbers[index].bits < wanted);
 }

@@ -1,6 +1,7 @@
 #include "sstable/rescue.h"
 
 #include "row/merge.h"
+#include "sstable/block_reader.h"
 #include "sstable/walk.h"
 
 struct rescue {
@@ -9,7 +10,10 @@ struct rescue {
     struct sstable_writer *writer;
     bool has_partition;
     struct buffer partition_key;
+    struct block_reader reader;
     struct row_buffer row;
+    struct buffer key;
+    bool is_in_row; /* The last one was copied, and nothing has been lost since. */
 
     /*
      * A boundary is held back until the next row shows that no gap follows it. `bound` is where it
@@ -67,60 +71,101 @@ static enum status copy_row(struct rescue *rescue, const struct row *row, struct
     return status == STATUS_OK ? sstable_writer_add_row(rescue->writer, row, error) : status;
 }
 
+/* Reads what stands at the place, and moves past it. False when out of memory. */
+static bool take_row(struct rescue *rescue, const struct block_partition *partition,
+                     struct block_place *place) {
+    const struct block_mark *mark = &rescue->reader.block->marks[place->mark];
+    if (place->mark < partition[1].first_mark && mark->row <= place->row) {
+        place->mark++;
+        return row_decode(mark->encoded, &rescue->row);
+    }
+
+    block_read_key(&rescue->reader, place->row, &rescue->key);
+    rescue->row.row.kind = ROW_REGULAR;
+    rescue->row.row.clustering = buffer_bytes(&rescue->key);
+    return block_read_cells(&rescue->reader, place->row++, &rescue->row) && !rescue->key.failed;
+}
+
+static enum status copy_partition(struct rescue *rescue, const struct block_partition *partition,
+                                  struct error *error) {
+    enum status status = enter_partition(rescue, partition->key, error);
+    struct block_place place = {partition->first_row, partition->first_mark};
+    while (status == STATUS_OK &&
+           (place.row < partition[1].first_row || place.mark < partition[1].first_mark)) {
+        status = take_row(rescue, partition, &place) ? copy_row(rescue, &rescue->row.row, error)
+                                                     : error_no_memory(error);
+    }
+    return status;
+}
+
 static enum status copy_block(struct walk_visitor *visitor, const struct block *block,
                               struct extent extent, struct error *error) {
     (void)extent;
     struct rescue *rescue = CONTAINER_OF(visitor, struct rescue, visitor);
-    enum status status = STATUS_OK;
-    for (size_t row = 0; row < block->row_count && status == STATUS_OK; row++) {
+    enum status status = block_reader_attach(&rescue->reader, block_retain(block))
+                             ? STATUS_OK
+                             : error_no_memory(error);
+    for (size_t index = 0; index < block->partition_count && status == STATUS_OK; index++) {
         /* A merge has taken over the lower tokens, and may have purged their deletions. */
-        struct partition_key key = block_partition_key(block, block->rows[row].partition);
-        if (key.token < rescue->first_token) {
-            continue;
-        }
-
-        status = block_read_row(block, row, &rescue->row) ? enter_partition(rescue, key, error)
-                                                          : error_no_memory(error);
-        if (status == STATUS_OK) {
-            status = copy_row(rescue, &rescue->row.row, error);
+        rescue->is_in_row = block->partitions[index].key.token >= rescue->first_token;
+        if (rescue->is_in_row) {
+            status = copy_partition(rescue, &block->partitions[index], error);
         }
     }
     return status;
+}
+
+static enum status copy_cells(struct walk_visitor *visitor, const uint8_t *encoded_row,
+                              struct error *error) {
+    struct rescue *rescue = CONTAINER_OF(visitor, struct rescue, visitor);
+    if (!rescue->is_in_row) {
+        return STATUS_OK;
+    }
+    if (!row_decode(encoded_row, &rescue->row)) {
+        return error_no_memory(error);
+    }
+    return sstable_writer_add_row(rescue->writer, &rescue->row.row, error);
 }
 
 static enum status skip_gap(struct walk_visitor *visitor, struct extent extent, bool may_hold_rows,
                             struct error *error) {
     (void)extent;
     (void)error;
+    struct rescue *rescue = CONTAINER_OF(visitor, struct rescue, visitor);
     if (may_hold_rows) {
-        CONTAINER_OF(visitor, struct rescue, visitor)->wanted_deletion = STAMP_NONE;
+        rescue->is_in_row = false;
+        rescue->wanted_deletion = STAMP_NONE;
     }
     return STATUS_OK;
 }
 
 enum status sstable_rescue(const struct sstable_summary *damaged,
-                           const struct sstable_writer_options *output,
+                           struct sstable_writer_options output,
                            struct sstable_summary *summary_out, struct error *error) {
-    struct rescue rescue = {.visitor = {copy_block, skip_gap},
+    output.run_number = damaged->run_number;
+    output.arrival_seconds = damaged->arrival_seconds;
+    output.log_position = (uint64_t)damaged->log_position;
+    output.is_unsurveyed = damaged->flags & SUMMARY_UNSURVEYED;
+    struct rescue rescue = {.visitor = {copy_block, copy_cells, skip_gap},
                             .first_token = damaged->first_token,
-                            .writer = sstable_writer_create(output),
+                            .writer = sstable_writer_create(&output),
                             .wanted_deletion = STAMP_NONE,
                             .written_deletion = STAMP_NONE};
     enum status status = rescue.writer == NULL
                              ? error_no_memory(error)
-                             : sstable_walk(output->filesystem, damaged, &rescue.visitor, error);
+                             : sstable_walk(output.filesystem, damaged, &rescue.visitor, error);
     if (status == STATUS_OK) {
         status = write_held_boundary(&rescue, error);
     }
     if (status == STATUS_OK) {
         status = sstable_writer_finish(rescue.writer, summary_out, error);
-        summary_out->run_number = damaged->run_number;
-        summary_out->arrival_seconds = damaged->arrival_seconds;
     }
 
     sstable_writer_destroy(rescue.writer);
     buffer_free(&rescue.partition_key);
     buffer_free(&rescue.bound);
+    buffer_free(&rescue.key);
+    block_reader_free(&rescue.reader);
     buffer_free(&rescue.row.cells);
     buffer_free(&rescue.boundary.cells);
     return status;

@@ -9,7 +9,7 @@
  * summary's `file_bytes` is 0. A range deletion is kept only as far as sound blocks vouch for it.
  */
 enum status sstable_rescue(const struct sstable_summary *damaged,
-                           const struct sstable_writer_options *output,
+                           struct sstable_writer_options output,
                            struct sstable_summary *summary_out, struct error *error);
 
 #endif

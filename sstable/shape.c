@@ -1,11 +1,5 @@
 #include "sstable/shape.h"
 
-enum series_role {
-    ROLE_COMPONENT,
-    ROLE_PATH,
-    ROLE_VALUE
-};
-
 void shape_table_clear(struct shape_table *table) {
     buffer_clear(&table->words);
     buffer_clear(&table->entries);
@@ -22,7 +16,7 @@ void shape_table_free(struct shape_table *table) {
 }
 
 /* Shapes name their series in much the same order, so the search starts at the last one found. */
-static size_t find_or_add_series(struct shape_table *table, uint64_t id) {
+size_t shape_table_series(struct shape_table *table, uint64_t id) {
     const uint64_t *ids = BUFFER_ITEMS(&table->series_ids, const uint64_t);
     size_t count = BUFFER_COUNT(&table->series_ids, uint64_t);
     size_t series = table->last_series > 0 ? table->last_series - 1 : 0;
@@ -37,8 +31,8 @@ static size_t find_or_add_series(struct shape_table *table, uint64_t id) {
     return count;
 }
 
-static void add_part(struct shape_table *table, enum series_role role, uint32_t number) {
-    uint32_t series = (uint32_t)find_or_add_series(table, (uint64_t)role << 32 | number);
+static void add_part(struct shape_table *table, uint32_t column_id, enum series_role role) {
+    uint32_t series = (uint32_t)shape_table_series(table, series_id(column_id, role));
     table->last_series = series;
     buffer_append(&table->part_series, &series, sizeof(series));
 }
@@ -48,25 +42,18 @@ bool shape_table_register(struct shape_table *table, size_t offset) {
                                 .first_part =
                                     (uint32_t)BUFFER_COUNT(&table->part_series, uint32_t)};
     const struct shape *shape = shape_table_shape(table, &entry);
-
-    for (uint32_t component = 0; component < shape->component_count; component++) {
-        add_part(table, ROLE_COMPONENT, component);
-    }
     for (const struct shape_cell *cell = shape->cells; cell < shape->cells + shape->cell_count;
          cell++) {
-        if (cell->flags & SHAPE_HAS_PATH) {
-            add_part(table, ROLE_PATH, cell->column_id);
+        bool has_path = cell->flags & SHAPE_HAS_PATH;
+        if (has_path) {
+            add_part(table, cell->column_id, ROLE_PATH);
         }
         if (cell->flags & SHAPE_HAS_VALUE) {
-            add_part(table, ROLE_VALUE, cell->column_id);
+            add_part(table, cell->column_id, has_path ? ROLE_ELEMENT : ROLE_VALUE);
         }
     }
 
     entry.part_count = (uint32_t)BUFFER_COUNT(&table->part_series, uint32_t) - entry.first_part;
     buffer_append(&table->entries, &entry, sizeof(entry));
     return !table->entries.failed && !table->part_series.failed && !table->series_ids.failed;
-}
-
-bool shape_table_is_key_series(const struct shape_table *table, size_t series) {
-    return BUFFER_ITEMS(&table->series_ids, const uint64_t)[series] >> 32 == ROLE_COMPONENT;
 }

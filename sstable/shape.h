@@ -1,32 +1,36 @@
 /*
- * The layout of a block, shared by its builder and its decoder. Private to this folder.
+ * The layout of a block, shared by its builder and its parser. Private to this folder.
  *
  * Rows of a time series look alike, so a block lists its few distinct shapes once. A shape says
  * everything about a row but its bytes and stamps. Those go into series, one for each key
- * component and each column, in the order in which the shapes first use them.
+ * component and each column, in the order in which the shapes first use them. Heads and boundaries
+ * are few and unlike the rows, so they stand apart as marks, in the encoding of row/row_codec.h.
  *
- *   varint row count, varint partition count, varint count of shape words, a varint for each word
- *   values: the partition keys            integers: each partition's row count
- *   integers: each row's shape
- *   integers: timestamp, TTL and expiry of each row's first stamp, then the same of the others
- *   values: each series
+ *   varints: the counts of rows, marks, partitions and key components; whether the last row or mark
+ *            goes on in frames of cells
+ *   values: the partition keys     integers: each one's count of rows; the same of marks
+ *   values: the marks              integers: how many rows stand before each
+ *   varint count of shape words, a varint for each word     integers: each row's shape
+ *   varint the key component that write times follow, plus 1, or 0; [signed factor]
+ *   stamps: each row's first, with its timestamp less the factor times that component's last word
+ *   stamps: the later ones, with each timestamp less its row's first
+ *   values: each key component, then each series
+ *
+ *   stamps   u8 whether expiries are relative; integers: timestamps; TTLs; expiries
  */
 #ifndef SSTABLE_SHAPE_H
 #define SSTABLE_SHAPE_H
 
-#include "base/buffer.h"
 #include "base/clock.h"
-#include "row/row.h"
-#include "sstable/integers.h"
+#include "row/run.h"
 
 enum {
-    BLOCK_MAX_ROWS = 4096
+    BLOCK_MAX_ROWS = RUN_MAX_ROWS, /* And of marks. */
+    BLOCK_MAX_COMPONENTS = 1 << 16,
 };
 
-/* A shape is a run of 32-bit words: these four, then two for each cell. */
+/* A shape is a run of 32-bit words: these two, then two for each cell. */
 struct shape {
-    uint32_t row_kind;
-    uint32_t component_count;
     uint32_t stamp_count;
     uint32_t cell_count;
     struct shape_cell {
@@ -38,7 +42,7 @@ struct shape {
 enum {
     SHAPE_KIND_MASK = 3,
     SHAPE_HAS_PATH = 4,
-    SHAPE_HAS_VALUE = 8,
+    SHAPE_HAS_VALUE = 8,   /* A column's own value counts even if it is empty. */
     SHAPE_STAMP_SHIFT = 4, /* Above it: which of the row's stamps the cell has. */
 };
 
@@ -46,12 +50,22 @@ static inline size_t shape_size_bytes(const struct shape *shape) {
     return sizeof(*shape) + shape->cell_count * sizeof(struct shape_cell);
 }
 
-/* A row's parts are its key components, then each cell's path and value where it has them. */
+enum series_role {
+    ROLE_VALUE,
+    ROLE_PATH,
+    ROLE_ELEMENT, /* The value of a cell that has a path. */
+    ROLE_COUNT
+};
+
+static inline uint64_t series_id(uint32_t column_id, enum series_role role) {
+    return (uint64_t)column_id * ROLE_COUNT + role;
+}
+
+/* A row's parts are each cell's path and value, where it has them. */
 struct shape_entry {
     uint32_t offset; /* Into `words`, in bytes. */
     uint32_t first_part;
     uint32_t part_count;
-    uint32_t use_count; /* The decoder's own. */
 };
 
 /* All zeros is an empty table. */
@@ -69,7 +83,8 @@ void shape_table_free(struct shape_table *table);
 /* Lists the shape that lies at `offset` in the table's words. False when out of memory. */
 bool shape_table_register(struct shape_table *table, size_t offset);
 
-bool shape_table_is_key_series(const struct shape_table *table, size_t series);
+/* The series with this id, which is added if it is new. */
+size_t shape_table_series(struct shape_table *table, uint64_t id);
 
 static inline const struct shape *shape_table_shape(const struct shape_table *table,
                                                     const struct shape_entry *entry) {
@@ -83,21 +98,26 @@ enum {
     STAMP_FIELD_COUNT
 };
 
-/* What is stored of an expiry: 0 for never, else how far it is from timestamp plus TTL, plus 1. */
-static inline uint64_t stamp_expected_expiry(const struct stamp *stamp) {
-    return (uint64_t)(stamp->timestamp / MICROSECONDS_PER_SECOND + stamp->ttl_seconds);
+/* An expiry is stored as 0 for never, else as its signed distance from this or from 0, plus 1. */
+static inline uint64_t stamp_expected_expiry(const struct stamp *stamp, bool is_relative) {
+    return is_relative ? (uint64_t)(stamp->timestamp / MICROSECONDS_PER_SECOND + stamp->ttl_seconds)
+                       : 0;
 }
 
-static inline uint64_t stamp_encode_expiry(const struct stamp *stamp) {
+static inline uint64_t stamp_encode_expiry(const struct stamp *stamp, bool is_relative) {
     if (stamp->expiry_seconds == EXPIRY_NEVER) {
         return 0;
     }
-    return zigzag_encode((uint64_t)stamp->expiry_seconds - stamp_expected_expiry(stamp)) + 1;
+    return zigzag_encode((uint64_t)stamp->expiry_seconds -
+                         stamp_expected_expiry(stamp, is_relative)) +
+           1;
 }
 
-static inline int64_t stamp_decode_expiry(const struct stamp *stamp, uint64_t stored) {
-    return stored == 0 ? EXPIRY_NEVER
-                       : (int64_t)(stamp_expected_expiry(stamp) + zigzag_decode(stored - 1));
+static inline int64_t stamp_decode_expiry(const struct stamp *stamp, uint64_t stored,
+                                          bool is_relative) {
+    return stored == 0
+               ? EXPIRY_NEVER
+               : (int64_t)(stamp_expected_expiry(stamp, is_relative) + zigzag_decode(stored - 1));
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "sstable/sstable.h"
 
 #include "sstable/filter.h"
+#include "sstable/format1.h"
 #include "sstable/layout.h"
 
 #include <bsd/string.h>
@@ -15,7 +16,10 @@ enum {
 };
 
 enum {
-    TRUSTED_EXTENT_BYTES = 1 << 20
+    TRUSTED_EXTENT_BYTES = 1 << 20,
+    KEPT_FRAME_BYTES = 256 * 1024,
+    /* Of the memory that converting a frame of format 1 takes, to its length. */
+    CONVERSION_FACTOR = 8,
 };
 
 const struct file_family sstable_files = {"tables", ".sst"};
@@ -37,7 +41,7 @@ void sstable_close(struct sstable *table) {
 void block_loader_free(struct block_loader *loader) {
     buffer_free(&loader->frame);
     frame_unpacker_free(&loader->unpacker);
-    block_decoder_free(&loader->decoder);
+    shape_table_free(&loader->shapes);
 }
 
 static enum status open_file(const struct sstable *table, struct file **file_out,
@@ -58,7 +62,7 @@ static enum status open_file(const struct sstable *table, struct file **file_out
     if (status != STATUS_OK) {
         file_close(*file_out);
     }
-    /* The manifest has this build's version, so a file with another is damaged. */
+    /* This build could read the manifest, so a file of a later version is damaged. */
     return status == STATUS_INVALID ? STATUS_CORRUPT : status;
 }
 
@@ -108,55 +112,191 @@ static enum status read_extent(struct sstable *table, struct extent extent, stru
     return status;
 }
 
-static enum status copy_filter(struct bytes bits, struct cache_entry **entry_out,
-                               struct error *error) {
-    struct cached_filter *filter = cache_entry_allocate(sizeof(*filter) + bits.length);
+/* Decoding */
+
+static enum status decode_filter(struct block_loader *loader, const struct frame *frame,
+                                 struct cache_entry **entry_out, struct error *error) {
+    size_t length = frame->lengths[SECTION_NUMBERS];
+    struct cached_filter *filter = cache_entry_allocate(sizeof(*filter) + length);
     if (filter == NULL) {
         return error_no_memory(error);
     }
 
-    filter->length = bits.length;
-    bytes_copy_to(filter->bits, bits);
+    filter->length = length;
     *entry_out = &filter->entry;
-    return STATUS_OK;
+    return frame_expand(&loader->unpacker, frame, SECTION_NUMBERS, filter->bits, error);
 }
 
-static enum status read_entry(struct sstable *table, struct block_loader *loader,
-                              enum frame_kind kind, struct extent extent,
-                              struct cache_entry **entry_out, struct error *error) {
-    struct block_decoder *decoder = &loader->decoder;
-    struct buffer *const sections[] = {&decoder->numbers, &decoder->values.data};
-    enum status status = read_extent(table, extent, &loader->frame, error);
-    if (status == STATUS_OK) {
-        status = frame_unpack(&loader->unpacker, (struct cache_key){table->number, extent.offset},
-                              kind, buffer_bytes(&loader->frame), sections, error);
-    }
-    if (status != STATUS_OK) {
-        return status;
-    }
-    if (kind == FRAME_FILTER) {
-        return copy_filter(buffer_bytes(&decoder->numbers), entry_out, error);
+static enum status decode_index(struct block_loader *loader, const struct frame *frame,
+                                struct cache_entry **entry_out, struct error *error) {
+    uint8_t *encoded;
+    size_t length = frame->lengths[SECTION_TEXT];
+    struct index *index = index_allocate(length, &encoded);
+    if (index == NULL) {
+        return error_no_memory(error);
     }
 
-    struct block *block;
-    status = block_decode(decoder, &block, error);
+    *entry_out = &index->entry;
+    enum status status = frame_expand(&loader->unpacker, frame, SECTION_TEXT, encoded, error);
+    return status == STATUS_OK ? index_parse(index, (struct bytes){encoded, length}, error)
+                               : status;
+}
+
+static enum status decode_rows(struct block_loader *loader, const struct frame *frame,
+                               struct cache_entry **entry_out, struct error *error) {
+    uint8_t *numbers;
+    uint8_t *text;
+    const size_t *lengths = frame->lengths;
+    struct block *block =
+        block_allocate(lengths[SECTION_NUMBERS], lengths[SECTION_TEXT], &numbers, &text);
+    if (block == NULL) {
+        return error_no_memory(error);
+    }
+
+    *entry_out = &block->entry;
+    enum status status = frame_expand(&loader->unpacker, frame, SECTION_NUMBERS, numbers, error);
     if (status == STATUS_OK) {
-        *entry_out = &block->entry;
+        status = frame_expand(&loader->unpacker, frame, SECTION_TEXT, text, error);
+    }
+    return status == STATUS_OK
+               ? block_parse(block, (struct bytes){numbers, lengths[SECTION_NUMBERS]},
+                             (struct bytes){text, lengths[SECTION_TEXT]}, &loader->shapes, error)
+               : status;
+}
+
+static enum frame_kind kind_today(enum frame_kind kind) {
+    if (kind == FRAME_FORMAT1_INDEX || kind == FRAME_FORMAT1_ROOT) {
+        return FRAME_INDEX;
+    }
+    return kind == FRAME_FORMAT1_ROWS ? FRAME_ROWS : kind;
+}
+
+static enum status decode_format1(struct block_loader *loader, const struct frame *frame,
+                                  struct cache_entry **entry_out, struct error *error) {
+    struct value_encoder encoder = {.effort = EFFORT_QUICK};
+    enum status status = format1_convert(&loader->unpacker, frame, &encoder, error);
+    if (status == STATUS_OK) {
+        struct frame converted = {
+            .kind = kind_today(frame->kind),
+            .stored = {buffer_bytes(&encoder.numbers), buffer_bytes(&encoder.text)},
+            .lengths = {encoder.numbers.length, encoder.text.length}};
+        status = (converted.kind == FRAME_ROWS ? decode_rows : decode_index)(loader, &converted,
+                                                                             entry_out, error);
+    }
+    value_encoder_free(&encoder);
+    return status;
+}
+
+enum status block_loader_decode(struct block_loader *loader, const struct frame *frame,
+                                struct cache_entry **entry_out, struct error *error) {
+    static enum status (*const decoders[])(struct block_loader *, const struct frame *,
+                                           struct cache_entry **, struct error *) = {
+        [FRAME_FORMAT1_ROWS] = decode_format1,
+        [FRAME_FORMAT1_INDEX] = decode_format1,
+        [FRAME_FILTER] = decode_filter,
+        [FRAME_FORMAT1_ROOT] = decode_format1,
+        [FRAME_ROWS] = decode_rows,
+        [FRAME_INDEX] = decode_index};
+    assert(frame->kind < ARRAY_LENGTH(decoders));
+
+    *entry_out = NULL;
+    enum status status = decoders[frame->kind](loader, frame, entry_out, error);
+    if (status != STATUS_OK) {
+        cache_entry_release(*entry_out);
+        *entry_out = NULL;
+    } else {
+        (*entry_out)->kind = (uint8_t)kind_today(frame->kind);
     }
     return status;
 }
 
-static enum status note_failure(struct sstable *table, struct extent extent, enum status status,
+enum status block_loader_decode_cells(struct block_loader *loader, const struct frame *frame,
+                                      struct buffer *encoded_row, bool *has_more_out,
+                                      struct error *error) {
+    enum status status =
+        frame_expand_into(&loader->unpacker, frame, SECTION_TEXT, encoded_row, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (frame->stored[SECTION_NUMBERS].length != 1 || !row_is_sound(buffer_bytes(encoded_row)) ||
+        encoded_row->data[0] > ROW_REGULAR) {
+        return error_set(error, STATUS_CORRUPT, "malformed cells");
+    }
+    *has_more_out = frame->stored[SECTION_NUMBERS].data[0] != 0;
+    return STATUS_OK;
+}
+
+/* Loading */
+
+static enum status refuse_large(const struct block_loader *loader, size_t size_bytes,
+                                struct error *error) {
+    return loader->most_frame_bytes > 0 && size_bytes > loader->most_frame_bytes
+               ? error_set(error, STATUS_WOULD_BLOCK, "a block is large")
+               : STATUS_OK;
+}
+
+static enum status refuse_kind(struct error *error) {
+    return error_set(error, STATUS_CORRUPT, "malformed frame");
+}
+
+static enum status read_frame(struct sstable *table, struct block_loader *loader,
+                              enum frame_kind kind, struct extent extent, struct frame *frame_out,
+                              struct error *error) {
+    enum status status = refuse_large(loader, extent.length, error);
+    if (status == STATUS_OK) {
+        status = read_extent(table, extent, &loader->frame, error);
+    }
+    if (status == STATUS_OK) {
+        status = frame_check((struct cache_key){table->number, extent.offset},
+                             buffer_bytes(&loader->frame), frame_out, error);
+    }
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    size_t factor = frame_out->kind == FRAME_FORMAT1_ROWS ? CONVERSION_FACTOR : 1;
+    size_t size_bytes = frame_out->lengths[SECTION_NUMBERS] + frame_out->lengths[SECTION_TEXT];
+    return kind_today(frame_out->kind) == kind ? refuse_large(loader, factor * size_bytes, error)
+                                               : refuse_kind(error);
+}
+
+static enum status note_failure(struct sstable *table, uint64_t offset, enum status status,
                                 struct error *error) {
     if (status == STATUS_CORRUPT || status == STATUS_NOT_FOUND) {
         status = STATUS_CORRUPT;
         strlcat(error->message, "; " SALVAGE_ADVICE, sizeof(error->message));
     }
-    if (status != STATUS_NO_MEMORY) {
+    if (status != STATUS_NO_MEMORY && status != STATUS_WOULD_BLOCK) {
         table->read_failure = status;
     }
     return error_wrap(error, status, "reading %s at byte %" PRIu64,
-                      file_family_path(&sstable_files, table->number).text, extent.offset);
+                      file_family_path(&sstable_files, table->number).text, offset);
+}
+
+enum status sstable_refuse(struct sstable *table, uint64_t offset, const char *fault,
+                           struct error *error) {
+    error_format(error, "%s", fault);
+    note_failure(table, offset, STATUS_CORRUPT, error);
+    return STATUS_CORRUPT;
+}
+
+static enum status read_entry(struct sstable *table, struct block_loader *loader,
+                              enum frame_kind kind, struct extent extent,
+                              struct cache_entry **entry_out, struct error *error) {
+    struct frame frame;
+    enum status status = read_frame(table, loader, kind, extent, &frame, error);
+    if (status == STATUS_OK) {
+        status = block_loader_decode(loader, &frame, entry_out, error);
+    }
+    buffer_shrink(&loader->frame, KEPT_FRAME_BYTES);
+    if (status != STATUS_OK) {
+        return note_failure(table, extent.offset, status, error);
+    }
+
+    if (loader->cache != NULL) {
+        cache_add(loader->cache, (struct cache_key){table->number, extent.offset}, *entry_out);
+    }
+    return STATUS_OK;
 }
 
 static enum status load_entry(struct sstable *table, struct block_loader *loader,
@@ -164,38 +304,67 @@ static enum status load_entry(struct sstable *table, struct block_loader *loader
                               struct cache_entry **entry_out, struct error *error) {
     struct cache_key key = {table->number, extent.offset};
     *entry_out = loader->cache == NULL ? NULL : cache_find(loader->cache, key);
-    if (*entry_out != NULL) {
-        return STATUS_OK;
-    }
-    if (loader->must_not_block) {
-        return error_set(error, STATUS_WOULD_BLOCK, "a block is not cached");
+    if (*entry_out == NULL) {
+        return loader->must_not_block
+                   ? error_set(error, STATUS_WOULD_BLOCK, "a block is not cached")
+                   : read_entry(table, loader, kind, extent, entry_out, error);
     }
 
-    enum status status = read_entry(table, loader, kind, extent, entry_out, error);
+    enum status status = (*entry_out)->kind == kind
+                             ? refuse_large(loader, (*entry_out)->size_bytes, error)
+                             : note_failure(table, extent.offset, refuse_kind(error), error);
     if (status != STATUS_OK) {
-        return note_failure(table, extent, status, error);
+        cache_entry_release(*entry_out);
     }
-    if (loader->cache != NULL) {
-        cache_add(loader->cache, key, *entry_out);
-    }
-    return STATUS_OK;
+    return status;
 }
 
 enum status sstable_load_block(struct sstable *table, struct block_loader *loader,
-                               enum frame_kind kind, struct extent extent, struct block **block_out,
+                               struct extent extent, const struct block **block_out,
                                struct error *error) {
-    struct cache_entry *entry;
-    enum status status = load_entry(table, loader, kind, extent, &entry, error);
-    if (status == STATUS_OK) {
-        *block_out = CONTAINER_OF(entry, struct block, entry);
-    }
+    struct cache_entry *entry = NULL;
+    enum status status = load_entry(table, loader, FRAME_ROWS, extent, &entry, error);
+    *block_out = status == STATUS_OK ? CONTAINER_OF(entry, struct block, entry) : NULL;
     return status;
+}
+
+enum status sstable_load_index(struct sstable *table, struct block_loader *loader,
+                               struct extent extent, const struct index **index_out,
+                               struct error *error) {
+    struct cache_entry *entry = NULL;
+    enum status status = load_entry(table, loader, FRAME_INDEX, extent, &entry, error);
+    *index_out = status == STATUS_OK ? CONTAINER_OF(entry, struct index, entry) : NULL;
+    return status;
+}
+
+enum status sstable_load_cells(struct sstable *table, struct block_loader *loader, uint64_t *offset,
+                               struct buffer *encoded_row, struct error *error) {
+    if (loader->must_not_block) {
+        return error_set(error, STATUS_WOULD_BLOCK, "a row is long");
+    }
+
+    /* An index, a root and a footer follow, so there are as many bytes as the longest header. */
+    struct extent extent = {*offset, FRAME_HEADER_MAX_BYTES};
+    struct frame frame;
+    bool has_more = false;
+    enum status status = read_extent(table, extent, &loader->frame, error);
+    if (status == STATUS_OK) {
+        extent.length = frame_measure(buffer_bytes(&loader->frame));
+        status = read_frame(table, loader, FRAME_CELLS, extent, &frame, error);
+    }
+    if (status == STATUS_OK) {
+        status = block_loader_decode_cells(loader, &frame, encoded_row, &has_more, error);
+    }
+
+    buffer_shrink(&loader->frame, KEPT_FRAME_BYTES);
+    *offset = has_more ? extent.offset + extent.length : 0;
+    return status == STATUS_OK ? status : note_failure(table, extent.offset, status, error);
 }
 
 enum status sstable_test_filter(struct sstable *table, struct block_loader *loader,
                                 struct extent extent, int64_t token, bool *may_hold_out,
                                 struct error *error) {
-    struct cache_entry *entry;
+    struct cache_entry *entry = NULL;
     enum status status = load_entry(table, loader, FRAME_FILTER, extent, &entry, error);
     if (status == STATUS_OK) {
         const struct cached_filter *filter = CONTAINER_OF(entry, struct cached_filter, entry);

@@ -1,185 +1,92 @@
 #include "sstable/sstable_cursor.h"
 
 #include "row/merge.h"
-#include "sstable/layout.h"
+#include "sstable/descent.h"
+
+enum {
+    KEPT_BUFFER_BYTES = 32 * 1024
+};
 
 static struct sstable_cursor *own_cursor(struct cursor *cursor) {
     return CONTAINER_OF(cursor, struct sstable_cursor, cursor);
 }
 
-static void release_from(struct sstable_cursor *self, enum cursor_depth depth) {
-    for (size_t index = depth; index < DEPTH_COUNT; index++) {
-        if (self->levels[index].block != NULL) {
-            cache_entry_release(&self->levels[index].block->entry);
-            self->levels[index].block = NULL;
-        }
-    }
+static bool is_same_place(struct block_place left, struct block_place right) {
+    return left.row == right.row && left.mark == right.mark;
 }
 
-static enum status load_level(struct sstable_cursor *self, enum cursor_depth depth,
-                              struct extent extent, struct error *error) {
-    static const enum frame_kind kinds[DEPTH_COUNT] = {FRAME_ROOT, FRAME_INDEX, FRAME_ROWS};
-    struct cursor_level *level = &self->levels[depth];
-    if (level->block != NULL && level->offset == extent.offset) {
-        return STATUS_OK;
-    }
-
-    release_from(self, depth);
-    level->offset = extent.offset;
-    level->row = SIZE_MAX;
-    return sstable_load_block(self->table, self->loader, kinds[depth], extent, &level->block,
-                              error);
-}
-
-static enum status load_root(struct sstable_cursor *self, struct error *error) {
-    const struct sstable_summary *summary = self->summary;
-    struct extent root = {(uint64_t)summary->root_offset,
-                          (uint64_t)(summary->file_bytes - summary->root_offset)};
-    return load_level(self, DEPTH_ROOT, root, error);
-}
-
-static enum status read_index_row(struct sstable_cursor *self, const struct block *block,
-                                  size_t row, uint64_t values[INDEX_CELL_COUNT],
-                                  struct error *error) {
-    if (!block_read_row(block, row, &self->scratch)) {
-        return error_no_memory(error);
-    }
-
-    const struct row *found = &self->scratch.row;
-    for (size_t index = 0; index < INDEX_CELL_COUNT; index++) {
-        if (index >= found->cell_count || found->cells[index].value.length != sizeof(uint64_t)) {
-            return error_set(error, STATUS_CORRUPT, "malformed index row");
-        }
-        values[index] = load_u64(found->cells[index].value.data);
-    }
-    return STATUS_OK;
-}
-
-/* Puts the level on `row`, and loads the block that it lists. */
-static enum status descend(struct sstable_cursor *self, enum cursor_depth depth, size_t row,
-                           struct error *error) {
-    uint64_t values[INDEX_CELL_COUNT];
-    self->levels[depth].row = row;
-    enum status status = read_index_row(self, self->levels[depth].block, row, values, error);
-    if (status != STATUS_OK) {
-        return status;
-    }
-    return load_level(self, depth + 1, (struct extent){values[INDEX_OFFSET], values[INDEX_LENGTH]},
-                      error);
-}
-
-/* The last child that starts at or before the position, or else the first. */
-static size_t find_child(const struct block *block, const struct position *position) {
-    size_t row = block_lower_bound(block, position, SIZE_MAX);
-    bool is_exact = row < block->row_count && block_compare_row(block, row, position) == 0;
-    return is_exact || row == 0 ? row : row - 1;
-}
-
-/*
- * Loads the block that the position falls in, and goes to the first row there that is not before
- * it. That may be one past the last.
- */
-static enum status seek(struct sstable_cursor *self, const struct position *position,
-                        struct error *error) {
-    struct cursor_level *rows = &self->levels[DEPTH_ROWS];
-    if (rows->block != NULL) {
-        rows->row = block_lower_bound(rows->block, position, rows->row);
-        if (rows->row > 0 && rows->row < rows->block->row_count) {
-            return STATUS_OK;
-        }
-    }
-
-    enum status status = load_root(self, error);
-    for (enum cursor_depth depth = DEPTH_ROOT; depth < DEPTH_ROWS && status == STATUS_OK; depth++) {
-        status = descend(self, depth, find_child(self->levels[depth].block, position), error);
-    }
-    if (status == STATUS_OK) {
-        rows->row = block_lower_bound(rows->block, position, SIZE_MAX);
-    }
-    return status;
-}
-
-/* The lowest level of the index that can take one more step, or NULL at the file's edge. */
-static struct cursor_level *level_to_step(struct sstable_cursor *self, bool reversed) {
-    for (int depth = DEPTH_INDEX; depth >= DEPTH_ROOT; depth--) {
-        struct cursor_level *level = &self->levels[depth];
-        if (reversed ? level->row > 0 : level->row + 1 < level->block->row_count) {
-            return level;
-        }
-    }
-    return NULL;
-}
-
-static enum status step_block(struct sstable_cursor *self, const struct cursor_level *level,
-                              bool reversed, struct error *error) {
-    enum cursor_depth depth = (enum cursor_depth)(level - self->levels);
-    enum status status = descend(self, depth, reversed ? level->row - 1 : level->row + 1, error);
-    if (status == STATUS_OK && depth == DEPTH_ROOT) {
-        size_t last_row = self->levels[DEPTH_INDEX].block->row_count - 1;
-        status = descend(self, DEPTH_INDEX, reversed ? last_row : 0, error);
-    }
-    return status;
-}
+/* Partitions */
 
 static enum status find_partition(struct cursor *cursor, struct partition_key key,
                                   struct error *error) {
     struct sstable_cursor *self = own_cursor(cursor);
     cursor->partition = key;
     cursor->has_partition = false;
-    if (key.token < self->summary->first_token || key.token > self->summary->last_token) {
+    if (!summary_has_token(self->summary, key.token)) {
         return STATUS_OK;
     }
 
-    uint64_t values[INDEX_CELL_COUNT];
-    enum status status = load_root(self, error);
-    if (status == STATUS_OK) {
-        const struct block *root = self->levels[DEPTH_ROOT].block;
-        size_t row = find_child(root, &(struct position){key, ROW_HEAD, {0}});
-        status = read_index_row(self, root, row, values, error);
-    }
+    enum status status = descent_hold_root(self, error);
     if (status != STATUS_OK) {
         return status;
     }
 
-    struct extent filter = {values[INDEX_OFFSET] + values[INDEX_LENGTH],
-                            values[INDEX_FILTER_LENGTH]};
+    const struct index *root = self->down.root;
+    const struct index_entry *child =
+        &root->entries[index_find_child(root, &(struct position){key, ROW_HEAD, {0}})];
+    struct extent filter = {child->extent.offset + child->extent.length, child->filter_length};
     return sstable_test_filter(self->table, self->loader, filter, key.token, &cursor->has_partition,
                                error);
 }
 
-/* Goes to the partition of the first row that is not before the position. */
-static enum status enter_partition_from(struct sstable_cursor *self,
-                                        const struct position *position, struct error *error) {
-    struct cursor_level *rows = &self->levels[DEPTH_ROWS];
-    self->cursor.has_partition = false;
-    enum status status = seek(self, position, error);
-    if (status == STATUS_OK && rows->row == rows->block->row_count) {
-        const struct cursor_level *level = level_to_step(self, false);
-        if (level == NULL) {
-            release_from(self, DEPTH_ROOT);
-            return STATUS_OK;
-        }
-        status = step_block(self, level, false, error);
-        rows->row = 0;
-    }
-    if (status != STATUS_OK) {
-        return status;
+/* Of what stands at the place that was just sought, which is not the block's end. */
+static struct partition_key partition_at(const struct sstable_cursor *self,
+                                         struct block_place place) {
+    const struct block_reader *reader = &self->down.reader;
+    if (descent_is_one_run(self)) {
+        return descent_entry(self)->first.partition;
     }
 
-    struct partition_key key =
-        block_partition_key(rows->block, rows->block->rows[rows->row].partition);
+    const struct block_partition *partition = &reader->block->partitions[reader->partition];
+    bool is_past =
+        is_same_place(place, (struct block_place){partition[1].first_row, partition[1].first_mark});
+    return partition[is_past].key;
+}
+
+static enum status enter_partition(struct sstable_cursor *self, struct partition_key key,
+                                   const struct position *sought, struct error *error) {
     /* A search among rows that are out of order can go back, and a scan would then never end. */
-    int order = partition_key_compare(key, position->partition);
-    if (order < 0 || (order == 0 && position->kind != ROW_HEAD)) {
-        return error_set(error, STATUS_CORRUPT, "the rows of %s are out of order at byte %ju",
-                         file_family_path(&sstable_files, self->table->number).text,
-                         (uintmax_t)rows->offset);
+    int order = partition_key_compare(key, sought->partition);
+    if (order < 0 || (order == 0 && sought->kind != ROW_HEAD)) {
+        return sstable_refuse(self->table, descent_entry(self)->extent.offset,
+                              "the rows are out of order", error);
     }
 
     buffer_assign(&self->partition_key, key.bytes);
     self->cursor.partition = (struct partition_key){key.token, buffer_bytes(&self->partition_key)};
     self->cursor.has_partition = true;
     return self->partition_key.failed ? error_no_memory(error) : STATUS_OK;
+}
+
+/* Goes to the partition of the first row that is not before the position. */
+static enum status enter_partition_from(struct sstable_cursor *self,
+                                        const struct position *position, struct error *error) {
+    struct block_place place;
+    self->cursor.has_partition = false;
+    enum status status = descent_seek(self, position, &place, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (!is_same_place(place, descent_block_end(self))) {
+        return enter_partition(self, partition_at(self, place), position, error);
+    }
+
+    const struct position *next = descent_edge(self, false);
+    if (next == NULL) {
+        descent_release(self);
+        return STATUS_OK;
+    }
+    return enter_partition(self, next->partition, position, error);
 }
 
 static enum status seek_partition(struct cursor *cursor, struct partition_key key,
@@ -192,111 +99,143 @@ static enum status next_partition(struct cursor *cursor, struct error *error) {
     return enter_partition_from(own_cursor(cursor), &after, error);
 }
 
-static enum status read_head(struct cursor *cursor, struct error *error) {
-    struct sstable_cursor *self = own_cursor(cursor);
-    cursor->has_row = false;
-    if (!(self->summary->flags & SUMMARY_HAS_HEADS)) {
-        return STATUS_OK;
-    }
+/* Rows */
 
-    const struct cursor_level *rows = &self->levels[DEPTH_ROWS];
-    struct position head = {cursor->partition, ROW_HEAD, {0}};
-    enum status status = seek(self, &head, error);
-    if (status != STATUS_OK || rows->row == rows->block->row_count ||
-        block_compare_row(rows->block, rows->row, &head) != 0) {
-        return status;
-    }
-
-    cursor->has_row = true;
-    return block_read_row(rows->block, rows->row, &cursor->row) ? STATUS_OK
-                                                                : error_no_memory(error);
-}
-
-static bool is_in_partition(const struct sstable_cursor *self, size_t row) {
-    const struct block *block = self->levels[DEPTH_ROWS].block;
-    return partition_key_compare(block_partition_key(block, block->rows[row].partition),
-                                 self->cursor.partition) == 0;
-}
-
-/* The block restates whatever is open at its start, so the answer is always within it. */
-static enum status find_open_deletion(struct sstable_cursor *self, struct error *error) {
-    const struct block *block = self->levels[DEPTH_ROWS].block;
-    size_t row = self->levels[DEPTH_ROWS].row;
-    uint32_t side = COLUMN_DELETION_BEFORE;
-    for (size_t earlier = row; earlier-- > 0;) {
-        if (block->rows[earlier].kind == ROW_BOUNDARY && is_in_partition(self, earlier)) {
-            row = earlier;
-            side = COLUMN_DELETION;
-            break;
-        }
-        if (block->rows[earlier].partition != block->rows[row - 1].partition) {
-            break;
-        }
-    }
-
-    if (row == block->row_count || block->rows[row].kind != ROW_BOUNDARY ||
-        !is_in_partition(self, row)) {
-        return STATUS_OK;
-    }
-    if (!block_read_row(block, row, &self->scratch)) {
-        return error_no_memory(error);
-    }
-    self->cursor.open_deletion = row_deletion(&self->scratch.row, side);
-    return STATUS_OK;
-}
-
-/* Finds the slice's rows in the current block, given the edge that they are entered from. */
-static void bound_rows(struct sstable_cursor *self, size_t entry_row) {
-    const struct block *block = self->levels[DEPTH_ROWS].block;
-    if (self->reversed) {
-        self->high_row = entry_row;
-        self->low_row = block_lower_bound(block, &self->start, entry_row - 1);
-        self->continues = self->low_row == 0;
-    } else {
-        self->low_row = entry_row;
-        self->high_row = block_lower_bound(block, &self->end, entry_row);
-        self->continues = self->high_row == block->row_count;
-    }
+/* Finds the slice's rows in the current block, given the place that they are entered from. */
+static enum status bound_rows(struct sstable_cursor *self, struct block_place entry,
+                              struct error *error) {
+    struct block_place exit = entry;
+    enum status status =
+        descent_find_place(self, self->reversed ? &self->start : &self->end, &exit, error);
+    self->low = self->reversed ? exit : entry;
+    self->high = self->reversed ? entry : exit;
+    self->continues =
+        is_same_place(exit, self->reversed ? (struct block_place){0, 0} : descent_block_end(self));
+    return status;
 }
 
 /* Asks the index first, so that no block is loaded only to find the slice over. */
 static enum status continue_in_next_block(struct sstable_cursor *self, struct error *error) {
-    const struct cursor_level *level = level_to_step(self, self->reversed);
-    self->continues =
-        level != NULL &&
-        (self->reversed ? block_compare_row(level->block, level->row, &self->start) > 0
-                        : block_compare_row(level->block, level->row + 1, &self->end) < 0);
+    const struct position *edge = descent_edge(self, self->reversed);
+    self->continues = edge != NULL && (self->reversed ? position_compare(edge, &self->start) > 0
+                                                      : position_compare(edge, &self->end) < 0);
     if (!self->continues) {
         return STATUS_OK;
     }
 
-    enum status status = step_block(self, level, self->reversed, error);
-    if (status == STATUS_OK) {
-        struct cursor_level *rows = &self->levels[DEPTH_ROWS];
-        rows->row = 0;
-        bound_rows(self, self->reversed ? rows->block->row_count : 0);
+    enum status status = descent_step(self, self->reversed, error);
+    if (status == STATUS_OK && !descent_is_one_run(self)) {
+        status = descent_hold_block(self, error);
     }
+    return status == STATUS_OK
+               ? bound_rows(self,
+                            self->reversed ? descent_block_end(self) : (struct block_place){0, 0},
+                            error)
+               : status;
+}
+
+static size_t front_row(const struct sstable_cursor *self) {
+    return self->reversed ? self->high.row - 1 : self->low.row;
+}
+
+static const struct block_mark *front_mark(const struct sstable_cursor *self) {
+    return &self->down.reader.block->marks[self->reversed ? self->high.mark - 1 : self->low.mark];
+}
+
+static enum status show_front(struct sstable_cursor *self, struct error *error) {
+    struct row *row = &self->cursor.row.row;
+    bool has_marks = self->low.mark < self->high.mark;
+    enum status status = has_marks ? descent_hold_block(self, error) : STATUS_OK;
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    self->shows_mark = has_marks && (self->low.row >= self->high.row ||
+                                     (self->reversed ? front_mark(self)->row >= self->high.row
+                                                     : front_mark(self)->row <= self->low.row));
+    if (self->shows_mark) {
+        buffer_clear(&self->clustering);
+        buffer_append_bytes(&self->clustering, front_mark(self)->clustering);
+        status = self->clustering.failed ? error_no_memory(error) : STATUS_OK;
+    } else {
+        status = descent_read_key(self, front_row(self), &self->clustering, error);
+    }
+
+    row->kind = self->shows_mark ? front_mark(self)->kind : ROW_REGULAR;
+    row->clustering = buffer_bytes(&self->clustering);
+    self->cursor.has_row = true;
     return status;
 }
 
-static enum status next_row(struct cursor *cursor, struct error *error) {
-    struct sstable_cursor *self = own_cursor(cursor);
-    while (self->low_row >= self->high_row) {
-        cursor->has_row = false;
-        if (!self->continues) {
+static enum status show_next(struct sstable_cursor *self, struct error *error) {
+    self->cursor.has_row = false;
+    self->cursor.has_more_cells = false;
+    self->borrows_cells = false;
+    for (;;) {
+        bool has_more = self->low.row < self->high.row || self->low.mark < self->high.mark;
+        if (!has_more && !self->continues) {
             return STATUS_OK;
         }
-        enum status status = continue_in_next_block(self, error);
-        if (status != STATUS_OK) {
+
+        enum status status = descent_hold_entry(self, error);
+        if (status == STATUS_OK) {
+            status = has_more ? show_front(self, error) : continue_in_next_block(self, error);
+        }
+        if (status != STATUS_OK || has_more) {
             return status;
         }
     }
+}
 
-    struct cursor_level *rows = &self->levels[DEPTH_ROWS];
-    rows->row = self->reversed ? --self->high_row : self->low_row++;
-    cursor->has_row = true;
-    return block_read_row(rows->block, rows->row, &cursor->row) ? STATUS_OK
-                                                                : error_no_memory(error);
+static enum status skip_rows(struct cursor *cursor, size_t count, struct error *error) {
+    struct sstable_cursor *self = own_cursor(cursor);
+    struct block_place *front = self->reversed ? &self->high : &self->low;
+    *(self->shows_mark ? &front->mark : &front->row) += self->reversed ? -count : count;
+    return show_next(self, error);
+}
+
+static enum status open_head(struct cursor *cursor, struct error *error) {
+    struct sstable_cursor *self = own_cursor(cursor);
+    cursor->has_row = false;
+    if (!(self->summary->flags & (SUMMARY_HAS_STATICS | SUMMARY_DELETES_PARTITIONS))) {
+        return STATUS_OK;
+    }
+
+    self->start = (struct position){cursor->partition, ROW_HEAD, {0}};
+    self->end = (struct position){cursor->partition, ROW_BOUNDARY, {0}};
+    self->reversed = false;
+    enum status status = descent_seek(self, &self->start, &self->low, error);
+    if (status == STATUS_OK) {
+        status = descent_find_place(self, &self->end, &self->high, error);
+    }
+    self->high.row = self->low.row;
+    self->continues = false;
+    return status == STATUS_OK ? show_next(self, error) : status;
+}
+
+/* The block restates whatever is open at its start, so the answer is always within it. */
+static enum status find_open_deletion(struct sstable_cursor *self, struct block_place place,
+                                      struct error *error) {
+    const struct block_reader *reader = &self->down.reader;
+    const struct block *block = reader->block;
+    if (block == NULL || block->mark_count == 0 || reader->partition == block->partition_count ||
+        partition_key_compare(block->partitions[reader->partition].key, self->cursor.partition) !=
+            0) {
+        return STATUS_OK;
+    }
+
+    const struct block_partition *partition = &block->partitions[reader->partition];
+    bool is_behind =
+        place.mark > partition->first_mark && block->marks[place.mark - 1].kind == ROW_BOUNDARY;
+    if (!is_behind && place.mark == partition[1].first_mark) {
+        return STATUS_OK;
+    }
+    if (!row_decode(block->marks[place.mark - is_behind].encoded, &self->scratch)) {
+        return error_no_memory(error);
+    }
+    self->cursor.open_deletion =
+        row_deletion(&self->scratch.row, is_behind ? COLUMN_DELETION : COLUMN_DELETION_BEFORE);
+    return STATUS_OK;
 }
 
 static enum status open_slice(struct cursor *cursor, struct slice slice, bool reversed,
@@ -304,44 +243,97 @@ static enum status open_slice(struct cursor *cursor, struct slice slice, bool re
     struct sstable_cursor *self = own_cursor(cursor);
     cursor->has_row = false;
     cursor->open_deletion = STAMP_NONE;
-    if (!summary_may_overlap(self->summary, slice)) {
+    if (!key_bounds_overlap(summary_bounds(self->summary, cursor->partition.token), slice)) {
         return STATUS_OK;
     }
 
     self->start = (struct position){cursor->partition, ROW_BOUNDARY, slice.start};
     self->end = (struct position){cursor->partition, ROW_BOUNDARY, slice.end};
     self->reversed = reversed;
-    enum status status = seek(self, reversed ? &self->end : &self->start, error);
-    if (status == STATUS_OK && self->levels[DEPTH_ROWS].block->has_boundaries) {
-        status = find_open_deletion(self, error);
+    struct block_place entry;
+    enum status status = descent_seek(self, reversed ? &self->end : &self->start, &entry, error);
+    if (status == STATUS_OK) {
+        status = find_open_deletion(self, entry, error);
     }
+    if (status == STATUS_OK) {
+        status = bound_rows(self, entry, error);
+    }
+    return status == STATUS_OK ? show_next(self, error) : status;
+}
+
+/* Cells */
+
+static enum status read_later_piece(struct sstable_cursor *self, struct error *error) {
+    self->borrows_cells = false;
+    enum status status = sstable_load_cells(self->table, self->loader, &self->next_piece_offset,
+                                            &self->piece, error);
+    if (status == STATUS_OK && !row_decode(self->piece.data, &self->cursor.row)) {
+        status = error_no_memory(error);
+    }
+    return status;
+}
+
+static enum status read_first_piece(struct sstable_cursor *self, struct error *error) {
+    enum status status = descent_hold_block(self, error);
     if (status != STATUS_OK) {
         return status;
     }
 
-    bound_rows(self, self->levels[DEPTH_ROWS].row);
-    return next_row(cursor, error);
+    const struct block *block = self->down.reader.block;
+    struct extent extent = descent_entry(self)->extent;
+    bool goes_on = block->continues && self->shows_mark == block_ends_with_mark(block) &&
+                   (self->shows_mark ? front_mark(self) == &block->marks[block->mark_count - 1]
+                                     : front_row(self) == block->row_count - 1);
+    self->next_piece_offset = goes_on ? extent.offset + extent.length : 0;
+    self->borrows_cells =
+        self->shows_mark ? row_decode(front_mark(self)->encoded, &self->cursor.row)
+                         : block_read_cells(&self->down.reader, front_row(self), &self->cursor.row);
+    return self->borrows_cells ? STATUS_OK : error_no_memory(error);
+}
+
+static enum status read_cells(struct cursor *cursor, struct error *error) {
+    struct sstable_cursor *self = own_cursor(cursor);
+    enum row_kind kind = cursor->row.row.kind;
+    enum status status =
+        (cursor->has_more_cells ? read_later_piece : read_first_piece)(self, error);
+    cursor->has_more_cells = self->next_piece_offset != 0;
+    cursor->row.row.kind = kind;
+    cursor->row.row.clustering = buffer_bytes(&self->clustering);
+    return status;
 }
 
 void sstable_cursor_open(struct sstable_cursor *cursor, struct sstable *table,
                          const struct sstable_summary *summary, struct block_loader *loader) {
     static const struct cursor_operations operations = {
-        find_partition, seek_partition, next_partition, read_head, open_slice, next_row};
+        find_partition, seek_partition, next_partition, open_head,
+        open_slice,     skip_rows,      read_cells,     sstable_find_run};
+    assert(cursor->down.held_bytes == 0);
 
     cursor->cursor.operations = &operations;
     cursor->cursor.first_token = summary->first_token;
+    cursor->cursor.highest_timestamp = summary->liveness.highest_timestamp;
     cursor->table = table;
     cursor->summary = summary;
     cursor->loader = loader;
+    cursor->down.root_row = SIZE_MAX;
+}
+
+static void shrink_buffers(struct sstable_cursor *cursor, size_t kept_bytes) {
+    struct block_reader *reader = &cursor->down.reader;
+    struct buffer *buffers[] = {
+        &cursor->cursor.row.cells, &cursor->partition_key, &cursor->clustering, &cursor->piece,
+        &cursor->run_key,          &cursor->scratch.cells, &reader->memory,     &reader->row_bytes,
+        &reader->row_stamps};
+    for (size_t index = 0; index < ARRAY_LENGTH(buffers); index++) {
+        buffer_shrink(buffers[index], kept_bytes);
+    }
 }
 
 void sstable_cursor_close(struct sstable_cursor *cursor) {
-    release_from(cursor, DEPTH_ROOT);
-    buffer_clear(&cursor->partition_key);
+    descent_release(cursor);
+    shrink_buffers(cursor, KEPT_BUFFER_BYTES);
 }
 
 void sstable_cursor_free(struct sstable_cursor *cursor) {
-    buffer_free(&cursor->cursor.row.cells);
-    buffer_free(&cursor->partition_key);
-    buffer_free(&cursor->scratch.cells);
+    shrink_buffers(cursor, 0);
 }

@@ -10,7 +10,7 @@ enum {
 
 #define FIELD(name) offsetof(struct sstable_summary, name)
 
-/* The stored order of the integers, each a big-endian int64. The two key prefixes follow, sized. */
+/* The stored order of the integers. In format 1, which lacks the last four, each is a u64. */
 static const size_t field_offsets[] = {
     FIELD(number),
     FIELD(run_number),
@@ -32,38 +32,71 @@ static const size_t field_offsets[] = {
     FIELD(last_null_seconds),
     FIELD(last_null_end_seconds),
     FIELD(half_dead_seconds),
+    FIELD(log_position),
+    FIELD(root_bytes),
+    FIELD(row_count),
+    FIELD(hidden_row_count),
 };
 
-static struct bytes prefix_bytes(const struct key_prefix *prefix) {
-    return (struct bytes){prefix->data, prefix->length};
+enum {
+    FORMAT1_FIELD_COUNT = 20,
+    FORMAT1_USUAL_ROW_BYTES = 64,
+};
+
+static int64_t *field_at(const struct sstable_summary *summary, size_t index) {
+    return (int64_t *)((const char *)summary + field_offsets[index]);
 }
 
-static struct bytes cut_to_prefix(struct bytes key) {
-    return (struct bytes){key.data, MIN(key.length, (size_t)KEY_PREFIX_MAX_BYTES)};
-}
-
-static void set_prefix(struct key_prefix *prefix, struct bytes key) {
-    prefix->length = (uint8_t)cut_to_prefix(key).length;
-    bytes_copy_to(prefix->data, cut_to_prefix(key));
-}
+/* Today each is a varint: one of these for the common extremes, or else its zigzag plus 2. */
+enum {
+    FIELD_LEAST,
+    FIELD_GREATEST,
+    FIELD_OTHER
+};
 
 void summary_append(struct buffer *target, const struct sstable_summary *summary) {
     for (size_t index = 0; index < ARRAY_LENGTH(field_offsets); index++) {
-        uint64_t value;
-        memcpy(&value, (const char *)summary + field_offsets[index], sizeof(value));
-        buffer_append_u64(target, value);
+        int64_t value = *field_at(summary, index);
+        bool is_extreme = value == INT64_MIN || value == INT64_MAX;
+        buffer_append_varint(target, is_extreme ? value == INT64_MAX
+                                                : zigzag_encode((uint64_t)value) + FIELD_OTHER);
     }
-    buffer_append_sized(target, prefix_bytes(&summary->lowest_clustering));
-    buffer_append_sized(target, prefix_bytes(&summary->highest_clustering));
+    file_bounds_append(target, &summary->bounds);
 }
 
 void summary_take(struct byte_reader *source, struct sstable_summary *summary) {
+    static const int64_t extremes[] = {[FIELD_LEAST] = INT64_MIN, [FIELD_GREATEST] = INT64_MAX};
     for (size_t index = 0; index < ARRAY_LENGTH(field_offsets); index++) {
-        uint64_t value = byte_reader_take_u64(source);
-        memcpy((char *)summary + field_offsets[index], &value, sizeof(value));
+        uint64_t stored = byte_reader_take_varint(source);
+        *field_at(summary, index) =
+            stored < FIELD_OTHER ? extremes[stored] : (int64_t)zigzag_decode(stored - FIELD_OTHER);
     }
-    set_prefix(&summary->lowest_clustering, byte_reader_take_sized(source));
-    set_prefix(&summary->highest_clustering, byte_reader_take_sized(source));
+    file_bounds_take(source, &summary->bounds);
+}
+
+/* It told only whether there were heads, and its bounds left out the boundaries. */
+void summary_take_format1(struct byte_reader *source, struct sstable_summary *summary) {
+    *summary = (struct sstable_summary){0};
+    for (size_t index = 0; index < FORMAT1_FIELD_COUNT; index++) {
+        *field_at(summary, index) = (int64_t)byte_reader_take_u64(source);
+    }
+    struct key_bounds keys;
+    keys.lowest = byte_reader_take_sized(source);
+    keys.highest = byte_reader_take_sized(source);
+
+    summary->flags &= SUMMARY_SETTLED | SUMMARY_HAS_STATICS | SUMMARY_DELETES_RANGES;
+    if (summary->flags & SUMMARY_DELETES_RANGES) {
+        keys = (struct key_bounds){SLICE_ALL.start, SLICE_ALL.end};
+    }
+    if (summary->last_deletion_seconds != INT64_MIN) {
+        summary->flags |= summary->flags & SUMMARY_HAS_STATICS ? SUMMARY_DELETES_PARTITIONS : 0;
+        summary->flags |= summary->flags & SUMMARY_DELETES ? SUMMARY_UNSURVEYED : 0;
+        summary->flags |= SUMMARY_DELETES_ROWS;
+    }
+    summary->flags |= SUMMARY_FORMAT_1;
+    summary->bounds = file_bounds_of(keys);
+    summary->root_bytes = (int64_t)((uint64_t)summary->file_bytes - (uint64_t)summary->root_offset);
+    summary->row_count = summary->row_bytes / FORMAT1_USUAL_ROW_BYTES + 1;
 }
 
 /* Far above any real size or time, yet sums of many do not overflow. */
@@ -73,8 +106,10 @@ static bool is_modest(int64_t number) {
 
 bool summary_is_sound(const struct sstable_summary *summary) {
     return is_modest(summary->file_bytes) && is_modest(summary->row_bytes) &&
-           is_modest(summary->largest_block_bytes) && summary->root_offset >= 0 &&
-           summary->root_offset < summary->file_bytes;
+           is_modest(summary->largest_block_bytes) && is_modest(summary->row_count) &&
+           is_modest(summary->hidden_row_count) && is_modest(summary->root_offset) &&
+           summary->root_bytes > 0 &&
+           summary->root_bytes <= summary->file_bytes - summary->root_offset;
 }
 
 int64_t summary_removable_seconds(const struct sstable_summary *summary, int64_t gc_grace_seconds) {
@@ -87,13 +122,6 @@ int64_t summary_removable_seconds(const struct sstable_summary *summary, int64_t
     int64_t nulls = liveness_clamp((__int128)summary->last_null_seconds + gc_grace_seconds);
     nulls = MIN(nulls, summary->last_null_end_seconds);
     return MAX(summary->liveness.last_expiry_seconds, MAX(deletions, nulls));
-}
-
-bool summary_may_overlap(const struct sstable_summary *summary, struct slice slice) {
-    return (summary->flags & SUMMARY_HAS_BOUNDARIES) ||
-           (bytes_compare(slice.end, prefix_bytes(&summary->lowest_clustering)) > 0 &&
-            bytes_compare(cut_to_prefix(slice.start), prefix_bytes(&summary->highest_clustering)) <=
-                0);
 }
 
 void summary_builder_start(struct summary_builder *builder, int64_t gc_grace_seconds,
@@ -138,17 +166,16 @@ static struct life_class *add_stamp(struct summary_builder *builder, const struc
     return class;
 }
 
-static void add_clustering(struct summary_builder *builder, struct bytes clustering) {
-    struct sstable_summary *summary = &builder->summary;
-    struct bytes prefix = cut_to_prefix(clustering);
-    if (!builder->has_regular_row ||
-        bytes_compare(prefix, prefix_bytes(&summary->lowest_clustering)) < 0) {
-        set_prefix(&summary->lowest_clustering, prefix);
+static int64_t flags_of(const struct row *row) {
+    bool deletes = row->cells[0].column_id == COLUMN_DELETION;
+    if (row->kind == ROW_HEAD) {
+        return (deletes ? SUMMARY_DELETES_PARTITIONS : 0) |
+               (row->cell_count > deletes ? SUMMARY_HAS_STATICS : 0);
     }
-    if (bytes_compare(prefix, prefix_bytes(&summary->highest_clustering)) > 0) {
-        set_prefix(&summary->highest_clustering, prefix);
+    if (row->kind == ROW_BOUNDARY) {
+        return SUMMARY_DELETES_RANGES;
     }
-    builder->has_regular_row = true;
+    return deletes ? SUMMARY_DELETES_ROWS : 0;
 }
 
 void summary_builder_add_row(struct summary_builder *builder, int64_t token,
@@ -156,11 +183,7 @@ void summary_builder_add_row(struct summary_builder *builder, int64_t token,
     struct sstable_summary *summary = &builder->summary;
     summary->first_token = MIN(summary->first_token, token);
     summary->last_token = token;
-    if (row->kind == ROW_REGULAR) {
-        add_clustering(builder, row->clustering);
-    } else {
-        summary->flags |= row->kind == ROW_HEAD ? SUMMARY_HAS_HEADS : SUMMARY_HAS_BOUNDARIES;
-    }
+    summary->flags |= flags_of(row);
 
     const struct cell *previous = NULL;
     struct life_class *class = NULL;

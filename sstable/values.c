@@ -1,214 +1,170 @@
 #include "sstable/values.h"
 
-#include "row/key.h"
-#include "sstable/dictionary.h"
+#include <sys/param.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+const double powers_of_ten[DECIMALS_MAX_EXPONENT + 1] = {
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
-enum mode {
-    MODE_CONSTANT,
-    MODE_DICTIONARY,
-    MODE_WORDS,
-    MODE_PLAIN
-};
-
-enum {
-    WORDS_MAX_BYTES = 1 + KEY_FIXED_MAX_BYTES,
-    /* Longer values are left to the compressor, which finds their repeats without hashing them. */
-    DICTIONARY_MEAN_MAX_BYTES = 64,
-};
-
-static void encode_plain(struct value_encoder *encoder, struct value_series *series, size_t count) {
-    integers_encode(&encoder->numbers, BUFFER_ITEMS(&series->lengths, uint64_t), count);
-    buffer_append_bytes(&encoder->text, buffer_bytes(&series->data));
+static void parse_text(struct series_parser *parser, size_t count, struct values *values) {
+    struct buffer room = {0};
+    const uint64_t *lengths = integers_parse_whole(parser, count, &room);
+    uint32_t *offsets = series_allocate(parser, count + 1, sizeof(*offsets));
+    if (offsets != NULL) {
+        values->text = parser->text.next;
+        values->text_count = (uint32_t)count;
+        values->text_offsets = offsets;
+        offsets[0] = 0;
+        for (size_t index = 0; index < count; index++) {
+            offsets[index + 1] =
+                offsets[index] + (uint32_t)byte_reader_take(&parser->text, lengths[index]).length;
+        }
+    }
+    buffer_free(&room);
 }
 
-static bool try_dictionary(struct value_encoder *encoder, const struct value_series *series,
-                           uint64_t *ids, size_t count) {
-    const uint64_t *lengths = BUFFER_ITEMS(&series->lengths, const uint64_t);
-    struct bytes entries[DICTIONARY_MAX_COUNT];
-    struct dictionary dictionary;
-    dictionary_start(&dictionary, count);
+static size_t count_words(const struct values *values) {
+    if (values->mode == VALUES_WORDS) {
+        return howmany(values->length, sizeof(uint64_t));
+    }
+    return values->mode == VALUES_DECIMALS ? 2 : 1;
+}
 
-    const uint8_t *next = series->data.data;
-    for (size_t index = 0; index < count; next += lengths[index++]) {
-        struct bytes value = {next, lengths[index]};
-        size_t known_count = dictionary.count;
-        if (!dictionary_find_or_add(&dictionary, XXH3_64bits(next, value.length), &ids[index])) {
-            return false;
-        }
-        if (ids[index] == known_count) {
-            entries[known_count] = value;
-        } else if (!bytes_equal(entries[ids[index]], value)) {
+static struct number_form form_of(const struct values *values) {
+    return (struct number_form){values->mode == VALUES_DECIMALS ? HINT_REAL : HINT_INTEGER,
+                                values->length};
+}
+
+void values_parse(struct series_parser *parser, size_t count, struct values *values) {
+    *values = (struct values){0};
+    if (count == 0) {
+        return;
+    }
+
+    uint8_t mode = byte_reader_take_u8(&parser->numbers);
+    series_require(parser, mode <= VALUES_DECIMALS);
+    values->mode = series_has_failed(parser) ? VALUES_PLAIN : mode;
+    if (values->mode == VALUES_PLAIN) {
+        parse_text(parser, count, values);
+        return;
+    }
+
+    uint8_t size = byte_reader_take_u8(&parser->numbers);
+    series_require(parser, size > 0);
+    if (mode == VALUES_DICTIONARY) {
+        parse_text(parser, size, values);
+    } else {
+        values->length = size;
+        values->exponent = mode == VALUES_DECIMALS ? byte_reader_take_u8(&parser->numbers) : 0;
+        series_require(parser, mode == VALUES_WORDS ? size <= WORDS_MAX_BYTES
+                                                    : number_form_is_sound(form_of(values)));
+        series_require(parser, values->exponent <= DECIMALS_MAX_EXPONENT);
+    }
+    for (size_t word = 0; !series_has_failed(parser) && word < count_words(values); word++) {
+        values->words[word] = integers_parse(parser, count);
+    }
+}
+
+/* A wrong entry behind a good checksum must still be safe to read. */
+static struct bytes text_at(const struct values *values, uint64_t index) {
+    const uint32_t *offset = &values->text_offsets[MIN(index, values->text_count - 1U)];
+    return (struct bytes){values->text + offset[0], offset[1] - offset[0]};
+}
+
+/* A short word is stored whole, and spills only into bytes that are written after it. */
+static void store_word(uint8_t *target, uint64_t word, size_t width_bytes) {
+    store_u64(target, word << 8 * (sizeof(uint64_t) - width_bytes));
+}
+
+struct bytes values_get(const struct values *values, const struct unpacked *unpacked, size_t index,
+                        uint8_t **room) {
+    if (values->mode == VALUES_PLAIN) {
+        return text_at(values, index);
+    }
+
+    uint64_t word = integers_get(&values->words[0], unpacked, index);
+    if (values->mode == VALUES_DICTIONARY) {
+        return text_at(values, word);
+    }
+    if (values->mode == VALUES_DECIMALS) {
+        word = decimal_bits(values->length, (int64_t)word, values->exponent) +
+               integers_get(&values->words[1], unpacked, index);
+    }
+
+    uint8_t *target = *room;
+    size_t start = word_width(values->length, 0);
+    store_word(target, word, start);
+    for (size_t later = 1; start < values->length; start += sizeof(uint64_t), later++) {
+        store_u64(target + start, integers_get(&values->words[later], unpacked, index));
+    }
+    *room += values->length;
+    return (struct bytes){target, values->length};
+}
+
+bool values_read(const struct values *values, const struct unpacked *unpacked,
+                 struct stretch wanted, struct arena *arena, struct bytes *values_out) {
+    uint8_t *room = NULL;
+    if (values->length > 0) {
+        room = arena_allocate(arena, wanted.count * values->length + sizeof(uint64_t));
+        if (room == NULL) {
             return false;
         }
     }
 
-    uint64_t entry_lengths[DICTIONARY_MAX_COUNT];
-    for (size_t id = 0; id < dictionary.count; id++) {
-        entry_lengths[id] = entries[id].length;
-        buffer_append_bytes(&encoder->text, entries[id]);
+    for (size_t index = 0; index < wanted.count; index++) {
+        values_out[index] = values_get(values, unpacked, wanted.first + index, &room);
     }
-    buffer_append_u8(&encoder->numbers, MODE_DICTIONARY);
-    buffer_append_u8(&encoder->numbers, (uint8_t)dictionary.count);
-    integers_encode(&encoder->numbers, entry_lengths, dictionary.count);
-    integers_encode(&encoder->numbers, ids, count);
     return true;
 }
 
-/* The odd bytes come first, which keeps a key's tag apart from its number. */
-static size_t word_width(size_t length, size_t start) {
-    return (length - start - 1) % sizeof(uint64_t) + 1;
+static bool has_corrections(const struct integers *corrections, size_t index) {
+    if (corrections->groups == NULL) {
+        return corrections->constant != 0;
+    }
+
+    const struct packed_group *group = &corrections->groups[index / GROUP_COUNT];
+    return corrections->entries != NULL || group->width > 0 || group->has_exceptions ||
+           group->line.base != 0 || group->line.step != 0;
 }
 
-/* The series must be followed by a word of readable bytes. */
-static void encode_words(struct value_encoder *encoder, const struct value_series *series,
-                         uint64_t *words, size_t count) {
-    size_t length = series->data.length / count;
-    buffer_append_u8(&encoder->numbers, MODE_WORDS);
-    buffer_append_u8(&encoder->numbers, (uint8_t)length);
+static void read_decimals(const struct values *values, const struct unpacked *unpacked,
+                          struct stretch wanted, union number *numbers) {
+    struct number_form form = form_of(values);
+    vector->scale(numbers, wanted.count, powers_of_ten[values->exponent]);
+    for (size_t index = 0; form.width_bytes == sizeof(float) && index < wanted.count; index++) {
+        numbers[index].real = (float)numbers[index].real;
+    }
 
-    for (size_t start = 0; start < length; start += word_width(length, start)) {
-        size_t unused_bits = 8 * (sizeof(uint64_t) - word_width(length, start));
-        for (size_t index = 0; index < count; index++) {
-            words[index] = load_u64(series->data.data + index * length + start) >> unused_bits;
+    const struct integers *corrections = &values->words[1];
+    for (size_t index = 0; index < wanted.count;) {
+        size_t end =
+            MIN(roundup(wanted.first + index + 1, GROUP_COUNT) - wanted.first, wanted.count);
+        for (size_t next = index; has_corrections(corrections, wanted.first + index) && next < end;
+             next++) {
+            uint64_t correction = integers_get(corrections, unpacked, wanted.first + next);
+            numbers[next] =
+                number_from_bits(form, number_to_bits(form, numbers[next]) + correction);
         }
-        integers_encode(&encoder->numbers, words, count);
+        index = end;
     }
 }
 
-static void encode_series(struct value_encoder *encoder, struct value_series *series,
-                          uint64_t *scratch, size_t count) {
-    const uint64_t *lengths = BUFFER_ITEMS(&series->lengths, const uint64_t);
-    struct bytes data = buffer_bytes(&series->data);
-    assert(data.data != NULL); /* It holds at least the padding. */
-    bool has_one_length = memcmp(lengths, lengths + 1, (count - 1) * sizeof(*lengths)) == 0;
-
-    if (has_one_length &&
-        memcmp(data.data, data.data + lengths[0], data.length - lengths[0]) == 0) {
-        buffer_append_u8(&encoder->numbers, MODE_CONSTANT);
-        buffer_append_varint(&encoder->numbers, lengths[0]);
-        buffer_append(&encoder->text, data.data, lengths[0]);
-    } else if (data.length <= count * DICTIONARY_MEAN_MAX_BYTES &&
-               try_dictionary(encoder, series, scratch, count)) {
-        return;
-    } else if (has_one_length && lengths[0] <= WORDS_MAX_BYTES) {
-        encode_words(encoder, series, scratch, count);
-    } else {
-        buffer_append_u8(&encoder->numbers, MODE_PLAIN);
-        encode_plain(encoder, series, count);
-    }
-}
-
-void values_encode(struct value_encoder *encoder, struct value_series *series) {
-    size_t count = BUFFER_COUNT(&series->lengths, uint64_t);
-    void *scratch = buffer_reserve(&encoder->scratch, count * sizeof(uint64_t));
-    void *padding = buffer_reserve(&series->data, sizeof(uint64_t));
-    if (scratch == NULL || padding == NULL || series->data.failed || series->lengths.failed) {
-        encoder->numbers.failed = true;
-    } else if (count > 0) {
-        memset(padding, 0, sizeof(uint64_t));
-        encode_series(encoder, series, scratch, count);
+bool values_read_numbers(const struct values *values, const struct unpacked *unpacked,
+                         struct number_form form, struct stretch wanted,
+                         union number *numbers_out) {
+    bool has_form = values->mode == VALUES_WORDS
+                        ? form.width_bytes == values->length
+                        : values->mode > VALUES_WORDS && number_form_equal(form, form_of(values));
+    if (!has_form) {
+        return false;
     }
 
-    buffer_clear(&series->data);
-    buffer_clear(&series->lengths);
-}
-
-static struct span take_text(struct value_decoder *decoder, uint64_t length) {
-    if (length > decoder->text_length - decoder->text_offset) {
-        byte_reader_fail(&decoder->numbers);
-        length = 0;
-    }
-
-    struct span span = {(uint32_t)decoder->text_offset, (uint32_t)length};
-    decoder->text_offset += length;
-    return span;
-}
-
-static void decode_constant(struct value_decoder *decoder, struct span *spans, size_t count) {
-    struct span span = take_text(decoder, byte_reader_take_varint(&decoder->numbers));
-    for (size_t index = 0; index < count; index++) {
-        spans[index] = span;
-    }
-}
-
-static void decode_plain(struct value_decoder *decoder, struct span *spans, uint64_t *lengths,
-                         size_t count) {
-    integers_decode(&decoder->numbers, lengths, count);
-    for (size_t index = 0; index < count; index++) {
-        spans[index] = take_text(decoder, lengths[index]);
-    }
-}
-
-static void decode_dictionary(struct value_decoder *decoder, struct span *spans, uint64_t *ids,
-                              size_t count) {
-    struct span entries[UINT8_MAX];
-    uint64_t entry_lengths[UINT8_MAX];
-    size_t size = byte_reader_take_u8(&decoder->numbers);
-    decode_plain(decoder, entries, entry_lengths, size);
-
-    integers_decode(&decoder->numbers, ids, count);
-    for (size_t index = 0; index < count; index++) {
-        if (ids[index] >= size) {
-            byte_reader_fail(&decoder->numbers);
-            return;
-        }
-        spans[index] = entries[ids[index]];
-    }
-}
-
-static void decode_words(struct value_decoder *decoder, struct span *spans, uint64_t *words,
-                         size_t count) {
-    size_t length = byte_reader_take_u8(&decoder->numbers);
-    if (length > WORDS_MAX_BYTES) {
-        byte_reader_fail(&decoder->numbers);
-        return;
-    }
-
-    size_t offset = decoder->data.length;
-    if (buffer_reserve(&decoder->data, count * length + sizeof(uint64_t)) == NULL) {
-        return;
-    }
-    uint8_t *target = buffer_extend(&decoder->data, count * length);
-
-    /* A short word is stored whole, and spills only into bytes that are written after it. */
-    for (size_t start = 0; start < length; start += word_width(length, start)) {
-        size_t unused_bits = 8 * (sizeof(uint64_t) - word_width(length, start));
-        integers_decode(&decoder->numbers, words, count);
-        for (size_t index = 0; index < count; index++) {
-            store_u64(target + index * length + start, words[index] << unused_bits);
+    integers_read(&values->words[0], unpacked, wanted.first, wanted.count, numbers_out);
+    if (values->mode == VALUES_DECIMALS) {
+        read_decimals(values, unpacked, wanted, numbers_out);
+    } else if (values->mode == VALUES_WORDS && form.width_bytes < sizeof(uint64_t)) {
+        for (size_t index = 0; index < wanted.count; index++) {
+            numbers_out[index] = number_from_bits(form, numbers_out[index].bits);
         }
     }
-    for (size_t index = 0; index < count; index++) {
-        spans[index] = (struct span){(uint32_t)(offset + index * length), (uint32_t)length};
-    }
-}
-
-void values_decode(struct value_decoder *decoder, struct span *spans, size_t count) {
-    void *scratch = buffer_reserve(&decoder->scratch, count * sizeof(uint64_t));
-    if (scratch == NULL) {
-        decoder->data.failed = true;
-    }
-    if (scratch == NULL || count == 0) {
-        return;
-    }
-
-    switch (byte_reader_take_u8(&decoder->numbers)) {
-    case MODE_CONSTANT:
-        decode_constant(decoder, spans, count);
-        break;
-    case MODE_DICTIONARY:
-        decode_dictionary(decoder, spans, scratch, count);
-        break;
-    case MODE_WORDS:
-        decode_words(decoder, spans, scratch, count);
-        break;
-    case MODE_PLAIN:
-        decode_plain(decoder, spans, scratch, count);
-        break;
-    default:
-        byte_reader_fail(&decoder->numbers);
-    }
+    return true;
 }

@@ -6,17 +6,16 @@ struct walk {
     const struct sstable_summary *summary;
     struct walk_visitor *visitor;
     struct file *file;
-    uint64_t
-        end_offset; /* Of what is there, which is less than the summary's if the file is cut. */
+    uint64_t end_offset; /* Of what is there: less than the summary's if the file is cut. */
     struct block_loader loader;
-    struct block *root; /* NULL if it is damaged. */
-    struct row_buffer row;
+    struct cache_entry *root; /* NULL if it is damaged. */
+    struct buffer cells;
 };
 
-struct frame {
+struct found_frame {
     struct extent extent; /* Empty if there is no sound frame. */
     enum frame_kind kind;
-    struct block *block; /* NULL for a filter. */
+    struct cache_entry *entry; /* NULL for cells and the footer. */
 };
 
 static struct bytes read_up_to(const struct walk *walk, uint64_t offset, uint8_t *room,
@@ -27,35 +26,49 @@ static struct bytes read_up_to(const struct walk *walk, uint64_t offset, uint8_t
     return (struct bytes){room, status == STATUS_OK ? length : 0};
 }
 
+static enum status decode(struct walk *walk, const struct frame *frame, struct found_frame *found,
+                          struct error *error) {
+    bool has_more;
+    found->kind = frame->kind;
+    if (frame->kind == FRAME_CELLS) {
+        return block_loader_decode_cells(&walk->loader, frame, &walk->cells, &has_more, error);
+    }
+    if (frame->kind == FRAME_FOOTER) {
+        return STATUS_OK;
+    }
+
+    enum status status = block_loader_decode(&walk->loader, frame, &found->entry, error);
+    found->kind = status == STATUS_OK ? found->entry->kind : frame->kind;
+    return status;
+}
+
 /* Fails only for lack of memory. */
-static enum status load_frame(struct walk *walk, uint64_t offset, struct frame *frame,
+static enum status load_frame(struct walk *walk, uint64_t offset, struct found_frame *found,
                               struct error *error) {
     uint8_t header[FRAME_HEADER_MAX_BYTES];
-    *frame = (struct frame){.extent.offset = offset};
-    size_t length = frame_measure(read_up_to(walk, offset, header, sizeof(header)), &frame->kind);
+    *found = (struct found_frame){.extent.offset = offset};
+    size_t length = frame_measure(read_up_to(walk, offset, header, sizeof(header)));
     if (length == 0 || length > walk->end_offset - offset) {
         return STATUS_OK;
     }
 
-    struct block_loader *loader = &walk->loader;
-    uint8_t *room = buffer_reserve(&loader->frame, length);
+    uint8_t *room = buffer_reserve(&walk->loader.frame, length);
     if (room == NULL) {
         return error_no_memory(error);
     }
 
-    struct buffer *const sections[] = {&loader->decoder.numbers, &loader->decoder.values.data};
+    struct frame frame;
     struct cache_key place = {(uint64_t)walk->summary->number, offset};
-    enum status status = frame_unpack(&loader->unpacker, place, frame->kind,
-                                      read_up_to(walk, offset, room, length), sections, error);
-    if (status == STATUS_OK && frame->kind != FRAME_FILTER) {
-        status = block_decode(&loader->decoder, &frame->block, error);
+    enum status status = frame_check(place, read_up_to(walk, offset, room, length), &frame, error);
+    if (status == STATUS_OK) {
+        status = decode(walk, &frame, found, error);
     }
-    frame->extent.length = status == STATUS_OK ? length : 0;
+    found->extent.length = status == STATUS_OK ? length : 0;
     return status == STATUS_NO_MEMORY ? status : STATUS_OK;
 }
 
 /* The first sound frame from the offset on, or an empty one at the end of the file. */
-static enum status search_frame(struct walk *walk, uint64_t offset, struct frame *frame,
+static enum status search_frame(struct walk *walk, uint64_t offset, struct found_frame *frame,
                                 struct error *error) {
     uint8_t room[FILE_PAGE_BYTES + FRAME_HEADER_MAX_BYTES];
     for (; offset < walk->end_offset; offset += FILE_PAGE_BYTES) {
@@ -63,7 +76,7 @@ static enum status search_frame(struct walk *walk, uint64_t offset, struct frame
         for (size_t start = 0; start < FILE_PAGE_BYTES; start++) {
             /* A page with a bad sector is tried in small reads, for the sake of the others. */
             struct bytes rest = {room + start, page.length - MIN(start, page.length)};
-            if (page.length > 0 && frame_measure(rest, &frame->kind) == 0) {
+            if (page.length > 0 && frame_measure(rest) == 0) {
                 continue;
             }
 
@@ -73,25 +86,21 @@ static enum status search_frame(struct walk *walk, uint64_t offset, struct frame
             }
         }
     }
-    *frame = (struct frame){.extent.offset = (uint64_t)walk->summary->file_bytes};
+    *frame = (struct found_frame){.extent.offset = (uint64_t)walk->summary->file_bytes};
     return STATUS_OK;
 }
 
 /* Whether the stretch lies within one index block and its filter, as the root lists them. */
-static bool is_listed_in_root(struct walk *walk, uint64_t start, uint64_t end) {
-    for (size_t index = 0; walk->root != NULL && index < walk->root->row_count; index++) {
-        const struct row *row = &walk->row.row;
-        if (!block_read_row(walk->root, index, &walk->row) || row->cell_count < INDEX_CELL_COUNT) {
-            return false;
-        }
+static bool is_listed_in_root(const struct walk *walk, uint64_t start, uint64_t end) {
+    if (walk->root == NULL || walk->root->kind != FRAME_INDEX) {
+        return false;
+    }
 
-        uint64_t values[INDEX_CELL_COUNT];
-        for (size_t cell = 0; cell < INDEX_CELL_COUNT; cell++) {
-            struct byte_reader value = byte_reader_of(row->cells[cell].value);
-            values[cell] = byte_reader_take_u64(&value);
-        }
-        if (values[INDEX_OFFSET] <= start &&
-            end <= values[INDEX_OFFSET] + values[INDEX_LENGTH] + values[INDEX_FILTER_LENGTH]) {
+    const struct index *root = CONTAINER_OF(walk->root, struct index, entry);
+    for (const struct index_entry *entry = root->entries; entry < root->entries + root->count;
+         entry++) {
+        if (entry->extent.offset <= start &&
+            end <= entry->extent.offset + entry->extent.length + entry->filter_length) {
             return true;
         }
     }
@@ -107,14 +116,8 @@ static enum status report_damage(struct walk *walk, uint64_t start, uint64_t end
                                     may_hold_rows, error);
 }
 
-static void release_block(struct block *block) {
-    if (block != NULL) {
-        cache_entry_release(&block->entry);
-    }
-}
-
 static enum status visit_frame(struct walk *walk, uint64_t *offset, struct error *error) {
-    struct frame frame;
+    struct found_frame frame;
     enum status status = load_frame(walk, *offset, &frame, error);
     if (status == STATUS_OK && frame.extent.length == 0) {
         status = search_frame(walk, *offset + 1, &frame, error);
@@ -123,18 +126,23 @@ static enum status visit_frame(struct walk *walk, uint64_t *offset, struct error
         }
     }
 
-    if (status == STATUS_OK && frame.block != NULL && frame.kind == FRAME_ROWS) {
-        status = walk->visitor->on_rows(walk->visitor, frame.block, frame.extent, error);
+    struct walk_visitor *visitor = walk->visitor;
+    bool is_sound = status == STATUS_OK && frame.extent.length > 0;
+    if (is_sound && frame.kind == FRAME_ROWS) {
+        status = visitor->on_rows(visitor, CONTAINER_OF(frame.entry, struct block, entry),
+                                  frame.extent, error);
+    } else if (is_sound && frame.kind == FRAME_CELLS && visitor->on_cells != NULL) {
+        status = visitor->on_cells(visitor, walk->cells.data, error);
     }
-    release_block(frame.block);
+    cache_entry_release(frame.entry);
     *offset = frame.extent.offset + frame.extent.length;
     return status;
 }
 
 static enum status visit_file(struct walk *walk, struct error *error) {
-    struct frame root;
+    struct found_frame root;
     enum status status = load_frame(walk, (uint64_t)walk->summary->root_offset, &root, error);
-    walk->root = root.block;
+    walk->root = root.entry;
 
     uint8_t room[FILE_SIGNATURE_BYTES];
     struct byte_reader signature = byte_reader_of(read_up_to(walk, 0, room, sizeof(room)));
@@ -168,8 +176,8 @@ enum status sstable_walk(struct filesystem *filesystem, const struct sstable_sum
         status = visit_file(&walk, error);
     }
 
-    release_block(walk.root);
-    buffer_free(&walk.row.cells);
+    cache_entry_release(walk.root);
+    buffer_free(&walk.cells);
     block_loader_free(&walk.loader);
     file_close(walk.file);
     return status;

@@ -12,7 +12,11 @@
 struct walk_visitor {
     enum status (*on_rows)(struct walk_visitor *visitor, const struct block *block,
                            struct extent extent, struct error *error);
-    /* `may_hold_rows` is false if only the signature, the index or a filter lay there. */
+    /* Optional. More cells of the last row, unless damage came between. */
+    enum status (*on_cells)(struct walk_visitor *visitor, const uint8_t *encoded_row,
+                            struct error *error);
+    /* `may_hold_rows` is false if only the signature, the index, a filter or the footer lay there.
+     */
     enum status (*on_damage)(struct walk_visitor *visitor, struct extent extent, bool may_hold_rows,
                              struct error *error);
 };

@@ -154,7 +154,7 @@ int column_compare(const void *left, const void *right) {
 
 const struct dropped_column *table_find_dropped_column(const struct table *table,
                                                        const char *name) {
-    for (size_t count = table->settings.dropped_column_count; count > 0; count--) {
+    for (size_t count = table->settings.drop_count; count > 0; count--) {
         if (strcmp(table->dropped_columns[count - 1].column.name, name) == 0) {
             return &table->dropped_columns[count - 1];
         }

@@ -68,7 +68,7 @@ struct table {
     /* As in SELECT *: partition key, clustering key, then static and regular ones, each by name. */
     const struct column *columns;
     size_t column_count;
-    /* In the order of `settings.dropped_column_ids`. */
+    /* In the order of `settings.drops`. */
     const struct dropped_column *dropped_columns;
     uint32_t next_column_id;
 

@@ -91,8 +91,8 @@ static void append_table(struct buffer *out, const struct table *table) {
         append_column(out, &table->columns[index]);
     }
 
-    buffer_append_varint(out, table->settings.dropped_column_count);
-    for (size_t index = 0; index < table->settings.dropped_column_count; index++) {
+    buffer_append_varint(out, table->settings.drop_count);
+    for (size_t index = 0; index < table->settings.drop_count; index++) {
         append_column(out, &table->dropped_columns[index].column);
         buffer_append_varint(out, (uint64_t)table->dropped_columns[index].dropped_microseconds);
     }
@@ -280,17 +280,30 @@ static void take_columns(struct decoder *decoder, struct table *table) {
 static void take_dropped_columns(struct decoder *decoder, struct table *table) {
     size_t count;
     struct dropped_column *dropped = take_array(decoder, sizeof(*dropped), &count);
-    uint32_t *ids = allocate(decoder, count, sizeof(*ids));
-    for (size_t index = 0; index < count && ids != NULL; index++) {
+    struct column_drop *drops = allocate(decoder, count, sizeof(*drops));
+    for (size_t index = 0; index < count && drops != NULL; index++) {
         take_column(decoder, table, &dropped[index].column);
         dropped[index].dropped_microseconds = (int64_t)byte_reader_take_varint(&decoder->reader);
-        ids[index] = dropped[index].column.id;
+        drops[index] = (struct column_drop){dropped[index].column.id, DROPPED_FOR_GOOD};
         table->is_counter |= dropped[index].column.type->kind == TYPE_COUNTER;
     }
 
     table->dropped_columns = dropped;
-    table->settings.dropped_column_ids = ids;
-    table->settings.dropped_column_count = count;
+    table->settings.drops = drops;
+    table->settings.drop_count = count;
+}
+
+static void derive_hints(struct decoder *decoder, struct table *table) {
+    uint8_t *hints = allocate(decoder, table->next_column_id, sizeof(*hints));
+    size_t count = 0;
+    for (size_t index = 0; hints != NULL && index < table->column_count; index++) {
+        const struct column *column = &table->columns[index];
+        if (column->kind >= COLUMN_KIND_STATIC && type_hint(column->type) != HINT_BYTES) {
+            hints[column->id] = (uint8_t)type_hint(column->type);
+            count = column->id < count ? count : column->id + 1;
+        }
+    }
+    table->settings.hints = (struct bytes){hints, count};
 }
 
 static int compare_indexes(const void *left, const void *right) {
@@ -330,6 +343,9 @@ static void take_table(struct decoder *decoder, struct table *table) {
 
     take_columns(decoder, table);
     take_dropped_columns(decoder, table);
+    if (!decoder->reader.failed) {
+        derive_hints(decoder, table);
+    }
     take_indexes(decoder, table);
     for (size_t count = byte_reader_take_count(&decoder->reader); count > 0; count--) {
         unsigned option = take_number(decoder, TABLE_OPTION_COUNT - 1);

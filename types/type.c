@@ -301,3 +301,24 @@ void type_append_option(struct buffer *body, const struct type *type, int protoc
         type_append_option(body, type->parameters[index], protocol_version);
     }
 }
+
+enum column_hint type_hint(const struct type *type) {
+    if (type->is_multi_cell && (type->kind == TYPE_LIST || type->kind == TYPE_MAP)) {
+        type = type->parameters[type->parameter_count - 1];
+    }
+
+    switch (type->kind) {
+    case TYPE_TINYINT:
+    case TYPE_SMALLINT:
+    case TYPE_INT:
+    case TYPE_BIGINT:
+    case TYPE_COUNTER:
+    case TYPE_TIMESTAMP:
+        return HINT_INTEGER;
+    case TYPE_FLOAT:
+    case TYPE_DOUBLE:
+        return HINT_REAL;
+    default:
+        return HINT_BYTES;
+    }
+}

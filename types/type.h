@@ -6,6 +6,7 @@
 #define TYPES_TYPE_H
 
 #include "base/arena.h"
+#include "row/table_settings.h"
 #include "types/identifier.h"
 
 /* The numbers are the native protocol's, and the catalog stores them. */
@@ -96,6 +97,9 @@ static inline const struct type *type_of_element(const struct type *type, size_t
 
 /* The width of every value that is not empty, or 0 if it varies. */
 size_t type_fixed_bytes(const struct type *type);
+
+/* What storage is told of a column's cells. For a list or a map that is of its values. */
+enum column_hint type_hint(const struct type *type);
 
 /* Whether the values are alike, frozen or not. */
 bool type_equal(const struct type *left, const struct type *right);

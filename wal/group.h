@@ -56,7 +56,7 @@ enum group_finding {
     GROUP_VALID,
 };
 
-/* STATUS_INVALID if the segment starts with a group of another format version. */
+/* STATUS_INVALID if the segment starts with a group of a later format version. */
 enum status group_check_version(struct bytes segment, struct error *error);
 
 /*

@@ -32,9 +32,12 @@ static void run_read(struct job *job) {
     }
 
     execution.values = read->values;
-    struct read_options options = {.now_seconds = execution.now_seconds,
-                                   .clock = read->deferred.cql->options.clock,
-                                   .deadline_microseconds = read->deadline_microseconds};
+    struct read_options options = {
+        .now_seconds = execution.now_seconds,
+        .clock = read->deferred.cql->options.clock,
+        .turn_microseconds = MAX(1, read->deadline_microseconds -
+                                        read->deferred.cql->options.clock->steady_microseconds(
+                                            read->deferred.cql->options.clock))};
     struct bound_select select;
     later->failed = !select_bind(&execution, read->statement->select, &select) ||
                     select_run(&execution, &select, read->snapshot, &options, &read->format,

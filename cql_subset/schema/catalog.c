@@ -1,6 +1,5 @@
 #include "cql_subset/schema/catalog.h"
 
-#include "engine/snapshot.h"
 #include "types/value_time.h"
 
 #include <bsd/stdlib.h>
@@ -22,10 +21,7 @@ static enum status check_storage(const struct catalog *catalog, struct error *er
         const struct keyspace *keyspace = catalog->schema->keyspaces[position];
         for (size_t index = 0; index < keyspace->table_count; index++) {
             const struct table *table = keyspace->tables[index];
-            struct snapshot snapshot = engine_snapshot(catalog->engine, table->settings.storage_id);
-            bool has_storage = snapshot.sources != NULL;
-            snapshot_release(&snapshot);
-            if (!has_storage) {
+            if (!engine_restate_settings(catalog->engine, &table->settings)) {
                 return error_set(error, STATUS_CORRUPT,
                                  "the file manifest lacks the table %s.%s; restore a backup",
                                  keyspace->name, table->name);

@@ -119,7 +119,7 @@ static bool drop_column(const struct ddl *ddl, const struct ddl_item *item,
     struct dropped_column dropped = {*column, ddl->has_timestamp ? ddl->timestamp
                                                                  : run->call->wall_microseconds};
     dropped.column.type = type_without_user_types(run->arena, column->type);
-    alteration->dropped[draft->settings.dropped_column_count++] = dropped;
+    alteration->dropped[draft->settings.drop_count++] = dropped;
     alteration->columns[column - draft->columns] = draft->columns[--draft->column_count];
     return dropped.column.type != NULL || cql_no_memory(run->error);
 }
@@ -160,8 +160,8 @@ static bool alter_columns(const struct ddl *ddl, struct ddl_run *run,
         table_draft(table),
         ddl_copy_array(run, table->columns, table->column_count, ddl->items.count,
                        sizeof(struct column)),
-        ddl_copy_array(run, table->dropped_columns, table->settings.dropped_column_count,
-                       ddl->items.count, sizeof(struct dropped_column)),
+        ddl_copy_array(run, table->dropped_columns, table->settings.drop_count, ddl->items.count,
+                       sizeof(struct dropped_column)),
     };
     alteration.draft.columns = alteration.columns;
     alteration.draft.dropped_columns = alteration.dropped;

@@ -161,8 +161,7 @@ static void append_columns(struct buffer *text, const struct table *table, bool 
     append(text, key_count == 1 ? " PRIMARY KEY" : "");
     append_other_columns(text, table);
 
-    for (size_t index = 0; with_internals && index < table->settings.dropped_column_count;
-         index++) {
+    for (size_t index = 0; with_internals && index < table->settings.drop_count; index++) {
         const struct dropped_column *dropped = &table->dropped_columns[index];
         if (table_find_dropped_column(table, dropped->column.name) == dropped &&
             table_find_column(table, dropped->column.name) == NULL) {
@@ -260,8 +259,7 @@ void schema_text_table(struct buffer *text, const struct table *table, bool with
         append(text, option + 1 < TABLE_OPTION_COUNT ? "\n    AND " : ";");
     }
 
-    for (size_t index = 0; with_internals && index < table->settings.dropped_column_count;
-         index++) {
+    for (size_t index = 0; with_internals && index < table->settings.drop_count; index++) {
         const struct dropped_column *dropped = &table->dropped_columns[index];
         if (table_find_dropped_column(table, dropped->column.name) == dropped) {
             append_drop(text, table, dropped);

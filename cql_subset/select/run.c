@@ -157,6 +157,9 @@ static bool visit_slices(struct walk *walk, struct slice unread, bool *has_row) 
     for (size_t index = 0; index < count && wants_more(walk); index++) {
         struct slice slice =
             walk->select->slices[walk->plan->is_reversed ? count - 1 - index : index];
+        if (reader_is_due(walk->reader)) {
+            return check(walk, STATUS_TIMEOUT);
+        }
         if (bytes_compare(slice.start, unread.start) < 0) {
             slice.start = unread.start;
         }
@@ -225,7 +228,7 @@ static bool scan_partitions(struct walk *walk) {
         struct partition_key last = partition_key_of(select->paging.partition_key);
         start = last.token >= start.token ? last : start;
     }
-    if (!check(walk, reader_scan_from(walk->reader, start, error))) {
+    if (!check(walk, reader_scan_from(walk->reader, start, select->tokens.last, error))) {
         return false;
     }
 

@@ -60,7 +60,7 @@ static void add_columns(struct system_rows *rows, const struct table *table) {
 }
 
 static void add_dropped_columns(struct system_rows *rows, const struct table *table) {
-    for (size_t index = 0; index < table->settings.dropped_column_count; index++) {
+    for (size_t index = 0; index < table->settings.drop_count; index++) {
         const struct dropped_column *dropped = &table->dropped_columns[index];
         if (table_find_dropped_column(table, dropped->column.name) == dropped) {
             set_column(rows, table, &dropped->column);

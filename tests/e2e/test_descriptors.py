@@ -36,7 +36,7 @@ def test_the_manifest_waits_for_a_descriptor(start_server):
         connection.run(KEYSPACE)
         usual_limit = set_limit(server, 0)
         creation = pool.submit(connection.run, "CREATE TABLE k.t (p int PRIMARY KEY)")
-        wait_until(lambda: "manifest.next: Too many open files" in server.log.read_text())
+        wait_until(lambda: "manifest.log: Too many open files" in server.log.read_text())
         set_limit(server, usual_limit)
         creation.result()
 

@@ -20,6 +20,7 @@ SYNCING_FILES = [
     "base/files.c",
     "base/jobs.c",
     "engine/manifest.c",
+    "engine/manifest_log.c",
     "engine/open.c",
     "sstable/writer.c",
     "wal/replay.c",

@@ -15,7 +15,16 @@ struct check {
     struct buffer start;
     struct buffer end;
     struct buffer expected;
+
+    bool takes_runs;
+    bool reversed;
+    struct run *run; /* The one whose rows are being handed out, or NULL. */
+    size_t taken_count;
 };
+
+/* Those without elements. */
+static const uint32_t plain_columns[] = {COLUMN_FIRST_USER, COLUMN_FIRST_USER + 1,
+                                         MODEL_LAST_COLUMN};
 
 struct partition_key model_partition_key(int partition) {
     static const char *const keys[MODEL_PARTITION_COUNT] = {"a",         "b",         "station-1",
@@ -44,11 +53,115 @@ static bool succeeds(struct check *check, enum status status) {
     return !check->has_failed;
 }
 
-static bool next_row(struct check *check, const struct row **row_out) {
+static bool open_slice(struct check *check, bool reversed) {
     ALLOCATIONS_MAY_FAIL(true);
     struct simulation *simulation = check->simulation;
-    return !check->has_failed &&
-           succeeds(check, reader_next_row(simulation->reader, row_out, &simulation->error));
+    struct slice slice = {buffer_bytes(&check->start), buffer_bytes(&check->end)};
+    check->reversed = reversed;
+    check->run = NULL;
+    return !check->has_failed && succeeds(check, reader_open_slice(simulation->reader, slice,
+                                                                   reversed, &simulation->error));
+}
+
+static void check_number(struct check *check, uint32_t column_id, size_t index,
+                         struct bytes value) {
+    static struct run_numbers numbers;
+    struct run *run = check->run;
+    struct number_form form = {column_id == COLUMN_FIRST_USER ? HINT_INTEGER : HINT_REAL,
+                               sizeof(uint32_t)};
+    if (!succeeds(check,
+                  run->operations->numbers(run, column_id, form, (struct stretch){0, run->count},
+                                           &numbers, &check->simulation->error))) {
+        return;
+    }
+
+    bool is_number = value.length == form.width_bytes;
+    expect(check, numbers.are_sound ? is_number == (value.data != NULL) : true, 0,
+           "an odd value is told");
+    expect(check, !numbers.are_sound || bitmap_get(numbers.present, index) == is_number, 0,
+           "a null is told");
+    if (!numbers.are_sound || !is_number) {
+        return;
+    }
+
+    union number number = number_from_bytes(form, value.data);
+    int64_t rank = form.hint == HINT_REAL ? real_rank(number.real) : number.integer;
+    struct column_statistics statistics;
+    expect(check, numbers.items[index].bits == number.bits, 0, "the number is the value");
+    if (run->operations->statistics(run, column_id, &statistics)) {
+        expect(check, statistics.count > 0, 0, "the statistics count it");
+        expect(check,
+               !run->is_whole_block ||
+                   statistics.count == bitmap_count(numbers.present, run->count),
+               0, "the count is right");
+        expect(check,
+               statistics.form.hint == HINT_BYTES ||
+                   (rank >= statistics.extremes.lowest && rank <= statistics.extremes.highest),
+               0, "it lies between the extremes");
+    }
+}
+
+/* The run's columns must say what its row does. */
+static void check_columns(struct check *check, size_t index, const struct row *row) {
+    struct arena arena = {0};
+    for (size_t column = 0; column < ARRAY_LENGTH(plain_columns) && !check->has_failed; column++) {
+        struct bytes expected = {0};
+        for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
+            expected = cell->column_id == plain_columns[column] ? cell->value : expected;
+        }
+
+        struct bytes value;
+        if (succeeds(check, check->run->operations->values(check->run, plain_columns[column],
+                                                           (struct stretch){index, 1}, &arena,
+                                                           &value, &check->simulation->error))) {
+            expect(check,
+                   bytes_equal(value, expected) && (value.data == NULL) == (expected.data == NULL),
+                   0, "the column has the row's value");
+            check_number(check, plain_columns[column], index, value);
+        }
+    }
+    arena_free(&arena);
+}
+
+static bool next_row_of_run(struct check *check, const struct row **row_out) {
+    struct simulation *simulation = check->simulation;
+    size_t index =
+        check->reversed ? check->run->count - 1 - check->taken_count : check->taken_count;
+    if (succeeds(check, reader_run_row(simulation->reader, check->run, index, row_out,
+                                       &simulation->error))) {
+        check_columns(check, index, *row_out);
+    }
+    check->run = ++check->taken_count == check->run->count ? NULL : check->run;
+    return !check->has_failed;
+}
+
+static bool resume(struct check *check) {
+    ALLOCATIONS_MAY_FAIL(false);
+    reader_find_rest(check->simulation->reader, check->reversed ? &check->end : &check->start);
+    return open_slice(check, check->reversed);
+}
+
+static enum status take_next(struct check *check, const struct row **row_out) {
+    struct simulation *simulation = check->simulation;
+    check->taken_count = 0;
+    return check->takes_runs ? reader_next(simulation->reader,
+                                           1 + seeded_below(&simulation->random, MODEL_ROW_COUNT),
+                                           row_out, &check->run, &simulation->error)
+                             : reader_next_row(simulation->reader, row_out, &simulation->error);
+}
+
+static bool next_row(struct check *check, const struct row **row_out) {
+    ALLOCATIONS_MAY_FAIL(true);
+    if (!check->has_failed && check->run == NULL) {
+        enum status status = take_next(check, row_out);
+        while (status == STATUS_TIMEOUT && resume(check)) {
+            status = take_next(check, row_out);
+        }
+        if (!check->has_failed) {
+            succeeds(check, status);
+        }
+    }
+    return !check->has_failed && (check->run == NULL || next_row_of_run(check, row_out));
 }
 
 static bool next_partition(struct check *check, const struct partition_key **key_out) {
@@ -58,19 +171,12 @@ static bool next_partition(struct check *check, const struct partition_key **key
            succeeds(check, reader_next_partition(simulation->reader, key_out, &simulation->error));
 }
 
-static bool open_slice(struct check *check, bool reversed) {
-    ALLOCATIONS_MAY_FAIL(true);
-    struct simulation *simulation = check->simulation;
-    struct slice slice = {buffer_bytes(&check->start), buffer_bytes(&check->end)};
-    return !check->has_failed && succeeds(check, reader_open_slice(simulation->reader, slice,
-                                                                   reversed, &simulation->error));
-}
-
 static bool open_at(struct check *check, struct partition_key key, bool scans) {
     ALLOCATIONS_MAY_FAIL(true);
     struct simulation *simulation = check->simulation;
-    return succeeds(check, (scans ? reader_scan_from : reader_open_partition)(
-                               simulation->reader, key, &simulation->error));
+    return succeeds(check,
+                    scans ? reader_scan_from(simulation->reader, key, INT64_MAX, &simulation->error)
+                          : reader_open_partition(simulation->reader, key, &simulation->error));
 }
 
 static bool is_same_cell(struct check *check, const struct cell *cell,
@@ -138,9 +244,15 @@ static void check_open_partition(struct check *check) {
 
 static struct check begin_check(struct simulation *simulation, struct snapshot snapshot,
                                 struct model_query query) {
+    /* With a clock and turns of no length, it pauses often. */
     reader_begin(simulation->reader, snapshot,
-                 &(struct read_options){.now_seconds = query.now_seconds});
-    return (struct check){simulation, query, .earlier_fault_count = faults.count};
+                 &(struct read_options){
+                     .now_seconds = query.now_seconds,
+                     .clock = seeded_one_in(&simulation->random, 3) ? &simulation->clock : NULL,
+                     .column_ids = plain_columns,
+                     .column_count = ARRAY_LENGTH(plain_columns)});
+    return (struct check){simulation, query, .earlier_fault_count = faults.count,
+                          .takes_runs = !seeded_one_in(&simulation->random, 3)};
 }
 
 static void end_check(struct check *check) {

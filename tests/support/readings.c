@@ -89,6 +89,10 @@ static void add_rows(struct readings *readings, struct batch batch, struct stamp
                                  .kind = CELL_TOMBSTONE,
                                  .value = encode_number(number + batch.count, &end)};
         }
+        if (batch.is_deletion && batch.count == UINT_MAX) {
+            row = (struct row){ROW_HEAD, {0}, &cell, 1};
+            cell.value = (struct bytes){0};
+        }
         engine_write_row(readings->simulation.engine, readings->table.storage_id,
                          encode_number(batch.station, &station), &row);
     }
@@ -146,6 +150,29 @@ enum status readings_read(struct readings *readings, struct batch batch, unsigne
     if (status == STATUS_OK) {
         status = count_rows(simulation, batch, count_out);
     }
+    reader_end(simulation->reader);
+    snapshot_release(&snapshot);
+    return status;
+}
+
+enum status readings_find_newest(struct readings *readings, unsigned station,
+                                 unsigned *number_out) {
+    struct simulation *simulation = &readings->simulation;
+    struct snapshot snapshot = engine_snapshot(simulation->engine, readings->table.storage_id);
+    reader_begin(simulation->reader, snapshot,
+                 &(struct read_options){.now_seconds = simulation->wall_seconds});
+
+    struct encoded_number room;
+    const struct row *row = NULL;
+    struct partition_key key = partition_key_of(encode_number(station, &room));
+    enum status status = reader_open_partition(simulation->reader, key, &simulation->error);
+    if (status == STATUS_OK) {
+        status = reader_open_slice(simulation->reader, SLICE_ALL, true, &simulation->error);
+    }
+    if (status == STATUS_OK) {
+        status = reader_next_row(simulation->reader, &row, &simulation->error);
+    }
+    *number_out = row != NULL ? load_u32(row->clustering.data + 1) : UINT_MAX;
     reader_end(simulation->reader);
     snapshot_release(&snapshot);
     return status;

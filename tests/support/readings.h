@@ -25,7 +25,7 @@ struct batch {
     unsigned count;
     uint32_t ttl_seconds;
     int64_t timestamp; /* 0 for the clock's. */
-    bool is_deletion;  /* Of that range. */
+    bool is_deletion;  /* Of that range, or with a count of UINT_MAX of the partition. */
 };
 
 /* With no engine yet, so that the options may be changed. The clock is at a window's start. */
@@ -48,6 +48,9 @@ enum status readings_read(struct readings *readings, struct batch batch, unsigne
 
 /* The same for all of a station's, or -1 if the read fails. */
 int readings_count(struct readings *readings, unsigned station);
+
+/* UINT_MAX if the station has none. */
+enum status readings_find_newest(struct readings *readings, unsigned station, unsigned *number_out);
 
 /* Lets time pass as an idle server does: with a tick each second, whose work runs to its end. */
 void readings_wait(struct readings *readings, int64_t seconds);

@@ -39,7 +39,7 @@ struct world {
     unsigned disturbance_odds;
 
     struct catalog catalog;
-    struct catalog durable_catalog;
+    struct buffer possible_catalogs; /* The last that was said to be durable, and all since. */
     struct awaited schema_change;
     struct awaited maintenance;
 
@@ -66,8 +66,20 @@ static size_t any_table(struct world *world) {
     return 1 + below(world, TABLE_COUNT - 1);
 }
 
-static bool is_same_catalog(const struct catalog *left, const struct catalog *right) {
-    return memcmp(left, right, sizeof(*left)) == 0;
+static void settle_catalog(struct world *world, struct catalog catalog) {
+    ALLOCATIONS_MAY_FAIL(false);
+    world->catalog = catalog;
+    buffer_assign(&world->possible_catalogs,
+                  (struct bytes){(const uint8_t *)&catalog, sizeof(catalog)});
+}
+
+static bool is_possible_catalog(const struct world *world, const struct catalog *catalog) {
+    for (size_t offset = 0; offset < world->possible_catalogs.length; offset += sizeof(*catalog)) {
+        if (memcmp(world->possible_catalogs.data + offset, catalog, sizeof(*catalog)) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void on_commit(void *context, uint64_t ticket, enum status status,
@@ -98,18 +110,20 @@ static void on_schema_durable(struct engine_request *request, enum status status
     struct world *world = CONTAINER_OF(request, struct world, schema_change.request);
     world->schema_change.is_done = true;
     if (status == STATUS_OK && has_power(world)) {
-        world->durable_catalog = world->catalog;
+        settle_catalog(world, world->catalog);
     }
 }
 
 static void change_schema(struct world *world, struct catalog catalog) {
     ALLOCATIONS_MAY_FAIL(true);
+    static const uint8_t hints[] = {[COLUMN_FIRST_USER] = HINT_INTEGER, HINT_REAL, HINT_INTEGER};
     struct table_settings settings[TABLE_COUNT];
     size_t count = 0;
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         settings[count] = (struct table_settings){.storage_id = catalog.storage_ids[table],
                                                   .window_seconds = table == 1 ? 60 : 0,
-                                                  .gc_grace_seconds = RANDOM_ROWS_GRACE_SECONDS};
+                                                  .gc_grace_seconds = RANDOM_ROWS_GRACE_SECONDS,
+                                                  .hints = {hints, sizeof(hints)}};
         count += catalog.storage_ids[table] != DROPPED;
     }
 
@@ -118,7 +132,9 @@ static void change_schema(struct world *world, struct catalog catalog) {
     if (engine_change_schema(world->simulation.engine, encoded, settings, count,
                              &world->schema_change.request,
                              &world->simulation.error) == STATUS_OK) {
+        ALLOCATIONS_MAY_FAIL(false);
         world->catalog = catalog;
+        buffer_append(&world->possible_catalogs, &catalog, sizeof(catalog));
     } else {
         world->schema_change.is_done = true;
     }
@@ -220,9 +236,8 @@ static void check_all_tables(struct world *world) {
 static void check_recovery(struct world *world) {
     struct catalog stored = {0};
     bytes_copy_to((uint8_t *)&stored, engine_catalog(world->simulation.engine));
-    assert(is_same_catalog(&stored, &world->catalog) ||
-           is_same_catalog(&stored, &world->durable_catalog));
-    world->catalog = world->durable_catalog = stored;
+    assert(is_possible_catalog(world, &stored));
+    settle_catalog(world, stored);
 
     uint64_t last_number = read_last_write_number(world);
     assert(last_number >= world->acknowledged_write_number);
@@ -385,8 +400,10 @@ static void start_world(struct world *world) {
     simulation->options.block_bytes = (size_t)16 << below(world, 10);
     simulation->options.file_bytes = (size_t)200 << below(world, 8);
     simulation->options.log_segment_bytes = (size_t)8192 << below(world, 3);
+    simulation->options.manifest_log_bytes = (size_t)4096 << below(world, 6);
     simulation->budget.limit_bytes = (size_t)32 * 1024 << below(world, 10);
     random_rows_start(&world->rows, simulation);
+    settle_catalog(world, world->catalog);
     world->disturbance_odds = 2 + below(world, 2 * world->plan.calm_step_count);
     world->maintenance.is_done = true;
     world->schema_change.is_done = true;
@@ -414,6 +431,7 @@ static void end_world(struct world *world) {
     simulation_end(simulation);
     random_rows_free(&world->rows);
     buffer_free(&world->open_writes);
+    buffer_free(&world->possible_catalogs);
 }
 
 void world_run(struct world_plan plan, struct world_tally *tally) {

@@ -40,7 +40,7 @@ static const struct table *create_table(const char *name) {
         .keyspace = "site",
         .name = name,
         .id = {0xAB},
-        .settings = {.storage_id = 300, .window_seconds = 3600, .dropped_column_count = 1},
+        .settings = {.storage_id = 300, .window_seconds = 3600, .drop_count = 1},
         .columns = columns,
         .column_count = ARRAY_LENGTH(columns),
         .dropped_columns = &dropped,
@@ -97,7 +97,7 @@ static void assert_table_is_as_drafted(const struct table *table) {
     assert_string_equal(type_name(table->columns_by_id[4]->type->parameters[1]).text,
                         "frozen<map<text, text>>");
     assert_null(table->columns_by_id[5]);
-    assert_int_equal(table->settings.dropped_column_ids[0], 5);
+    assert_int_equal(table->settings.drops[0].column_id, 5);
     assert_int_equal(table_find_dropped_column(table, "old")->dropped_microseconds, -3);
     assert_true(table_has_index(table, table->columns_by_id[7], INDEX_TARGET_SIMPLE));
 

@@ -11,7 +11,8 @@ enum {
     GROUP_COUNT = 3,
     GROUP_ROWS = 50,
     GROUP_BYTES = 2 * FILE_PAGE_BYTES,
-    FILE_ROWS = 2000, /* Several blocks. */
+    FILE_ROWS = 2000,      /* Several blocks. */
+    SMALL_BLOCK_ROWS = 11, /* In a block of 1 KiB. */
     TTL_SECONDS = 1000,
     CUTS_PER_MOMENT = 10,
     VERSION_OFFSET = FILE_SIGNATURE_BYTES - 1,
@@ -141,7 +142,7 @@ static void every_flip_in_the_manifest_is_refused_and_mended(void **state) {
     assert_ok(simulation_stop(simulation));
     struct simulated_disk *sound = simulated_disk_copy(simulation->disk);
 
-    for (size_t offset = 0; offset < simulated_disk_bytes(sound, "manifest"); offset++) {
+    for (size_t offset = 0; offset < simulated_disk_file(sound, "manifest", 0)->length; offset++) {
         flip_in_copy(simulation, sound, "manifest", 0, offset);
         assert_int_not_equal(simulation_open(simulation), STATUS_OK);
         assert_int_equal(salvage(simulation).offset, offset);
@@ -155,6 +156,7 @@ static void a_manifest_beyond_mending_changes_nothing(void **state) {
     write_and_flush(readings, (struct batch){.count = GROUP_ROWS});
     simulation_kill(&readings->simulation);
     file_of(readings, "manifest")->data[20] ^= 3;
+    file_of(readings, "manifest.copy")->data[20] ^= 3;
 
     size_t size_bytes = simulated_disk_bytes(readings->simulation.disk, "");
     assert_int_equal(findings_collect(&readings->simulation, true).status, STATUS_CORRUPT);
@@ -173,7 +175,7 @@ static void newer_formats_are_refused_by_name(void **state) {
         file_of(readings, paths[index])->data[VERSION_OFFSET] = FILE_FORMAT_VERSION + 1;
         assert_true(simulation_open(simulation) != STATUS_OK || readings_count(readings, 1) < 0);
         assert_mentions(simulation->error.message, paths[index]);
-        assert_mentions(simulation->error.message, "format version 2");
+        assert_mentions(simulation->error.message, "format version 3");
         simulation_kill(simulation);
         file_of(readings, paths[index])->data[VERSION_OFFSET] = FILE_FORMAT_VERSION;
     }
@@ -288,7 +290,7 @@ static void a_salvage_that_loses_power_can_be_run_again(void **state) {
         assert_ok(findings_collect(simulation, true).status);
         assert_ok(simulation_open(simulation));
         assert_int_equal(readings_count(readings, 0), (GROUP_COUNT - 1) * GROUP_ROWS);
-        assert_in_range(readings_count(readings, 1), GROUP_ROWS - 10, GROUP_ROWS - 1);
+        assert_in_range(readings_count(readings, 1), GROUP_ROWS - SMALL_BLOCK_ROWS, GROUP_ROWS - 1);
         assert_non_null(file_of(readings, "damaged/0000000001.sst"));
     }
     simulated_disk_destroy(before);

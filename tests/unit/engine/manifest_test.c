@@ -10,7 +10,7 @@ static void expect_refused(const struct database *original, uint64_t *field, uin
     database_begin(&database, original->simulation.disk);
     uint64_t true_value = *field;
     *field = value;
-    manifest_encode(engine, engine_replay_position(engine),
+    manifest_encode(engine, engine_replay_position(engine), engine->manifest.number,
                     simulated_disk_file(database.simulation.disk, MANIFEST_PATH, 0));
     *field = true_value;
 

@@ -176,8 +176,8 @@ static void truncating_is_cheap_and_leaves_nothing(void **state) {
         assert_ok(readings_write(readings, (struct batch){.first = round, .count = 1}));
         assert_ok(readings_truncate(readings));
     }
-    /* One for the write, and the manifest's file and folder. The rest are for new segments. */
-    assert_in_range(simulation->disk->sync_count, 3 * ROUND_COUNT, 3.2 * ROUND_COUNT);
+    /* One for the write and one for the edit. The rest are for new segments and snapshots. */
+    assert_in_range(simulation->disk->sync_count, 2 * ROUND_COUNT, 2.4 * ROUND_COUNT);
 
     simulation_kill(simulation);
     assert_ok(simulation_open(simulation));

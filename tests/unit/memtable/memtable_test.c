@@ -2,6 +2,8 @@
 #include "memtable/sorted_view.h"
 #include "tests/support/testing.h"
 
+#include <stdio.h>
+
 static struct partition *add_partition(struct memtable *memtable, const char *name) {
     struct cell marker = {.stamp.expiry_seconds = EXPIRY_NEVER, .column_id = COLUMN_MARKER};
     struct partition_key key = partition_key_of(bytes_of_text(name));
@@ -15,49 +17,57 @@ static struct partition *add_partition(struct memtable *memtable, const char *na
     return memtable_find_partition(memtable, key);
 }
 
-static struct slot *slot_of(const struct memtable *memtable, const struct partition *partition) {
-    struct slot *slot = memtable->slots;
-    while (slot->partition != partition) {
-        slot++;
-    }
-    return slot;
+static size_t count_recent(const struct sorted_items *items) {
+    return BUFFER_COUNT(&items->recent, void *);
 }
 
-static bool scan_finds(struct memtable *memtable, const struct partition *partition) {
-    struct error error;
-    struct sorted_view *view;
-    assert_ok(sorted_view_of_partitions(memtable, SORTING_SHARED, &view, &error));
-
-    bool is_found = false;
-    for (size_t index = 0; index < view->count; index++) {
-        is_found |= view->items[index] == partition;
+static void add_numbered(struct memtable *memtable, unsigned first, unsigned count) {
+    for (unsigned number = first; number < first + count; number++) {
+        char name[16];
+        snprintf(name, sizeof(name), "%u", number);
+        assert_non_null(add_partition(memtable, name));
     }
-    sorted_view_release(memtable, view);
-    return is_found;
 }
 
-static void a_view_made_during_writes_hides_no_partition_from_a_later_scan(void **state) {
+static void expect_sorted(const void *const *partitions, size_t count) {
+    for (size_t index = 1; index < count; index++) {
+        assert_true(partition_key_compare(partition_key_in(partitions[index - 1]),
+                                          partition_key_in(partitions[index])) < 0);
+    }
+}
+
+static void a_scan_during_writes_sorts_only_the_new_partitions(void **state) {
     (void)state;
     struct memtable *memtable = memtable_create(NULL, 0);
-    struct partition *first = add_partition(memtable, "first");
-    struct partition *second = add_partition(memtable, "second");
+    struct sorted_items items = {0};
+    struct error error;
+    add_numbered(memtable, 0, 20000);
+    assert_int_equal(sorted_view_of_partitions(memtable, SORTING_BRIEF, &items, &error),
+                     STATUS_WOULD_BLOCK);
+    assert_ok(sorted_view_of_partitions(memtable, SORTING_SHARED, &items, &error));
+    const struct sorted_view *first = items.view;
 
-    /* One scan began before both, passed the first's slot too early, and met the second. */
-    struct slot *slot = slot_of(memtable, first);
-    slot->partition = NULL;
-    memtable->partition_count = 0;
-    assert_true(scan_finds(memtable, second));
+    add_numbered(memtable, 20000, 10);
+    assert_ok(sorted_view_of_partitions(memtable, SORTING_BRIEF, &items, &error));
+    assert_ptr_equal(items.view, first);
+    assert_int_equal(count_recent(&items), 10);
+    expect_sorted(BUFFER_ITEMS(&items.recent, const void *), 10);
 
-    /* Another took its count between the two writes, and must see the first. */
-    slot->partition = first;
-    memtable->partition_count = 1;
-    assert_true(scan_finds(memtable, first));
+    add_numbered(memtable, 20010, 990);
+    assert_ok(sorted_view_of_partitions(memtable, SORTING_BRIEF, &items, &error));
+    assert_int_equal(items.view->count, 21000);
+    assert_int_equal(count_recent(&items), 0);
+    expect_sorted(items.view->items, items.view->count);
+
+    sorted_view_release(memtable, items.view);
+    buffer_free(&items.recent);
+    buffer_free(&items.scratch);
     memtable_destroy(memtable);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_view_made_during_writes_hides_no_partition_from_a_later_scan),
+        cmocka_unit_test(a_scan_during_writes_sorts_only_the_new_partitions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
