@@ -408,7 +408,7 @@ static void parse_rows(struct parsing *parsing) {
 enum status block_parse(struct block *block, struct bytes numbers, struct bytes text,
                         struct shape_table *scratch, struct error *error) {
     struct parsing parsing = {
-        .parser = {byte_reader_of(numbers), byte_reader_of(text), &block->entry.arena},
+        .parser = {byte_reader_of(numbers), byte_reader_of(text), .arena = &block->entry.arena},
         .block = block,
         .shapes = scratch};
     parse_counts(&parsing.parser, block);

@@ -30,6 +30,15 @@ enum frame_kind {
     FRAME_FOOTER,
     FRAME_KIND_COUNT
 };
+
+/* What a frame of format 1 is converted to as it is read. */
+static inline enum frame_kind frame_kind_today(enum frame_kind kind) {
+    if (kind == FRAME_FORMAT1_INDEX || kind == FRAME_FORMAT1_ROOT) {
+        return FRAME_INDEX;
+    }
+    return kind == FRAME_FORMAT1_ROWS ? FRAME_ROWS : kind;
+}
+
 enum frame_compression {
     FRAME_LZ4,
     FRAME_ZSTD

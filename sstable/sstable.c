@@ -164,20 +164,13 @@ static enum status decode_rows(struct block_loader *loader, const struct frame *
                : status;
 }
 
-static enum frame_kind kind_today(enum frame_kind kind) {
-    if (kind == FRAME_FORMAT1_INDEX || kind == FRAME_FORMAT1_ROOT) {
-        return FRAME_INDEX;
-    }
-    return kind == FRAME_FORMAT1_ROWS ? FRAME_ROWS : kind;
-}
-
 static enum status decode_format1(struct block_loader *loader, const struct frame *frame,
                                   struct cache_entry **entry_out, struct error *error) {
     struct value_encoder encoder = {.effort = EFFORT_QUICK};
     enum status status = format1_convert(&loader->unpacker, frame, &encoder, error);
     if (status == STATUS_OK) {
         struct frame converted = {
-            .kind = kind_today(frame->kind),
+            .kind = frame_kind_today(frame->kind),
             .stored = {buffer_bytes(&encoder.numbers), buffer_bytes(&encoder.text)},
             .lengths = {encoder.numbers.length, encoder.text.length}};
         status = (converted.kind == FRAME_ROWS ? decode_rows : decode_index)(loader, &converted,
@@ -205,7 +198,7 @@ enum status block_loader_decode(struct block_loader *loader, const struct frame 
         cache_entry_release(*entry_out);
         *entry_out = NULL;
     } else {
-        (*entry_out)->kind = (uint8_t)kind_today(frame->kind);
+        (*entry_out)->kind = (uint8_t)frame_kind_today(frame->kind);
     }
     return status;
 }
@@ -256,8 +249,9 @@ static enum status read_frame(struct sstable *table, struct block_loader *loader
 
     size_t factor = frame_out->kind == FRAME_FORMAT1_ROWS ? CONVERSION_FACTOR : 1;
     size_t size_bytes = frame_out->lengths[SECTION_NUMBERS] + frame_out->lengths[SECTION_TEXT];
-    return kind_today(frame_out->kind) == kind ? refuse_large(loader, factor * size_bytes, error)
-                                               : refuse_kind(error);
+    return frame_kind_today(frame_out->kind) == kind
+               ? refuse_large(loader, factor * size_bytes, error)
+               : refuse_kind(error);
 }
 
 static enum status note_failure(struct sstable *table, uint64_t offset, enum status status,

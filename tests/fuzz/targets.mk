@@ -31,7 +31,7 @@ $(FUZZ)/%_fuzz: $(FUZZ)/tests/fuzz/%_fuzz.o $(FUZZ)/libfuzzed.a
 	@$(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(FUZZ_WRAPS) -pthread -o $@ $^ \
 		$(LIBRARIES)
 
-$(FUZZ)/sstable_fuzz: FUZZ_WRAPS := -Wl,--wrap=frame_unpack
+$(FUZZ)/sstable_fuzz: FUZZ_WRAPS := -Wl,--wrap=frame_check
 
 -include $(wildcard $(FUZZ)/*/*.d $(FUZZ)/*/*/*.d)
 

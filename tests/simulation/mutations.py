@@ -62,6 +62,18 @@ RULES = [
         "",
     ),
     (
+        "a deletion erases only what is older",
+        "compaction/eraser.c",
+        "= eraser->covering_timestamp}",
+        "= eraser->covering_timestamp + 1}",
+    ),
+    (
+        "a start takes a flush's unlisted file for a leftover",
+        "engine/strays.c",
+        "MAX(log_position, table->flushed_position)",
+        "table->flushed_position",
+    ),
+    (
         "a write waits until its table is durable",
         "engine/commit.c",
         " || engine->durable_generation < engine->schema_generation",
