@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md: each kind of row, copied from stationdb to one Cassandra node.
+"""The figures of docs/performance.md: each kind of row, copied from stationdb to one Cassandra.
 
 Run it as `python -m bench.sizing`, once `make bench` has installed and built what it needs.
 """
