@@ -45,6 +45,7 @@ void workspace_destroy(struct workspace *workspace) {
 
     arena_free(&workspace->arena);
     arena_free(&workspace->partition_arena);
+    arena_free(&workspace->group_arena);
     arena_free(&workspace->row_arena);
     free_buffers_over(workspace, 0);
     reader_destroy(workspace->reader);
@@ -54,6 +55,7 @@ void workspace_destroy(struct workspace *workspace) {
 void workspace_reset(struct workspace *workspace) {
     arena_reset(&workspace->arena);
     arena_reset(&workspace->partition_arena);
+    arena_reset(&workspace->group_arena);
     arena_reset(&workspace->row_arena);
     free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
 }

@@ -19,6 +19,7 @@ enum {
 struct workspace {
     struct arena arena;           /* Lasts for the request. */
     struct arena partition_arena; /* Lasts while a read is in one partition. */
+    struct arena group_arena;     /* Lasts for one group of rows. */
     struct arena row_arena;       /* Lasts for one row. */
     struct buffer scratch;        /* One value under construction. */
     struct buffer partition_key;

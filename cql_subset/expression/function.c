@@ -4,6 +4,7 @@
 #include "cql_subset/expression/aggregate.h"
 #include "cql_subset/expression/arithmetic.h"
 #include "cql_subset/expression/key_values.h"
+#include "cql_subset/syntax/tree.h"
 
 #include <bsd/stdlib.h>
 #include <stdio.h>
@@ -25,6 +26,11 @@ bool function_return_integer(struct execution *execution, const struct function 
                              int64_t number, struct wire_value *result_out) {
     value_append_integer(execution_scratch(execution), number, type_fixed_bytes(function->result));
     return execution_keep_scratch(execution, result_out);
+}
+
+bool function_refuse_unset(struct execution *execution, const struct function *function) {
+    return cql_invalid(execution->error, "Invalid unset value for argument in call to function %s",
+                       function_internal_name(function->name, function->parameter_count));
 }
 
 bool function_token(struct execution *execution, const struct function *function,
@@ -211,6 +217,5 @@ bool function_is_left_out(const char *name) {
             return true;
         }
     }
-    return function_has_name(name, "to_json") || function_has_name(name, "from_json") ||
-           strcmp(name, "floor") == 0;
+    return function_has_name(name, "to_json") || function_has_name(name, "from_json");
 }

@@ -30,16 +30,17 @@ struct function {
     size_t parameter_count;
 };
 
+enum {
+    FUNCTION_MAX_PARAMETERS = 3,
+    FUNCTION_MAX_OVERLOADS = 96,
+};
+
 /* One form of a function over scalars. Parameters that it lacks are 0. */
 struct overload {
     function_body *body;
     enum aggregate_kind aggregate;
     enum type_kind result;
-    enum type_kind parameters[2];
-};
-
-enum {
-    FUNCTION_MAX_OVERLOADS = 96
+    enum type_kind parameters[FUNCTION_MAX_PARAMETERS];
 };
 
 /* Each fills in the forms of the function that it is asked for, and says how many there are. */
@@ -73,7 +74,12 @@ bool function_has_name(const char *given, const char *name);
 function_body function_token;
 function_body function_map_keys;
 function_body function_map_values;
-function_body function_shift_time; /* A timestamp or a date, plus or minus a duration. */
+function_body function_floor;
+function_body function_convert_time; /* Between a timeuuid, a timestamp, a date and a bigint. */
+function_body function_shift_time;   /* A timestamp or a date, plus or minus a duration. */
+
+/* Sets the error for an argument that is unset, and yields false. */
+bool function_refuse_unset(struct execution *execution, const struct function *function);
 
 /* Sets Cassandra's FunctionFailure for an operator, and yields false. */
 bool function_fail_operation(struct execution *execution, const struct function *function,

@@ -54,6 +54,9 @@ const struct term *term_compile_selector(struct compiler *compiler, struct expre
 /* Refuses a null or unset key in a selector's brackets. Call it before evaluating the selector. */
 bool term_check_subscripts(struct execution *execution, const struct term *term);
 
+/* Whether it has one value for a whole request: it reads no row, no clock and no chance. */
+bool term_is_fixed(const struct term *term);
+
 /* The slow half of term_evaluate. */
 bool term_compute(struct execution *execution, const struct term *term,
                   struct wire_value *value_out);

@@ -104,9 +104,7 @@ static bool evaluate_call(struct execution *execution, const struct term *term,
     for (size_t index = 0; index < term->count; index++) {
         int32_t length = arguments[index].length;
         if (length == WIRE_UNSET) {
-            return cql_invalid(execution->error,
-                               "Invalid unset value for argument in call to function %s",
-                               function_internal_name(function->name, term->count));
+            return function_refuse_unset(execution, function);
         }
         has_null |=
             length == WIRE_NULL || (length == 0 && !takes_bytes &&
@@ -133,6 +131,15 @@ static bool evaluate_subscript(struct execution *execution, const struct term *t
     *whole_out = items[0];
     *bounds_out = (struct key_bounds){items[1], items[term->count - 1]};
     return true;
+}
+
+bool term_is_fixed(const struct term *term) {
+    /* The functions without arguments are those of the clock and of chance. */
+    bool is_fixed = term->kind < TERM_CALL || (term->kind == TERM_CALL && term->count > 0);
+    for (size_t index = 0; is_fixed && index < term->count; index++) {
+        is_fixed = term->items[index] == NULL || term_is_fixed(term->items[index]);
+    }
+    return is_fixed;
 }
 
 static bool check_bound(struct execution *execution, const struct term *subscript,

@@ -162,7 +162,11 @@ static const struct function *resolve_generic(struct compiler *compiler, struct 
 }
 
 static size_t count_parameters(const struct overload *overload) {
-    return (size_t)(overload->parameters[0] != 0) + (overload->parameters[1] != 0);
+    size_t count = 0;
+    while (count < FUNCTION_MAX_PARAMETERS && overload->parameters[count] != 0) {
+        count++;
+    }
+    return count;
 }
 
 static enum fit fit_overload(struct compiler *compiler, struct expression *call,
@@ -185,9 +189,13 @@ static struct syntax_text describe_overloads(const char *name, const struct over
                                              size_t count) {
     struct buffer text = {0};
     for (size_t index = 0; index < count; index++) {
-        buffer_append_format(&text, "%ssystem.%s : (%s) -> %s", index > 0 ? ", " : "", name,
-                             type_name(TYPE_SCALAR(overloads[index].parameters[0])).text,
-                             type_name(TYPE_SCALAR(overloads[index].result)).text);
+        const struct overload *overload = &overloads[index];
+        buffer_append_format(&text, "%ssystem.%s : (", index > 0 ? ", " : "", name);
+        for (size_t place = 0; place < count_parameters(overload); place++) {
+            buffer_append_format(&text, "%s%s", place > 0 ? ", " : "",
+                                 type_kind_name(overload->parameters[place]));
+        }
+        buffer_append_format(&text, ") -> %s", type_kind_name(overload->result));
     }
     return syntax_text_from(&text);
 }

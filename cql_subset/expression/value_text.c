@@ -125,29 +125,8 @@ static void append_duration(struct buffer *text, struct bytes value) {
     struct error unused;
     (void)duration_decode(value, &duration, &unused);
 
-    int64_t nanoseconds = duration.nanoseconds;
-    int64_t seconds = nanoseconds / NANOSECONDS_PER_SECOND;
-    const struct {
-        int64_t count;
-        const char *unit;
-    } parts[] = {
-        {duration.months, "mo"},
-        {duration.days, "d"},
-        {seconds / 3600, "h"},
-        {seconds / 60 % 60, "m"},
-        {seconds % 60, "s"},
-        {nanoseconds / 1000000 % 1000, "ms"},
-        {nanoseconds / 1000 % 1000, "us"},
-        {nanoseconds % 1000, "ns"},
-    };
-
     size_t start = text->length;
-    append_word(text, duration.months < 0 || duration.days < 0 || nanoseconds < 0 ? "-" : "");
-    for (size_t index = 0; index < ARRAY_LENGTH(parts); index++) {
-        if (parts[index].count != 0) {
-            buffer_append_format(text, "%jd%s", imaxabs(parts[index].count), parts[index].unit);
-        }
-    }
+    duration_append_text(text, duration, false);
     append_word(text, text->length == start ? "0s" : "");
 }
 

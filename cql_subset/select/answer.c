@@ -22,7 +22,7 @@ static bool start_aggregates(struct answer *answer) {
         return false;
     }
 
-    answer->counts_only = true;
+    answer->counts_only = plan->grouping.kind == GROUPING_ALL;
     for (size_t index = 0; index < plan->aggregate_count; index++) {
         const struct term *term = plan->aggregates[index];
         answer->aggregates[index] =
@@ -39,7 +39,7 @@ bool answer_begin(struct answer *answer, struct execution *execution,
     answer->rows =
         result_begin_rows(out, format->columns, format->skip_metadata, format->new_metadata_id);
     answer->rows_offset = out->length;
-    return plan->aggregate_count == 0 || start_aggregates(answer);
+    return plan->grouping.kind == GROUPING_NONE || start_aggregates(answer);
 }
 
 static bool refuse_long_row(const struct answer *answer) {
@@ -98,13 +98,15 @@ static struct execution lasting(const struct answer *answer) {
 }
 
 static bool add_to_aggregates(struct answer *answer, const struct row_view *row) {
-    if (answer->row_count == 0) {
-        struct execution execution = lasting(answer);
+    if (!answer->has_group) {
+        struct execution execution = *answer->execution;
+        execution.arena = &execution.workspace->group_arena;
+        arena_reset(execution.arena);
         if (!row_view_keep(&execution, row->table, row->partition_key, row->statics, row->row,
                            &answer->first_row)) {
             return false;
         }
-        answer->row_count = 1;
+        answer->has_group = true;
     }
 
     answer->execution->row = row;
@@ -140,17 +142,18 @@ static bool note_place(struct answer *answer, const struct row_view *row, size_t
     return !answer->places.failed || cql_no_memory(execution.error);
 }
 
-bool answer_add(struct answer *answer, const struct row_view *row) {
+static bool append_row(struct answer *answer, const struct row_view *row) {
     const struct select_plan *plan = answer->plan;
-    if (plan->aggregate_count > 0) {
-        return add_to_aggregates(answer, row);
-    }
-
     size_t offset = answer_bytes(answer);
     answer->row_count++;
     return (plan->plain_indexes != NULL ? append_plain(answer, row->values)
                                         : append_selected(answer, row)) &&
            (plan->sorted_column_count == 0 || note_place(answer, row, offset));
+}
+
+bool answer_add(struct answer *answer, const struct row_view *row) {
+    return answer->plan->grouping.kind == GROUPING_NONE ? append_row(answer, row)
+                                                        : add_to_aggregates(answer, row);
 }
 
 /* Rows that tie stay in the order of their partitions. */
@@ -179,7 +182,7 @@ static bool sort_rows(struct answer *answer, uint64_t limit) {
     return !sorted->failed || cql_no_memory(answer->execution->error);
 }
 
-static bool append_aggregates(struct answer *answer) {
+bool answer_end_group(struct answer *answer) {
     size_t count = answer->plan->aggregate_count;
     struct wire_value *results = execution_allocate(answer->execution, count, sizeof(*results));
     if (results == NULL) {
@@ -187,18 +190,21 @@ static bool append_aggregates(struct answer *answer) {
     }
 
     for (size_t index = 0; index < count; index++) {
-        if (!aggregate_finish(answer->execution, &answer->aggregates[index], &results[index])) {
+        struct aggregate *aggregate = &answer->aggregates[index];
+        if (!aggregate_finish(answer->execution, aggregate, &results[index])) {
             return false;
         }
+        aggregate_free(aggregate);
+        *aggregate = (struct aggregate){.kind = aggregate->kind, .type = aggregate->type};
     }
 
     answer->execution->aggregates = results;
-    answer->row_count = 1;
-    return append_selected(answer, &answer->first_row);
+    answer->has_group = false;
+    return append_row(answer, &answer->first_row);
 }
 
 bool answer_end(struct answer *answer, uint64_t limit, struct bytes paging_state) {
-    if ((answer->plan->aggregate_count > 0 && !append_aggregates(answer)) ||
+    if ((answer->plan->grouping.kind == GROUPING_ALL && !answer_end_group(answer)) ||
         (answer->places.length > 0 && !sort_rows(answer, limit))) {
         return false;
     }

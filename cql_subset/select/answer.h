@@ -1,4 +1,4 @@
-/* Turns the rows that a SELECT finds into its answer: as they come, sorted, or aggregated. */
+/* Turns the rows that a SELECT finds into its answer: as they come, sorted, or in groups. */
 #ifndef CQL_SUBSET_SELECT_ANSWER_H
 #define CQL_SUBSET_SELECT_ANSWER_H
 
@@ -13,9 +13,11 @@ struct answer {
     size_t rows_offset;
     uint32_t row_count;
 
+    /* Of the group that rows are being added to. */
+    bool has_group;
     struct aggregate *aggregates;
     struct row_view first_row; /* Gives the columns that stand beside aggregates. */
-    bool counts_only;          /* No aggregate looks at a value. */
+    bool counts_only;          /* No aggregate looks at a value, and no row ends the group. */
 
     struct buffer places; /* Of the rows that are to be sorted. */
 };
@@ -28,9 +30,12 @@ bool answer_begin(struct answer *answer, struct execution *execution,
 /* The execution's arena need only last for the call. */
 bool answer_add(struct answer *answer, const struct row_view *row);
 
+/* Makes one row of those added since the last call. answer_end does so for GROUPING_ALL. */
+bool answer_end_group(struct answer *answer);
+
 /* Whether the next row may be added without loading its values. */
 static inline bool answer_ignores_values(const struct answer *answer) {
-    return answer->counts_only && answer->row_count > 0;
+    return answer->counts_only && answer->has_group;
 }
 
 static inline size_t answer_bytes(const struct answer *answer) {

@@ -71,9 +71,10 @@ static bool resume(struct execution *execution, struct bound_select *select) {
 
 static void warn(struct execution *execution, const struct select_plan *plan) {
     const struct restrictions *where = &plan->where;
-    if (plan->aggregate_count > 0 && !where->restricts_partition) {
+    bool has_groups = plan->grouping.kind != GROUPING_NONE;
+    if (has_groups && !where->restricts_partition) {
         warnings_add(execution->warnings, "Aggregation query used without partition key");
-    } else if (plan->aggregate_count > 0 && where->has_partition_in) {
+    } else if (has_groups && where->has_partition_in) {
         warnings_add(execution->warnings,
                      "Aggregation query used on multiple partition keys (IN restriction)");
     }
@@ -120,6 +121,15 @@ static bool names_nothing(const struct bound_select *select) {
                                                     : select->partition_count == 0);
 }
 
+static uint32_t count_page_rows(const struct select_plan *plan, int32_t page_size) {
+    if (page_size <= 0 || plan->grouping.kind == GROUPING_ALL) {
+        return 0;
+    }
+    /* Cassandra sends all such groups at once, so only their bytes end a page. */
+    bool is_one_page = plan->is_distinct && plan->grouping.kind == GROUPING_BY_KEY;
+    return is_one_page ? UINT32_MAX : (uint32_t)page_size;
+}
+
 bool select_bind(struct execution *execution, const struct select_plan *plan,
                  struct bound_select *select) {
     const struct query_parameters *parameters = execution->parameters;
@@ -131,21 +141,22 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
     *select = (struct bound_select){.plan = plan};
     if (!bind_limit(execution, plan->limit, &select->limit) ||
         !bind_limit(execution, plan->partition_limit, &select->partition_limit) ||
-        !check_subscripts(execution, plan) || !bind_filters(execution, select) ||
-        !bind_keys(execution, select)) {
+        !check_subscripts(execution, plan) ||
+        !buckets_bind(execution, &plan->grouping, &select->buckets) ||
+        !bind_filters(execution, select) || !bind_keys(execution, select)) {
         return false;
     }
 
     bool is_empty = names_nothing(select);
-    if (plan->sorted_column_count > 0 && parameters->page_size > 0 &&
-        (!is_empty || plan->aggregate_count > 0)) {
+    bool has_groups = plan->grouping.kind != GROUPING_NONE;
+    if (plan->sorted_column_count > 0 && parameters->page_size > 0 && (!is_empty || has_groups)) {
         return cql_invalid(execution->error,
                            "Cannot page queries with both ORDER BY and a IN restriction on the "
                            "partition key; you must either remove the ORDER BY or the IN and sort "
                            "client side, or disable paging for this query");
     }
     /* A pager reads one partition at a time. */
-    bool has_pager = plan->aggregate_count > 0 ||
+    bool has_pager = has_groups ||
                      (parameters->page_size > 0 && select->limit > (uint64_t)parameters->page_size);
     if (!is_empty && !has_pager && consistency_is_serial(parameters->consistency) &&
         select->partition_count > 1) {
@@ -155,15 +166,15 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
     }
 
     /* No partition can give more of the sorted rows than the whole answer has. */
-    if (plan->sorted_column_count > 0 && plan->aggregate_count == 0) {
+    if (plan->sorted_column_count > 0 && plan->grouping.kind != GROUPING_ALL) {
         select->partition_limit = MIN(select->partition_limit, select->limit);
     }
 
     warn(execution, plan);
-    bool is_paged = parameters->page_size > 0 && plan->aggregate_count == 0;
+    select->page_rows = count_page_rows(plan, parameters->page_size);
     return (is_empty || replicas_check_available(parameters->consistency, plan->replication_factor,
                                                  execution->error)) &&
-           (!is_paged || !parameters->has_paging_state || resume(execution, select));
+           (select->page_rows == 0 || !parameters->has_paging_state || resume(execution, select));
 }
 
 bool select_is_long(const struct bound_select *select) {

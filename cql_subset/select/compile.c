@@ -228,6 +228,29 @@ static bool check_distinct(struct compiler *compiler, const struct select_syntax
     return true;
 }
 
+static bool compile_groups(struct compiler *compiler, const struct select_syntax *syntax,
+                           struct select_plan *plan) {
+    struct grouping *grouping = &plan->grouping;
+    if (syntax->groups == NULL) {
+        grouping->kind = plan->aggregate_count > 0 ? GROUPING_ALL : GROUPING_NONE;
+        return grouping->kind == GROUPING_NONE || syntax->partition_limit == NULL ||
+               cql_invalid(compiler->error,
+                           "PER PARTITION LIMIT is not allowed with aggregate queries.");
+    }
+
+    bool *is_used = compiler_allocate(compiler, compiler->table->column_count, sizeof(bool));
+    compiler->in_selector = true;
+    if (is_used == NULL || !mark_columns(compiler, syntax->groups, is_used) ||
+        !grouping_compile(compiler, syntax->groups, &plan->where, grouping)) {
+        return false;
+    }
+    compiler->in_selector = false;
+
+    return !plan->is_distinct || (grouping->prefix_count == 0 && grouping->bucket == NULL) ||
+           cql_invalid(compiler->error,
+                       "Grouping on clustering columns is not allowed for SELECT DISTINCT queries");
+}
+
 static bool find_ordered_columns(struct compiler *compiler, const struct select_syntax *syntax) {
     for (size_t index = 0; index < syntax->ordering_count; index++) {
         if (compiler_find_column(compiler, syntax->orderings[index].column) == NULL) {
@@ -330,14 +353,11 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
                                  .is_distinct = syntax->is_distinct};
     if (!restrictions_compile(compiler, syntax->where, context, &plan->where) ||
         !compile_selectors(compiler, syntax, is_used, plan) ||
-        (syntax->is_distinct && !check_distinct(compiler, syntax, plan, is_used))) {
+        (syntax->is_distinct && !check_distinct(compiler, syntax, plan, is_used)) ||
+        !compile_groups(compiler, syntax, plan)) {
         return false;
     }
 
-    if (plan->aggregate_count > 0 && syntax->partition_limit != NULL) {
-        return cql_invalid(compiler->error,
-                           "PER PARTITION LIMIT is not allowed with aggregate queries.");
-    }
     if (syntax->ordering_count > 0 && !compile_order(compiler, syntax, plan)) {
         return false;
     }

@@ -8,7 +8,8 @@
  *   +--------+---------------+--------+----------------+-----------+---------------------+
  *
  * The keys are those of the last row sent. With no rows left in its partition there is no
- * clustering key.
+ * clustering key. Under GROUP BY they are those of the last group's last row, and groups are
+ * counted.
  */
 #ifndef CQL_SUBSET_SELECT_PAGING_H
 #define CQL_SUBSET_SELECT_PAGING_H

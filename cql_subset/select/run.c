@@ -8,6 +8,12 @@ enum {
     SHORT_READ_MAX_BYTES = 1 << 20,
 };
 
+/* What tells a group from the others of its partition, beside the leading clustering columns. */
+struct bucket {
+    bool is_empty;
+    int64_t start;
+};
+
 struct walk {
     struct execution *execution;
     const struct bound_select *select;
@@ -15,11 +21,12 @@ struct walk {
     struct reader *reader;
     struct answer answer;
     struct row_view view;
+    struct buffer *last_key; /* Of the last row of the open group, with its bucket. */
+    struct bucket bucket;
 
     uint64_t remaining_rows;
     uint64_t remaining_partition_rows;
     uint64_t remaining_visits; /* Rows that may still be read on this thread. */
-    uint32_t page_rows;        /* 0 if it is not paged. */
     size_t max_bytes;          /* The answer's size is looked at again when it passes this. */
     size_t unpaged_max_bytes;
     bool must_not_block;
@@ -55,11 +62,17 @@ static bool pass_filters(const struct walk *walk, size_t start, size_t end) {
     return true;
 }
 
+static bool is_grouped(const struct walk *walk) {
+    return walk->plan->grouping.kind == GROUPING_BY_KEY;
+}
+
 static bool end_page(struct walk *walk) {
     const struct row *row = walk->view.row;
-    struct paging paging = {walk->view.partition_key,
-                            row == NULL ? (struct bytes){0} : row->clustering, walk->remaining_rows,
-                            row == NULL ? 0 : walk->remaining_partition_rows};
+    struct paging paging = {walk->view.partition_key, {0}, walk->remaining_rows, 0};
+    if (row != NULL) {
+        paging.clustering = is_grouped(walk) ? buffer_bytes(walk->last_key) : row->clustering;
+        paging.remaining_partition_rows = walk->remaining_partition_rows;
+    }
     walk->is_over = true;
 
     struct buffer *state = &walk->execution->workspace->paging_state;
@@ -73,7 +86,7 @@ static bool handle_large_answer(struct walk *walk) {
     if (walk->must_not_block) {
         return check(walk, STATUS_WOULD_BLOCK);
     }
-    if (walk->page_rows > 0) {
+    if (walk->select->page_rows > 0) {
         return end_page(walk);
     }
     return cql_invalid(walk->execution->error,
@@ -81,17 +94,14 @@ static bool handle_large_answer(struct walk *walk) {
                        walk->unpaged_max_bytes >> 20);
 }
 
-static bool emit(struct walk *walk) {
-    if (!answer_add(&walk->answer, &walk->view)) {
-        return false;
-    }
-
+/* After each row of the answer. */
+static bool count_row(struct walk *walk) {
     walk->remaining_partition_rows--;
     walk->is_over = --walk->remaining_rows == 0;
     if (walk->is_over) {
         return true;
     }
-    if (walk->answer.row_count == walk->page_rows) {
+    if (walk->select->page_rows > 0 && walk->answer.row_count == walk->select->page_rows) {
         return end_page(walk);
     }
     return answer_bytes(&walk->answer) <= walk->max_bytes || handle_large_answer(walk);
@@ -99,6 +109,57 @@ static bool emit(struct walk *walk) {
 
 static bool wants_more(const struct walk *walk) {
     return !walk->is_over && walk->remaining_partition_rows > 0;
+}
+
+static bool end_group(struct walk *walk) {
+    return !walk->answer.has_group || (answer_end_group(&walk->answer) && count_row(walk));
+}
+
+static bool find_bucket(struct walk *walk, struct bucket *bucket) {
+    const struct buckets *buckets = &walk->select->buckets;
+    *bucket = (struct bucket){.is_empty = true};
+    if (!buckets->splits) {
+        return true;
+    }
+
+    struct wire_value value = walk->view.values[walk->plan->grouping.bucket_column->index];
+    if (value.length <= 0) {
+        return true;
+    }
+    *bucket = (struct bucket){.start = time_to_number(buckets->kind, wire_value_bytes(value))};
+    return buckets_find_start(buckets, &bucket->start, walk->execution->error);
+}
+
+static bool is_in_group(const struct walk *walk, struct bytes key, struct bucket bucket) {
+    struct byte_reader ours = byte_reader_of(key);
+    struct byte_reader last = byte_reader_of(buffer_bytes(walk->last_key));
+    bool is_same = bucket.is_empty == walk->bucket.is_empty && bucket.start == walk->bucket.start;
+    for (size_t index = 0; is_same && index < walk->plan->grouping.prefix_count; index++) {
+        is_same = bytes_equal(key_take_component(&ours), key_take_component(&last));
+    }
+    return is_same;
+}
+
+/* A row of another group ends the open one, and with it perhaps the page or the partition. */
+static bool add_to_group(struct walk *walk) {
+    struct bytes key = walk->view.row == NULL ? (struct bytes){0} : walk->view.row->clustering;
+    struct bucket bucket;
+    if (!find_bucket(walk, &bucket) || (!is_in_group(walk, key, bucket) && !end_group(walk))) {
+        return false;
+    }
+    if (!wants_more(walk)) {
+        return true;
+    }
+
+    walk->bucket = bucket;
+    buffer_assign(walk->last_key, key);
+    return walk->last_key->failed ? cql_no_memory(walk->execution->error)
+                                  : answer_add(&walk->answer, &walk->view);
+}
+
+static bool emit(struct walk *walk) {
+    return is_grouped(walk) ? add_to_group(walk)
+                            : answer_add(&walk->answer, &walk->view) && count_row(walk);
 }
 
 static bool visit_row(struct walk *walk, const struct row *row) {
@@ -204,7 +265,8 @@ static bool visit_partition(struct walk *walk, struct bytes key) {
         walk->view.statics != NULL && !where->restricts_clustering && !where->restricts_regular;
     bool is_own_row =
         walk->plan->is_distinct ? has_row || shows_statics : !has_row && shows_statics;
-    return resumes || !is_own_row || visit_row(walk, NULL);
+    return (resumes || !is_own_row || visit_row(walk, NULL)) &&
+           (!is_grouped(walk) || end_group(walk));
 }
 
 static bool visit_listed_partitions(struct walk *walk) {
@@ -249,27 +311,25 @@ static bool scan_partitions(struct walk *walk) {
 
 static void set_limits(struct walk *walk) {
     const struct bound_select *select = walk->select;
-    int32_t page_size = walk->execution->parameters->page_size;
     walk->remaining_visits = walk->must_not_block ? SHORT_READ_MAX_ROWS : UINT64_MAX;
 
     /* LIMIT counts the rows of the answer, so it cannot end a walk that aggregates or sorts. */
-    if (walk->plan->aggregate_count > 0 || walk->plan->sorted_column_count > 0) {
+    if (walk->plan->grouping.kind == GROUPING_ALL || walk->plan->sorted_column_count > 0) {
         walk->remaining_rows = UINT64_MAX;
     } else {
         walk->remaining_rows = select->resumes ? select->paging.remaining_rows : select->limit;
-        walk->page_rows = page_size > 0 ? (uint32_t)page_size : 0;
     }
 
     walk->is_over = walk->remaining_rows == 0 || select->slice_count == 0;
-    walk->max_bytes = walk->must_not_block  ? SHORT_READ_MAX_BYTES
-                      : walk->page_rows > 0 ? PAGE_BYTES
-                                            : walk->unpaged_max_bytes;
+    walk->max_bytes = walk->must_not_block    ? SHORT_READ_MAX_BYTES
+                      : select->page_rows > 0 ? PAGE_BYTES
+                                              : walk->unpaged_max_bytes;
 }
 
 /* Otherwise they are only copied to the answer. */
 static bool uses_values(const struct select_plan *plan) {
     return plan->plain_indexes == NULL || plan->where.filters.count > 0 ||
-           plan->sorted_column_count > 0;
+           plan->sorted_column_count > 0 || plan->grouping.bucket != NULL;
 }
 
 enum select_outcome select_run(struct execution *execution, const struct bound_select *select,
@@ -281,10 +341,12 @@ enum select_outcome select_run(struct execution *execution, const struct bound_s
                         .select = select,
                         .plan = plan,
                         .reader = workspace->reader,
+                        .last_key = &workspace->clustering,
                         .unpaged_max_bytes = format->unpaged_max_bytes,
                         .must_not_block = options->must_not_block};
     set_limits(&walk);
     buffer_clear(&workspace->paging_state);
+    buffer_clear(walk.last_key);
 
     reader_begin(walk.reader, snapshot, options);
     bool succeeded =

@@ -2,6 +2,7 @@
 #ifndef CQL_SUBSET_SELECT_SELECT_H
 #define CQL_SUBSET_SELECT_SELECT_H
 
+#include "cql_subset/select/grouping.h"
 #include "cql_subset/select/paging.h"
 #include "cql_subset/where/keys.h"
 #include "protocol/result.h"
@@ -19,7 +20,9 @@ struct select_plan {
 
     const struct term **aggregates;
     size_t aggregate_count;
+    struct grouping grouping;
 
+    /* Like the size of a page, these count groups if there are any. */
     const struct term *limit;
     const struct term *partition_limit;
     /* If rows of several partitions must be sorted: by how many leading clustering columns. */
@@ -42,9 +45,11 @@ struct bound_select {
     struct slice *slices;
     size_t slice_count;
     struct bound_predicate *filters;
+    struct buckets buckets;
 
     uint64_t limit;
     uint64_t partition_limit;
+    uint32_t page_rows; /* 0 if it is not paged. */
     bool resumes;
     struct paging paging;
 };

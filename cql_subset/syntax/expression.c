@@ -68,6 +68,16 @@ struct expression *expression_parse_group(struct grammar *grammar, enum expressi
     return parse_items(grammar, expression_create(grammar, kind), ")");
 }
 
+struct expression *expression_parse_selectors(struct grammar *grammar) {
+    struct expression *list = expression_create(grammar, EXPRESSION_LIST);
+    grammar->in_selector = true;
+    do {
+        add_item(grammar, list, expression_parse(grammar));
+    } while (parser_accept(&grammar->parser, ","));
+    grammar->in_selector = false;
+    return list;
+}
+
 bool expression_is_marker_next(const struct grammar *grammar) {
     return parser_at(&grammar->parser, "?") || parser_at(&grammar->parser, ":");
 }

@@ -17,6 +17,9 @@ struct expression *expression_create(struct grammar *grammar, enum expression_ki
 /* `(a, b)`, perhaps empty, as an expression of this kind. */
 struct expression *expression_parse_group(struct grammar *grammar, enum expression_kind kind);
 
+/* Selectors with commas between them, as the items of a list. */
+struct expression *expression_parse_selectors(struct grammar *grammar);
+
 bool expression_is_marker_next(const struct grammar *grammar);
 
 /* Whether the token at `distance` is a name that starts no function call. */

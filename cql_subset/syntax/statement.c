@@ -76,7 +76,7 @@ static void parse_select(struct grammar *grammar, struct select_syntax *select) 
     }
     if (parser_accept(parser, "group")) {
         parser_expect(parser, "by");
-        grammar_refuse(grammar, "GROUP BY", "query each group, or group in the application");
+        select->groups = expression_parse_selectors(grammar);
     }
     if (parser_accept(parser, "order")) {
         parse_orderings(grammar, select);

@@ -114,6 +114,7 @@ struct select_syntax {
     struct selector_syntax *selectors; /* None for `*`. */
     size_t selector_count;
     struct relation_list where;
+    struct expression *groups; /* Its items are those of GROUP BY. NULL without the clause. */
     struct ordering_syntax *orderings;
     size_t ordering_count;
     struct expression *partition_limit;

@@ -46,10 +46,10 @@ def test_a_refusal_that_is_not_listed_fails(feature):
 
 
 def test_a_refusal_fails_once_its_row_is_gone(monkeypatch):
-    refusal = invalid("GROUP BY is not supported by stationdb")
+    refusal = invalid("Vector search is not supported by stationdb")
     assert excuses.find_excuse(refusal, ROWS) == "What is refused"
 
-    rows = excuses.list_rows("What is refused") - {"GROUP BY"}
+    rows = excuses.list_rows("What is refused") - {"Vectors"}
     monkeypatch.setattr(excuses, "list_rows", lambda _: rows)
     assert excuses.find_excuse(refusal, ROWS) is None
 

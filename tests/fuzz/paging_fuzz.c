@@ -27,6 +27,8 @@ static const char *const queries[] = {
     "SELECT * FROM system_schema.columns WHERE keyspace_name = 'k'",
     "DESCRIBE KEYSPACE k",
     "DESCRIBE TYPES",
+    "SELECT c, count(*) FROM series GROUP BY p, c",
+    "SELECT max(v) FROM series WHERE p IN (1, 2, 3) GROUP BY p PER PARTITION LIMIT 1",
 };
 
 static void damage_true_state(struct database *database, struct request request,

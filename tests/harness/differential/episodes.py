@@ -73,7 +73,7 @@ class Author:
         self.table = table
         self.version = chance.choice([3, 4, 4, 4, 5, 5, 5, 5])
         self.terms = Terms(chance, table, self.version)
-        self.reads = Reads(self.terms)
+        self.reads = Reads(self.terms, group_share=0.6 if table.name == "series" else 0.15)
         self.now_seconds = 0
 
         self.timestamps: Callable[[], int] | None = None
@@ -156,6 +156,7 @@ def altering_episode(chance: Random, designer: Designer, table: Table) -> Episod
 def data_round(chance: Random, has_counters: bool, episode_count: int) -> Round:
     designer = Designer(chance)
     tables = [designer.table(f"t{n}", is_counter=n == 2 and has_counters) for n in range(3)]
+    tables.append(designer.series("series"))
     definitions = designer.type_definitions() + [text for t in tables for text in t.definition()]
 
     episodes = []

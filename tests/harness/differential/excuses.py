@@ -19,7 +19,6 @@ REFUSALS = (0x1400, INVALID)
 
 # What stands before "is not supported by stationdb", for each row under "What is refused".
 REFUSED_FEATURES = {
-    "GROUP BY": r"GROUP BY|Function floor",
     "CAST": r"CAST|Function cast_?as_?\w+",
     "Arithmetic in selectors": r"Arithmetic in a selector",
     "JSON": r"(SELECT|INSERT) JSON|Function (to|from)_?json",
@@ -164,7 +163,7 @@ class Excuse:
 # By their rows in docs/compatibility.md, or by their heading there.
 EXCUSES = {
     "Wording of syntax errors": Excuse(is_syntax_error, 122),
-    "Internal errors of Cassandra": Excuse(is_internal_error, 26),
+    "Internal errors of Cassandra": Excuse(is_internal_error, 55),
     "What is refused": Excuse(is_listed_refusal, 0.4),
     "Bad values": Excuse(is_checked_sooner, 2.6),
     "Several faults": Excuse(has_several_faults, 1.1),

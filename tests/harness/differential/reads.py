@@ -1,7 +1,8 @@
 """SELECT statements."""
 
+from tests.harness.differential.groups import Groups
 from tests.harness.differential.relations import Relations
-from tests.harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
+from tests.harness.differential.schema import COLLECTIONS, NUMBERS, TIMES, Column, Kind, names
 from tests.harness.differential.terms import Terms
 
 # Functions whose answers are exact, by the types that they take. Each keeps its argument's type
@@ -19,10 +20,12 @@ ANY_FUNCTION = (
 
 
 class Reads:
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: Terms, group_share: float) -> None:
         self.terms = terms
         self.table = terms.table
         self.relations = Relations(terms)
+        self.groups = Groups(terms)
+        self.group_share = group_share
         # Once an INSERT has expired, Cassandra misses its row if no live cell of it is selected.
         self.names_every_column = False
         # Cassandra loses values where two slices of one column overlap.
@@ -34,13 +37,16 @@ class Reads:
         if terms.maybe(0.06) and not self.names_every_column:
             return self._distinct()
 
-        is_aggregate = terms.maybe(0.12)
+        is_grouped = terms.maybe(self.group_share)
+        is_aggregate = terms.maybe(0.8 if is_grouped else 0.12)
         relations, is_keyed, is_filtered = self._where()
         text = f"SELECT {self._selectors(is_aggregate)} FROM {self.table.name}"
         text += self.relations.join(relations)
+        if is_grouped:
+            text += f" GROUP BY {', '.join(self.groups.clause(relations))}"
         if (is_keyed and self.table.clustering and terms.maybe(0.3)) or terms.slips():
             text += self._order()
-        if (not is_aggregate and terms.maybe(0.15)) or terms.slips():
+        if ((is_grouped or not is_aggregate) and terms.maybe(0.15)) or terms.slips():
             text += f" PER PARTITION LIMIT {terms.integer(terms.choose(1, 2, 3))}"
         return text + self._ending(is_filtered)
 
@@ -72,6 +78,8 @@ class Reads:
         if is_filtered:
             relations.append(self.relations.filter(terms.column(table.statics or table.partition)))
         where = self.relations.join(relations)
+        if terms.maybe(0.2):
+            where += f" GROUP BY {', '.join(self.groups.clause(relations, is_distinct=True))}"
         return f"SELECT DISTINCT {', '.join(selectors)} FROM {table.name}{where}" + self._ending(
             is_filtered
         )
@@ -173,6 +181,8 @@ class Reads:
     def _value(self) -> tuple[str, Kind]:
         """A column or a part of one, perhaps inside functions, and its type."""
         text, kind = self._part(self.terms.column(self.table.columns))
+        if kind.name in TIMES and self.terms.maybe(0.3):
+            text, kind = self.groups.floor(text, kind)
         while self.terms.maybe(0.2):
             name, kind = self._function(kind)
             text = f"{name}({text})" if name else text

@@ -10,6 +10,7 @@ SCALARS = (
     *NUMBERS, "ascii", "blob", "boolean", "date", "duration", "inet", "text", "time", "timestamp",
     "timeuuid", "uuid",
 )  # fmt: skip
+TIMES = ("timestamp", "timeuuid", "date", "time")
 COMMON_SCALARS = ("int", "int", "text", "text", "timestamp")
 COLLECTIONS = ("list", "set", "map")
 
@@ -127,6 +128,19 @@ class Designer:
             table.default_ttl_seconds = chance.choice([0, 0, 0, 50_000])
             table.indexes = self._indexes(table) if chance.random() < 0.25 else []
         return table
+
+    def series(self, name: str) -> Table:
+        """Numbers under keys of time, as buckets and arithmetic need them."""
+        chance = self.chance
+
+        def columns(prefix: str, count: int, kinds: tuple[str, ...]) -> list[Column]:
+            return [Column(f"{prefix}{n}", Kind(chance.choice(kinds))) for n in range(count)]
+
+        partition = columns("p", chance.choice([1, 1, 2]), ("int", "text"))
+        clustering = columns("c", chance.choice([1, 2, 2, 3]), (*TIMES, *TIMES, "timestamp", "int"))
+        descending = [chance.random() < 0.5 for _ in clustering]
+        statics = columns("s", chance.choice([0, 1]), NUMBERS)
+        return Table(name, partition, clustering, descending, statics, columns("v", 5, NUMBERS))
 
     def column_kind(self) -> Kind:
         if self.chance.random() < 0.55:

@@ -174,7 +174,9 @@ class Terms:
             return self.any(kind)
         if self.maybe(0.2):
             return f"{self.choose('abs', 'round', '-')}({operand(kind)})"
-        return f"{operand(kind)} {self.choose(*'+-*/%')} {operand(self.choose(kind, kind, INT))}"
+        is_narrow = kind.name in ("tinyint", "smallint")  # Then a sum with an int does not fit.
+        other = kind if is_narrow and not self.slips(0.3) else self.choose(kind, kind, INT)
+        return f"{operand(kind)} {self.choose(*'+-*/%')} {operand(other)}"
 
     def _mistake(self, value: Value) -> str:
         if value.kind.contains("tuple"):  # Cassandra reads any constant as a tuple's inner format.
