@@ -14,6 +14,7 @@
 #include "protocol/result.h"
 
 struct cql;
+struct long_read;
 struct movable_clock;
 struct schema;
 
@@ -38,6 +39,10 @@ struct cql_options {
 
     /* Set it to let tests steer the server. `clock` must then be its face for requests. */
     struct movable_clock *test_clock;
+
+    /* For tests of the read path, which must answer the same with either. */
+    bool pauses_often;
+    bool reads_row_by_row;
 };
 
 enum {
@@ -53,9 +58,9 @@ enum cql_outcome {
 };
 
 /*
- * An answer that comes later. It borrows nothing of the request or the session, and cannot be
- * cancelled: `done` is called exactly once, whether or not the connection is still there, and the
- * structure is freed when that returns.
+ * An answer that comes later. It borrows nothing of the request or the session. `done` is called
+ * exactly once, whether or not the connection is still there, and the structure is freed when that
+ * returns.
  */
 struct cql_later {
     /* The caller's own. Set `done` as soon as cql_run returns. */
@@ -64,6 +69,7 @@ struct cql_later {
     uint64_t tags[4];
     int64_t start_microseconds;
 
+    size_t held_bytes;               /* The memory that the request takes until then. */
     char text[CQL_LATER_TEXT_BYTES]; /* How the statement starts, for the log. */
     bool failed;
     struct cql_error error;   /* If it failed. */
@@ -75,8 +81,23 @@ struct cql_later {
     bool disconnects; /* Close the connection instead of answering. */
 };
 
-/* One request. Everything in it is borrowed only during cql_run. */
+struct cql_read_queue {
+    struct long_read *first;
+    struct long_read *last;
+};
+
+/* Where one client's answers go. All zeros is a new one. It must outlast their `done`. */
+struct cql_outlet {
+    bool has_left; /* Set it, and the client's reads end at their next pause. */
+
+    size_t noted_bytes;
+    atomic_size_t unsent_bytes;
+    struct cql_read_queue waiting;
+};
+
+/* One request. Everything in it but the outlet is borrowed only during cql_run. */
 struct cql_call {
+    struct cql_outlet *outlet; /* NULL if the answer is taken as soon as it is there. */
     struct cql_session *session;
     const struct request *request;
     int64_t wall_microseconds;
@@ -107,6 +128,9 @@ bool cql_is_busy(const struct cql *cql);
 const struct schema *cql_schema(const struct cql *cql);
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);
+
+/* Tells how much of its answers a client has yet to read. Reads wait while that is much. */
+void cql_note_unsent(struct cql *cql, struct cql_outlet *outlet, size_t unsent_bytes);
 
 /* Pass on every `on_commit` of the engine. It may write, so call engine_commit before sleeping. */
 void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status, const struct error *error);

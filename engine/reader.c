@@ -57,10 +57,15 @@ static int64_t now_microseconds(const struct reader *reader) {
     return reader->options.clock->steady_microseconds(reader->options.clock);
 }
 
+size_t reader_modest_bytes(const struct budget *budget) {
+    return budget->limit_bytes / MODEST_BYTES_DIVISOR;
+}
+
 static void set_limits(struct reader *reader, const struct engine *engine) {
     const struct read_options *options = &reader->options;
     size_t budget_bytes = engine == NULL ? 0 : engine->options.budget->limit_bytes;
-    reader->modest_bytes = options->is_modest ? budget_bytes / MODEST_BYTES_DIVISOR : 0;
+    reader->modest_bytes =
+        options->is_modest && engine != NULL ? reader_modest_bytes(engine->options.budget) : 0;
 
     struct block_loader *loader = &reader->sources.loader;
     loader->cache = engine == NULL ? NULL : engine->cache;
@@ -185,11 +190,21 @@ static enum status take_head(struct reader *reader, struct error *error) {
     return gather(reader, piece, &reader->head, error);
 }
 
+static enum status open_partition(struct reader *reader, struct partition_key key,
+                                  bool wants_statics, struct error *error) {
+    enum status status = source_reader_find_partition(&reader->sources, key, wants_statics, error);
+    note_move(reader);
+    return status == STATUS_OK ? take_head(reader, error) : status;
+}
+
 enum status reader_open_partition(struct reader *reader, struct partition_key key,
                                   struct error *error) {
-    enum status status =
-        source_reader_find_partition(&reader->sources, key, !reader->options.skips_statics, error);
-    return status == STATUS_OK ? take_head(reader, error) : status;
+    return open_partition(reader, key, !reader->options.skips_statics, error);
+}
+
+enum status reader_open_with_statics(struct reader *reader, struct partition_key key,
+                                     struct error *error) {
+    return open_partition(reader, key, true, error);
 }
 
 enum status reader_scan_from(struct reader *reader, struct partition_key key, int64_t last_token,
@@ -299,7 +314,8 @@ enum status reader_next(struct reader *reader, size_t wanted_rows, const struct 
                         struct run **run_out, struct error *error) {
     assert(wanted_rows > 0);
     *run_out = NULL;
-    return take_live(reader, wanted_rows, row_out, run_out, error);
+    return take_live(reader, wanted_rows, row_out, reader->options.takes_no_runs ? NULL : run_out,
+                     error);
 }
 
 enum status reader_run_row(struct reader *reader, struct run *run, size_t index,

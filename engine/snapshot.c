@@ -13,6 +13,13 @@ struct snapshot engine_snapshot(struct engine *engine, uint64_t storage_id) {
     return (struct snapshot){table->sources, engine->sequence};
 }
 
+struct snapshot snapshot_retain(struct snapshot snapshot) {
+    if (snapshot.sources != NULL) {
+        snapshot.sources->reference_count++;
+    }
+    return snapshot;
+}
+
 void snapshot_release(struct snapshot *snapshot) {
     source_set_release(snapshot->sources);
     snapshot->sources = NULL;

@@ -17,6 +17,9 @@ struct snapshot {
 /* Holds every write whose commit has been reported. Empty for an unknown table. */
 struct snapshot engine_snapshot(struct engine *engine, uint64_t storage_id);
 
+/* Another hold on the same moment. */
+struct snapshot snapshot_retain(struct snapshot snapshot);
+
 void snapshot_release(struct snapshot *snapshot);
 
 /*

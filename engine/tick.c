@@ -65,6 +65,13 @@ void engine_fit_cache(struct engine *engine) {
     }
 }
 
+void engine_make_room(struct engine *engine) {
+    cache_fit_budget(engine->cache);
+    if (cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
+        malloc_trim(0);
+    }
+}
+
 static void shrink_while_idle(struct engine *engine) {
     /* A few small memtables must not keep a long log of rows that are flushed or dropped. */
     uint64_t log_bytes = wal_bytes_since(engine->wal, engine->durable_replay_position);

@@ -184,7 +184,7 @@ enum status loop_create(const struct loop_options *options, struct loop **loop_o
     }
 
     *loop = (struct loop){
-        .jobs = {submit, submit_synced_write},
+        .jobs = {submit, submit_synced_write, workers_count_readers()},
         .options = *options,
         .wake = {-1, on_wake, 0},
         .timer = {-1, on_timer, 0},

@@ -14,8 +14,9 @@
 
 enum {
     STACK_BYTES = 1 << 20,
-    FEWEST_READERS = 2, /* So that one long scan does not hold up every other read. */
+    FEWEST_READERS = 2, /* So that one wait for the disk does not hold up every other read. */
     MOST_READERS = 16,
+    SCAN_NICENESS = 5,
     COMPACTION_NICENESS = 19,
     /* A reader with more to do wakes the loop only for this many answers, or leaves it to wake. */
     READS_PER_WAKE = 8,
@@ -56,8 +57,8 @@ struct workers {
     struct lane lanes[JOB_LANE_COUNT];
 };
 
-static const char *const lane_names[JOB_LANE_COUNT] = {"log",        "metadata", "read", "flush",
-                                                       "compaction", "cleanup",  "login"};
+static const char *const lane_names[JOB_LANE_COUNT] = {
+    "log", "metadata", "read", "scan", "large read", "flush", "compaction", "cleanup", "login"};
 
 static void queue_append(struct job_queue *queue, struct job_queue more) {
     *(queue->first == NULL ? &queue->first : &queue->last->next) = more.first;
@@ -103,6 +104,8 @@ static void *run_lane(void *argument) {
     pthread_setname_np(pthread_self(), lane_names[lane->id]);
     if (lane->id == JOB_LANE_COMPACTION) {
         setpriority(PRIO_PROCESS, (id_t)gettid(), COMPACTION_NICENESS);
+    } else if (lane->id == JOB_LANE_SCAN) {
+        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + SCAN_NICENESS);
     }
 
     unsigned unannounced_count = 0;
@@ -247,7 +250,7 @@ bool workers_are_idle(const struct workers *workers) {
     return true;
 }
 
-static size_t reader_limit(void) {
+size_t workers_count_readers(void) {
     cpu_set_t cores;
     int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 0;
     if (count < FEWEST_READERS) {
@@ -267,7 +270,8 @@ struct workers *workers_create(int wake_descriptor) {
         struct lane *lane = &workers->lanes[id];
         lane->workers = workers;
         lane->id = id;
-        lane->thread_limit = id == JOB_LANE_READ ? reader_limit() : 1;
+        lane->thread_limit =
+            id == JOB_LANE_READ || id == JOB_LANE_SCAN ? workers_count_readers() : 1;
         pthread_mutex_init(&lane->mutex, NULL);
         pthread_cond_init(&lane->has_work, NULL);
     }

@@ -12,6 +12,9 @@ struct workers *workers_create(int wake_descriptor);
 /* Accepts NULL. No job may be unfinished. */
 void workers_destroy(struct workers *workers);
 
+/* The threads that the read lane may have, and the scan lane too. */
+size_t workers_count_readers(void);
+
 void workers_submit(struct workers *workers, enum job_lane lane, struct job *job);
 
 /* Hands the read lane its batch, and tries again to start threads that could not be started. */

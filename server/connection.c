@@ -52,7 +52,6 @@ void connection_open(struct server *server, int descriptor, const struct cql_ses
         .watch = {descriptor, on_ready, 0},
         .tls = tls,
         .replies = &connection->output,
-        .later_reply_bytes = FIRST_LATER_REPLY_BYTES,
         .session = *session,
     };
     connection_enqueue(connection, QUEUE_ALL);
@@ -95,6 +94,7 @@ static void close_socket(struct connection *connection) {
     }
 
     connection->phase = PHASE_CLOSED;
+    connection->outlet.has_left = true;
     loop_watch(connection->server->loop, &connection->watch, 0);
     if (connection->tls != NULL && tls_failure(connection->tls) != NULL) {
         listener_complain(connection->server, "closing a connection whose TLS failed",

@@ -117,6 +117,7 @@ static void receive(struct server *server, struct receive_batch *batch) {
         if (result > 0) {
             take_received(connection, &batch->transfers[i]);
         } else if (result != -EAGAIN && result != -EINTR) {
+            connection->outlet.has_left = true;
             connection_end(connection, result == 0 ? PHASE_DRAINING : PHASE_BROKEN);
         }
         end_serving(connection);

@@ -9,15 +9,6 @@ enum {
     MOST_SLOW_TICKS = 4,
 };
 
-void memory_note_later_reply(struct connection *connection, size_t reply_bytes) {
-    if (reply_bytes < SMALLEST_LATER_REPLY_BYTES) {
-        reply_bytes = SMALLEST_LATER_REPLY_BYTES;
-    }
-
-    size_t lowered_bytes = connection->later_reply_bytes - connection->later_reply_bytes / 8;
-    connection->later_reply_bytes = reply_bytes > lowered_bytes ? reply_bytes : lowered_bytes;
-}
-
 /* Reservations */
 
 static bool reserve(struct connection *connection, size_t frame_bytes) {
@@ -91,6 +82,7 @@ void memory_account(struct connection *connection) {
     size_t unsent_bytes = connection_unsent_bytes(connection);
     server->memory.unsent_bytes += unsent_bytes - connection->charged_unsent_bytes;
     connection->charged_unsent_bytes = unsent_bytes;
+    cql_note_unsent(server->cql, &connection->outlet, unsent_bytes);
 
     size_t buffer_bytes = connection->segments.capacity + connection->parked.capacity +
                           connection->unsealed.capacity + connection->output.capacity +

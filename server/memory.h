@@ -1,7 +1,8 @@
 /*
  * Keeps the connections within their share of the budget, by reading less and never by failing.
  *
- * - Each connection has an allowance for unsent replies, and stalls alone when that is used up.
+ * - Each connection has an allowance for unsent replies and unanswered requests, and stalls alone
+ *   when that is used up. The answers of reads are bounded where they are made.
  * - Over the share, every allowance and read shrinks to a few kilobytes. All go on, in small steps,
  *   so no half-read frame can wait for another.
  * - A long frame reserves its whole length before the rest is read. Reservations have a limit of
@@ -18,13 +19,10 @@ enum {
     ALLOWANCE_BYTES = 512 << 10,
     SCARCE_ALLOWANCE_BYTES = 16 << 10,
     THROTTLE_MARGIN_BYTES = 8 << 20, /* Lets one client leave the longest reply unread. */
-
-    FIRST_LATER_REPLY_BYTES = 128 << 10,
-    SMALLEST_LATER_REPLY_BYTES = 2 << 10,
 };
 
 static inline bool memory_is_scarce(const struct server *server) {
-    return server->memory.buffer_bytes > server->memory.share_bytes;
+    return server->memory.buffer_bytes + server->memory.later_bytes > server->memory.share_bytes;
 }
 
 static inline bool memory_is_throttled(const struct server *server) {
@@ -37,13 +35,9 @@ static inline size_t memory_allowance_bytes(const struct server *server) {
 }
 
 static inline bool memory_allows_reply(const struct connection *connection) {
-    size_t expected_bytes = connection->later_count * connection->later_reply_bytes;
-    return connection_unsent_bytes(connection) + expected_bytes <
+    return connection_unsent_bytes(connection) + connection->later_bytes / 2 <
            memory_allowance_bytes(connection->server);
 }
-
-/* Learns from an answer that came later how many such the connection can wait for at once. */
-void memory_note_later_reply(struct connection *connection, size_t reply_bytes);
 
 /* Call when the first kept frame is incomplete. If it is long it is reserved, or else stalls. */
 void memory_expect_frame(struct connection *connection, size_t frame_bytes);

@@ -82,6 +82,15 @@ static void on_engine_stopped(struct engine_request *request, enum status status
     }
 }
 
+/* Their reads would wait for as long as they leave earlier answers unread. */
+static void drop_waiting_readers(struct server *server) {
+    FOR_EACH_CONNECTION(connection, server) {
+        if (connection->outlet.waiting.first != NULL) {
+            connection_end(connection, PHASE_BROKEN);
+        }
+    }
+}
+
 /* Requests that have not begun are dropped: their clients see the connection close. */
 static void finish_requests(struct server *server) {
     http_close(server->http);
@@ -94,6 +103,7 @@ static void finish_requests(struct server *server) {
     }
 
     for (;;) {
+        drop_waiting_readers(server);
         engine_commit(server->engine);
         output_flush(server);
         if (server->held_writes.length == 0 && (server->cql == NULL || !cql_is_busy(server->cql))) {

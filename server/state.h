@@ -72,7 +72,8 @@ struct connection {
 
     size_t held_answer_count; /* Of writes being synced, and those that a test has delayed. */
     size_t later_count;
-    size_t later_reply_bytes; /* What one of those answers is expected to take. */
+    size_t later_bytes; /* What those requests hold. */
+    struct cql_outlet outlet;
 
     size_t charged_buffer_bytes; /* Its parts of the server's sums. */
     size_t charged_unsent_bytes;
@@ -106,6 +107,7 @@ struct connection_memory {
     size_t share_bytes;
     size_t buffer_bytes; /* Without reserved frames. */
     size_t unsent_bytes;
+    size_t later_bytes;
     size_t reserved_bytes;         /* Without the frame of `overdrawer`. */
     struct connection *overdrawer; /* The one whose frame did not fit, or NULL. */
     bool has_released;             /* Since QUEUE_RESERVATION was last looked at. */

@@ -21,7 +21,7 @@ static void answer_error(struct connection *connection, int16_t stream,
 
 /* Answers that come later */
 
-static void append_later(struct connection *connection, const struct cql_later *later) {
+static void append_later(struct connection *connection, struct cql_later *later) {
     struct reply_address address;
     memcpy(&address, later->tags, sizeof(address));
     if (later->failed) {
@@ -30,10 +30,8 @@ static void append_later(struct connection *connection, const struct cql_later *
     }
 
     size_t start = output_begin(connection, address.stream, OPCODE_RESULT);
-    buffer_append_bytes(connection->replies, buffer_bytes(&later->body));
-    connection->replies->failed |= later->body.failed;
+    buffer_append_taking(connection->replies, &later->body);
     output_end_result(connection, start, &address, &later->warnings);
-    memory_note_later_reply(connection, later->body.length);
 }
 
 static void answer_later(struct cql_later *later) {
@@ -41,6 +39,8 @@ static void answer_later(struct cql_later *later) {
     monitor_note_later(&connection->server->monitor, later, &connection->session.client);
     assert(connection->later_count > 0);
     connection->later_count--;
+    connection->later_bytes -= later->held_bytes;
+    connection->server->memory.later_bytes -= later->held_bytes;
     connection_enqueue(connection, QUEUE_OUTPUT);
     if (connection->phase == PHASE_CLOSED) {
         return;
@@ -56,6 +56,7 @@ static void answer_later(struct cql_later *later) {
     if (later->disconnects && !is_held) {
         connection_end(connection, PHASE_BROKEN);
     }
+    memory_account(connection);
 }
 
 static void await_later(struct connection *connection, struct cql_later *later,
@@ -65,6 +66,8 @@ static void await_later(struct connection *connection, struct cql_later *later,
     later->start_microseconds = connection->server->monitor.batch_microseconds;
     memcpy(later->tags, address, sizeof(*address));
     connection->later_count++;
+    connection->later_bytes += later->held_bytes;
+    connection->server->memory.later_bytes += later->held_bytes;
 }
 
 /* Commits */
@@ -111,6 +114,7 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
 
     struct request request;
     struct cql_call call = {
+        .outlet = &connection->outlet,
         .session = &connection->session,
         .request = &request,
         .wall_microseconds = server->wall_microseconds,

@@ -65,45 +65,99 @@ struct cell_run collection_field_cell(struct cell_run run, size_t index) {
     return (struct cell_run){0};
 }
 
-static void append_keyed_cell(struct buffer *out, const struct type *type,
-                              const struct cell *cell) {
-    struct byte_reader value = byte_reader_of(cell->value);
-    if (value_key_is_reversible(type->parameters[0])) {
-        uint8_t *room = buffer_reserve(out, sizeof(uint32_t) + cell->path.length);
-        if (room != NULL) {
-            size_t length =
-                value_from_key(type->parameters[0], cell->path, false, room + sizeof(uint32_t));
-            store_u32(room, (uint32_t)length);
-            out->length += sizeof(uint32_t) + length;
+/* Walks the cells of a column, and those inside any CELL_PACKED. */
+struct element_cursor {
+    struct cell_run rest;
+    struct byte_reader pack;
+    struct bytes path;
+    struct bytes value;
+};
+
+static bool next_element(struct element_cursor *cursor) {
+    if (cursor->pack.remaining_bytes == 0) {
+        if (cursor->rest.count == 0) {
+            return false;
         }
-    } else {
-        value_append_element(out, value_take_element(&value));
+
+        const struct cell *cell = cursor->rest.cells++;
+        cursor->rest.count--;
+        cursor->path = cell->path;
+        cursor->value = cell->value;
+        if (cell->kind != CELL_PACKED) {
+            return true;
+        }
+        cursor->pack = byte_reader_of(cell->value);
     }
 
-    if (type->kind == TYPE_MAP) {
-        wire_append_bytes(out, byte_reader_take(&value, value.remaining_bytes));
+    cursor->path = byte_reader_take_sized(&cursor->pack);
+    cursor->value = byte_reader_take_sized(&cursor->pack);
+    return true;
+}
+
+static uint8_t *store_element(uint8_t *target, struct bytes element) {
+    store_u32(target, (uint32_t)element.length);
+    return bytes_copy_to(target + sizeof(uint32_t), element);
+}
+
+static uint8_t *store_keyed(uint8_t *target, const struct type *type,
+                            const struct element_cursor *element) {
+    struct byte_reader value = byte_reader_of(element->value);
+    if (value_key_is_reversible(type->parameters[0])) {
+        size_t length =
+            value_from_key(type->parameters[0], element->path, false, target + sizeof(uint32_t));
+        store_u32(target, (uint32_t)length);
+        target += sizeof(uint32_t) + length;
+    } else {
+        target = store_element(target, value_take_element(&value).bytes);
     }
+    return type->kind == TYPE_MAP
+               ? store_element(target, byte_reader_take(&value, value.remaining_bytes))
+               : target;
+}
+
+static uint8_t *store_fields(uint8_t *target, const struct type *type, struct cell_run run) {
+    struct element_cursor field = {.rest = run};
+    bool has_field = next_element(&field);
+    for (size_t index = 0; index < type->parameter_count; index++) {
+        struct byte_reader path = byte_reader_of(field.path);
+        if (has_field && byte_reader_take_u16(&path) == index) {
+            target = store_element(target, field.value);
+            has_field = next_element(&field);
+        } else {
+            store_u32(target, (uint32_t)WIRE_NULL);
+            target += sizeof(uint32_t);
+        }
+    }
+    return target;
+}
+
+static uint8_t *store_collection(uint8_t *start, const struct type *type, struct cell_run run) {
+    uint8_t *target = start + sizeof(uint32_t);
+    uint32_t count = 0;
+    for (struct element_cursor element = {.rest = run}; next_element(&element); count++) {
+        target = type->kind == TYPE_LIST ? store_element(target, element.value)
+                                         : store_keyed(target, type, &element);
+    }
+    store_u32(start, count);
+    return target;
 }
 
 bool collection_assemble(struct execution *execution, const struct type *type, struct cell_run run,
                          struct wire_value *value_out) {
-    struct buffer *out = execution_scratch(execution);
-    if (type->kind == TYPE_USER) {
-        for (size_t index = 0; index < type->parameter_count; index++) {
-            struct cell_run field = collection_field_cell(run, index);
-            wire_append_value(out,
-                              field.count == 0 ? VALUE_NULL : wire_value_of(field.cells->value));
-        }
-        return execution_keep_scratch(execution, value_out);
+    size_t most_bytes = (1 + type->parameter_count) * sizeof(uint32_t);
+    for (struct element_cursor element = {.rest = run}; next_element(&element);) {
+        most_bytes += sizeof(uint32_t) + element.value.length;
+        most_bytes += type->kind == TYPE_LIST ? 0 : sizeof(uint32_t) + element.path.length;
     }
 
-    buffer_append_u32(out, (uint32_t)run.count);
-    for (size_t index = 0; index < run.count; index++) {
-        if (type->kind == TYPE_LIST) {
-            wire_append_bytes(out, run.cells[index].value);
-        } else {
-            append_keyed_cell(out, type, &run.cells[index]);
-        }
+    /* Not under the limit on what a request computes: a stored row must stay readable. */
+    uint8_t *start = most_bytes > INT32_MAX ? NULL : arena_allocate(execution->arena, most_bytes);
+    if (start == NULL) {
+        return cql_no_memory(execution->error);
     }
-    return execution_keep_scratch(execution, value_out);
+
+    uint8_t *end = type->kind == TYPE_USER ? store_fields(start, type, run)
+                                           : store_collection(start, type, run);
+    *value_out = (struct wire_value){start, (int32_t)(end - start)};
+    return true;
 }

@@ -33,7 +33,6 @@ static void free_buffers_over(struct workspace *workspace, size_t kept_bytes) {
     free_buffer_over(&workspace->scratch, kept_bytes);
     free_buffer_over(&workspace->partition_key, kept_bytes);
     free_buffer_over(&workspace->clustering, kept_bytes);
-    free_buffer_over(&workspace->paging_state, kept_bytes);
     free_buffer_over(&workspace->cells, kept_bytes);
     free_buffer_over(&workspace->added_cells, kept_bytes);
 }
@@ -45,7 +44,7 @@ void workspace_destroy(struct workspace *workspace) {
 
     arena_free(&workspace->arena);
     arena_free(&workspace->partition_arena);
-    arena_free(&workspace->group_arena);
+    arena_free(&workspace->batch_arena);
     arena_free(&workspace->row_arena);
     free_buffers_over(workspace, 0);
     reader_destroy(workspace->reader);
@@ -55,7 +54,7 @@ void workspace_destroy(struct workspace *workspace) {
 void workspace_reset(struct workspace *workspace) {
     arena_reset(&workspace->arena);
     arena_reset(&workspace->partition_arena);
-    arena_reset(&workspace->group_arena);
+    arena_reset(&workspace->batch_arena);
     arena_reset(&workspace->row_arena);
     free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
 }

@@ -19,12 +19,11 @@ enum {
 struct workspace {
     struct arena arena;           /* Lasts for the request. */
     struct arena partition_arena; /* Lasts while a read is in one partition. */
-    struct arena group_arena;     /* Lasts for one group of rows. */
+    struct arena batch_arena;     /* Lasts for the rows of a run that are decoded together. */
     struct arena row_arena;       /* Lasts for one row. */
     struct buffer scratch;        /* One value under construction. */
     struct buffer partition_key;
     struct buffer clustering;
-    struct buffer paging_state;
     struct buffer cells;
     struct buffer added_cells;
     struct reader *reader;

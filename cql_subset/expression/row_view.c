@@ -38,16 +38,26 @@ static bool refuse_stored(struct execution *execution, const struct column *colu
 }
 
 /* Text is passed over, since any bytes are safe as text and checking them takes long. */
+bool row_view_validate(struct execution *execution, const struct row_view *view,
+                       const struct column *column, struct bytes value) {
+    enum type_kind kind = column->type->kind;
+    struct error ignored;
+    return value.length == 0 || kind == TYPE_TEXT || kind == TYPE_ASCII ||
+           value_validate(column->type, value, &ignored) == STATUS_OK ||
+           refuse_stored(execution, column, view->table);
+}
+
+static bool is_used(const struct row_view *view, size_t index) {
+    return view->is_used == NULL || view->is_used[index];
+}
+
 static bool validate_values(struct execution *execution, const struct row_view *view, size_t start,
                             size_t end) {
     for (size_t index = start; index < end; index++) {
-        const struct column *column = &view->table->columns[index];
-        enum type_kind kind = column->type->kind;
-        struct error ignored;
-        if (view->values[index].length > 0 && kind != TYPE_TEXT && kind != TYPE_ASCII &&
-            value_validate(column->type, wire_value_bytes(view->values[index]), &ignored) !=
-                STATUS_OK) {
-            return refuse_stored(execution, column, view->table);
+        if (is_used(view, index) &&
+            !row_view_validate(execution, view, &view->table->columns[index],
+                               wire_value_bytes(view->values[index]))) {
+            return false;
         }
     }
     return true;
@@ -60,7 +70,7 @@ static inline bool load_cells(struct execution *execution, struct row_view *view
         const struct cell *cell = &row->cells[index];
         const struct column *column =
             cell->column_id < table->next_column_id ? table->columns_by_id[cell->column_id] : NULL;
-        if (column == NULL) {
+        if (column == NULL || !is_used(view, column->index)) {
             continue;
         }
         if (cell->path.length == 0) {

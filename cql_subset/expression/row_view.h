@@ -12,6 +12,7 @@ struct row_view {
     const struct row *statics; /* NULL for none, like the next. */
     const struct row *row;
     bool validates;
+    const bool *is_used; /* If it is set: by the column's index. The others may be left null. */
 };
 
 /* These allocate from the execution's arena, which must last as long as what they set is in use. */
@@ -27,6 +28,10 @@ bool row_view_set_row(struct execution *execution, struct row_view *view, const 
 /* A view of copies of the rows, which outlasts the reader that they came from. */
 bool row_view_keep(struct execution *execution, const struct table *table, struct bytes key,
                    const struct row *statics, const struct row *row, struct row_view *view);
+
+/* Refuses a stored value that is not of its column's type. */
+bool row_view_validate(struct execution *execution, const struct row_view *view,
+                       const struct column *column, struct bytes value);
 
 /* For a column that is not part of the key. */
 struct cell_run row_view_cells(const struct row_view *view, const struct column *column);

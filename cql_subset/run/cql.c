@@ -25,6 +25,7 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     cql->owner = owner_this_thread();
     cql->options = *options;
     cql->idle_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    cql->reads.memory.budget = options->budget;
     ticker_start(&cql->ticker);
     TAILQ_INIT(&cql->watched_commits);
     transactions_start(&cql->transactions);
@@ -65,7 +66,7 @@ void cql_close(struct cql *cql) {
         return;
     }
 
-    assert(cql->busy_count == 0);
+    assert(cql->busy_count == 0 && cql->reads.memory.held_bytes == 0);
     while (cql->idle_workspaces != NULL) {
         struct workspace *workspace = cql->idle_workspaces;
         cql->idle_workspaces = workspace->next;

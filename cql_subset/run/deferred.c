@@ -49,6 +49,7 @@ enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call
     deferred->cql->busy_count++;
     deferred->charged_bytes += deferred->arena.total_bytes;
     budget_take(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);
+    deferred->later.held_bytes += deferred->charged_bytes;
     call->later = &deferred->later;
     return CQL_OUTCOME_LATER;
 }
@@ -69,33 +70,42 @@ void deferred_discard(struct deferred *deferred) {
     free(deferred);
 }
 
-bool deferred_begin_execution(struct deferred *deferred, struct execution *execution) {
-    struct cql *cql = deferred->cql;
+struct workspace *deferred_borrow_workspace(struct cql *cql) {
     pthread_mutex_lock(&cql->idle_lock);
     struct workspace *workspace = cql->idle_workspaces;
     if (workspace != NULL) {
         cql->idle_workspaces = workspace->next;
     }
     pthread_mutex_unlock(&cql->idle_lock);
+    return workspace != NULL ? workspace : workspace_create();
+}
 
-    workspace = workspace != NULL ? workspace : workspace_create();
+void deferred_return_workspace(struct cql *cql, struct workspace *workspace) {
+    workspace_reset(workspace);
+    pthread_mutex_lock(&cql->idle_lock);
+    workspace->next = cql->idle_workspaces;
+    cql->idle_workspaces = workspace;
+    pthread_mutex_unlock(&cql->idle_lock);
+}
+
+struct execution deferred_execution(struct deferred *deferred, struct workspace *workspace) {
+    struct clock *clock = deferred->cql->options.clock;
+    struct execution execution = execution_of(
+        workspace, &deferred->cql->ticker, &deferred->parameters, clock->wall_microseconds(clock));
+    execution.error = &deferred->later.error;
+    execution.warnings = &deferred->later.warnings;
+    return execution;
+}
+
+bool deferred_begin_execution(struct deferred *deferred, struct execution *execution) {
+    struct workspace *workspace = deferred_borrow_workspace(deferred->cql);
     if (workspace == NULL) {
         return cql_no_memory(&deferred->later.error);
     }
-
-    struct clock *clock = cql->options.clock;
-    *execution = execution_of(workspace, &cql->ticker, &deferred->parameters,
-                              clock->wall_microseconds(clock));
-    execution->error = &deferred->later.error;
-    execution->warnings = &deferred->later.warnings;
+    *execution = deferred_execution(deferred, workspace);
     return true;
 }
 
 void deferred_end_execution(struct deferred *deferred, struct execution *execution) {
-    struct cql *cql = deferred->cql;
-    workspace_reset(execution->workspace);
-    pthread_mutex_lock(&cql->idle_lock);
-    execution->workspace->next = cql->idle_workspaces;
-    cql->idle_workspaces = execution->workspace;
-    pthread_mutex_unlock(&cql->idle_lock);
+    deferred_return_workspace(deferred->cql, execution->workspace);
 }

@@ -31,10 +31,14 @@ void deferred_finish(struct deferred *deferred);
 /* Frees state that was never started. */
 void deferred_discard(struct deferred *deferred);
 
-/*
- * For a job, on its own thread: an execution at the present time, with a workspace that it borrows
- * until deferred_end_execution. Its errors and warnings are the answer's.
- */
+/* For a job, on its own thread. NULL when out of memory. */
+struct workspace *deferred_borrow_workspace(struct cql *cql);
+void deferred_return_workspace(struct cql *cql, struct workspace *workspace);
+
+/* An execution at the present time, whose errors and warnings are the answer's. */
+struct execution deferred_execution(struct deferred *deferred, struct workspace *workspace);
+
+/* The same, with a workspace that it borrows until deferred_end_execution. */
 bool deferred_begin_execution(struct deferred *deferred, struct execution *execution);
 void deferred_end_execution(struct deferred *deferred, struct execution *execution);
 

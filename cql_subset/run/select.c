@@ -1,10 +1,7 @@
 /* Runs a SELECT on the loop thread if it is short and cached, and on a reader thread if not. */
-#include "cql_subset/run/deferred.h"
 #include "cql_subset/run/state.h"
 
 #include <sys/param.h>
-
-#define DEFAULT_TIMEOUT_MICROSECONDS (CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS * INT64_C(1000))
 
 /* An answer that is not paged may take a quarter of the budget, within these. */
 enum {
@@ -12,79 +9,11 @@ enum {
     UNPAGED_MOST_BYTES = 256 << 20,
 };
 
-struct deferred_read {
-    struct deferred deferred;
-    struct job job;
-    struct statement *statement;
-    const struct wire_value *values;
-    struct snapshot snapshot;
-    struct answer_format format;
-    int64_t deadline_microseconds;
+enum {
+    LOOP_ANSWER_BYTES = 1 << 20,
+    /* A scan for no more rows than this starts among the short work. */
+    SHORT_SCAN_ROWS = 1000,
 };
-
-static void run_read(struct job *job) {
-    struct deferred_read *read = CONTAINER_OF(job, struct deferred_read, job);
-    struct cql_later *later = &read->deferred.later;
-    struct execution execution;
-    later->failed = true;
-    if (!deferred_begin_execution(&read->deferred, &execution)) {
-        return;
-    }
-
-    execution.values = read->values;
-    struct read_options options = {
-        .now_seconds = execution.now_seconds,
-        .clock = read->deferred.cql->options.clock,
-        .turn_microseconds = MAX(1, read->deadline_microseconds -
-                                        read->deferred.cql->options.clock->steady_microseconds(
-                                            read->deferred.cql->options.clock))};
-    struct bound_select select;
-    later->failed = !select_bind(&execution, read->statement->select, &select) ||
-                    select_run(&execution, &select, read->snapshot, &options, &read->format,
-                               &later->body) != SELECT_ANSWERED;
-    deferred_end_execution(&read->deferred, &execution);
-}
-
-static void finish_read(struct job *job) {
-    struct deferred_read *read = CONTAINER_OF(job, struct deferred_read, job);
-    snapshot_release(&read->snapshot);
-    statement_release(read->statement);
-    deferred_finish(&read->deferred);
-}
-
-static struct snapshot take_snapshot(struct cql *cql, const struct statement *statement) {
-    return engine_snapshot(cql->options.engine,
-                           statement->select->where.table->settings.storage_id);
-}
-
-static enum cql_outcome defer(struct cql *cql, struct cql_call *call,
-                              const struct wire_value *values, struct statement *statement,
-                              const struct answer_format *format) {
-    struct deferred_read *read = deferred_create(cql, call, sizeof(*read));
-    if (read == NULL) {
-        return CQL_OUTCOME_FAILED;
-    }
-
-    read->values = deferred_copy_values(&read->deferred, values, statement->marker_count);
-    if (read->values == NULL) {
-        deferred_discard(&read->deferred);
-        (void)cql_no_memory(call->error);
-        return CQL_OUTCOME_FAILED;
-    }
-
-    const struct cql_options *options = &cql->options;
-    int64_t timeout = options->read_timeout_microseconds;
-    read->deadline_microseconds = options->clock->steady_microseconds(options->clock) +
-                                  (timeout > 0 ? timeout : DEFAULT_TIMEOUT_MICROSECONDS);
-    read->statement = statement_retain(statement);
-    read->snapshot = take_snapshot(cql, statement);
-    read->format = *format;
-    read->job = (struct job){.run = run_read, .finish = finish_read};
-
-    enum cql_outcome outcome = deferred_start(&read->deferred, call);
-    options->jobs->submit(options->jobs, JOB_LANE_READ, &read->job);
-    return outcome;
-}
 
 static struct answer_format choose_format(const struct cql *cql, const struct request *request,
                                           const struct statement *statement,
@@ -121,6 +50,54 @@ static bool make_system_snapshot(struct cql *cql, const struct cql_call *call,
                                           scope, snapshot, &call->error->error));
 }
 
+static enum walk_outcome walk_at_once(struct execution *execution,
+                                      const struct bound_select *select,
+                                      const struct answer_format *format, struct snapshot snapshot,
+                                      size_t most_bytes, struct buffer *out) {
+    struct read_options options = {.must_not_block = most_bytes < SIZE_MAX,
+                                   .is_modest = most_bytes < SIZE_MAX};
+    struct walk_room room = {most_bytes, most_bytes, NULL};
+    struct select_walk walk;
+    enum walk_outcome outcome = select_walk_begin(&walk, execution, select, format, out)
+                                    ? select_walk_take_turn(&walk, snapshot, options, &room)
+                                    : WALK_FAILED;
+    if (outcome == WALK_DONE && !select_walk_finish(&walk)) {
+        outcome = WALK_FAILED;
+    }
+    select_walk_free(&walk);
+    return outcome;
+}
+
+static enum walk_outcome try_on_loop(struct cql *cql, struct cql_call *call,
+                                     struct execution *execution, const struct bound_select *select,
+                                     const struct answer_format *format) {
+    const struct table *table = select->plan->where.table;
+    struct snapshot snapshot = {0};
+    enum walk_outcome outcome = WALK_WOULD_BLOCK;
+    if (table->is_system) {
+        outcome = make_system_snapshot(cql, call, execution, select, &snapshot)
+                      ? walk_at_once(execution, select, format, snapshot, SIZE_MAX, call->out)
+                      : WALK_FAILED;
+    } else if (!select_is_long(select) && !cql->options.pauses_often &&
+               !cql->options.reads_row_by_row) {
+        size_t most_bytes =
+            reply_memory_is_short(&cql->reads.memory) ? REPLY_SMALL_BYTES : LOOP_ANSWER_BYTES;
+        snapshot = engine_snapshot(cql->options.engine, table->settings.storage_id);
+        outcome = walk_at_once(execution, select, format, snapshot, most_bytes, call->out);
+    }
+    snapshot_release(&snapshot);
+    return outcome;
+}
+
+static bool is_scan(const struct bound_select *select) {
+    const struct select_plan *plan = select->plan;
+    uint64_t row_count =
+        select->page_rows > 0 ? MIN(select->limit, select->page_rows) : select->limit;
+    return select_is_long(select) &&
+           (row_count > SHORT_SCAN_ROWS || plan->grouping.kind != GROUPING_NONE ||
+            plan->where.filters.count > 0);
+}
+
 enum cql_outcome run_select(struct cql *cql, struct cql_call *call, struct execution *execution,
                             struct statement *statement, const struct prepared *prepared) {
     struct bound_select select;
@@ -128,21 +105,10 @@ enum cql_outcome run_select(struct cql *cql, struct cql_call *call, struct execu
         return CQL_OUTCOME_FAILED;
     }
 
-    bool is_system = statement->select->where.table->is_system;
-    struct read_options options = {.now_seconds = execution->now_seconds,
-                                   .must_not_block = !is_system};
     struct answer_format format = choose_format(cql, call->request, statement, prepared);
-    enum select_outcome outcome = SELECT_WOULD_BLOCK;
-    if (is_system || !select_is_long(&select)) {
-        struct snapshot snapshot = is_system ? (struct snapshot){0} : take_snapshot(cql, statement);
-        outcome = is_system && !make_system_snapshot(cql, call, execution, &select, &snapshot)
-                      ? SELECT_FAILED
-                      : select_run(execution, &select, snapshot, &options, &format, call->out);
-        snapshot_release(&snapshot);
+    enum walk_outcome outcome = try_on_loop(cql, call, execution, &select, &format);
+    if (outcome == WALK_WOULD_BLOCK) {
+        return long_read_start(cql, call, statement, execution->values, &format, is_scan(&select));
     }
-
-    if (outcome == SELECT_WOULD_BLOCK) {
-        return defer(cql, call, execution->values, statement, &format);
-    }
-    return outcome == SELECT_ANSWERED ? CQL_OUTCOME_ANSWERED : CQL_OUTCOME_FAILED;
+    return outcome == WALK_DONE ? CQL_OUTCOME_ANSWERED : CQL_OUTCOME_FAILED;
 }

@@ -3,6 +3,7 @@
 #define CQL_SUBSET_RUN_STATE_H
 
 #include "base/owner.h"
+#include "cql_subset/run/long_read.h"
 #include "cql_subset/run/prepared.h"
 #include "cql_subset/run/transaction.h"
 #include "cql_subset/system/tables.h"
@@ -17,6 +18,7 @@ struct cql {
     struct system_tables system;
     struct prepared_cache prepared;
     struct transactions transactions;
+    struct long_reads reads;
     struct ticker ticker;
     struct controls *controls;   /* NULL unless tests may steer this server. */
     struct workspace *workspace; /* The loop thread's. */

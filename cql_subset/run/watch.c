@@ -109,6 +109,7 @@ static enum cql_outcome take_over(struct watched_request *watched, struct cql_ca
     if (outcome == CQL_OUTCOME_LATER) {
         call->later->done = take_answer;
         call->later->context = watched;
+        later->held_bytes = call->later->held_bytes;
         return deferred_start(&watched->deferred, call);
     }
 

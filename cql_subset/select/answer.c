@@ -22,12 +22,10 @@ static bool start_aggregates(struct answer *answer) {
         return false;
     }
 
-    answer->counts_only = plan->grouping.kind == GROUPING_ALL;
     for (size_t index = 0; index < plan->aggregate_count; index++) {
         const struct term *term = plan->aggregates[index];
         answer->aggregates[index] =
             (struct aggregate){.kind = term->function->aggregate, .type = term->type};
-        answer->counts_only &= term->count == 0;
     }
     return row_view_start(answer->execution, plan->where.table, true, &answer->first_row);
 }
@@ -42,8 +40,13 @@ bool answer_begin(struct answer *answer, struct execution *execution,
     return plan->grouping.kind == GROUPING_NONE || start_aggregates(answer);
 }
 
-static bool refuse_long_row(const struct answer *answer) {
-    return cql_invalid(answer->execution->error,
+static bool check_row_size(struct answer *answer, size_t size_bytes) {
+    if (size_bytes > answer->most_row_bytes) {
+        answer->has_met_long_row = true;
+        return false;
+    }
+    return size_bytes <= ANSWER_ROW_MAX_BYTES ||
+           cql_invalid(answer->execution->error,
                        "A row of the answer is longer than %d MiB: select fewer columns",
                        ANSWER_ROW_MAX_BYTES >> 20);
 }
@@ -55,8 +58,8 @@ static bool append_plain(struct answer *answer, const struct wire_value *values)
     for (size_t index = 0; index < count; index++) {
         size_bytes += wire_value_bytes(values[indexes[index]]).length;
     }
-    if (size_bytes > ANSWER_ROW_MAX_BYTES) {
-        return refuse_long_row(answer);
+    if (!check_row_size(answer, size_bytes)) {
+        return false;
     }
 
     uint8_t *target = buffer_extend(answer->out, size_bytes);
@@ -81,11 +84,12 @@ static bool append_selected(struct answer *answer, const struct row_view *row) {
             return false;
         }
 
+        if (!check_row_size(answer, answer->out->length - start + wire_value_bytes(value).length)) {
+            return false;
+        }
+
         /* Cassandra selects an unset marker as an empty value. */
         wire_append_value(answer->out, value.length == WIRE_UNSET ? (struct wire_value){0} : value);
-        if (answer->out->length - start > ANSWER_ROW_MAX_BYTES) {
-            return refuse_long_row(answer);
-        }
     }
     return !answer->out->failed || cql_no_memory(answer->execution->error);
 }
@@ -97,18 +101,18 @@ static struct execution lasting(const struct answer *answer) {
     return execution;
 }
 
-static bool add_to_aggregates(struct answer *answer, const struct row_view *row) {
-    if (!answer->has_group) {
-        struct execution execution = *answer->execution;
-        execution.arena = &execution.workspace->group_arena;
-        arena_reset(execution.arena);
-        if (!row_view_keep(&execution, row->table, row->partition_key, row->statics, row->row,
-                           &answer->first_row)) {
-            return false;
-        }
-        answer->has_group = true;
-    }
+bool answer_begin_group(struct answer *answer, const struct row_view *view, const struct row *row) {
+    const struct need *need = &answer->plan->needs.selected;
+    struct execution execution = *answer->execution;
+    execution.arena = &answer->group_arena;
+    arena_reset(execution.arena);
+    answer->has_group = true;
+    return row_view_keep(&execution, view->table, view->partition_key,
+                         answer->plan->reads_statics ? view->statics : NULL,
+                         need->count > 0 || need->is_whole_row ? row : NULL, &answer->first_row);
+}
 
+bool answer_fold(struct answer *answer, const struct row_view *row) {
     answer->execution->row = row;
     for (size_t index = 0; index < answer->plan->aggregate_count; index++) {
         const struct term *term = answer->plan->aggregates[index];
@@ -142,7 +146,7 @@ static bool note_place(struct answer *answer, const struct row_view *row, size_t
     return !answer->places.failed || cql_no_memory(execution.error);
 }
 
-static bool append_row(struct answer *answer, const struct row_view *row) {
+bool answer_add(struct answer *answer, const struct row_view *row) {
     const struct select_plan *plan = answer->plan;
     size_t offset = answer_bytes(answer);
     answer->row_count++;
@@ -151,9 +155,30 @@ static bool append_row(struct answer *answer, const struct row_view *row) {
            (plan->sorted_column_count == 0 || note_place(answer, row, offset));
 }
 
-bool answer_add(struct answer *answer, const struct row_view *row) {
-    return answer->plan->grouping.kind == GROUPING_NONE ? append_row(answer, row)
-                                                        : add_to_aggregates(answer, row);
+bool answer_join(struct answer *answer, const struct answer *later) {
+    struct execution *execution = answer->execution;
+    if (answer->plan->grouping.kind != GROUPING_ALL) {
+        answer->row_count += later->row_count;
+        buffer_append(answer->out, later->out->data + later->rows_offset, answer_bytes(later));
+        return !answer->out->failed || cql_no_memory(execution->error);
+    }
+
+    bool succeeded = answer->has_group || !later->has_group ||
+                     answer_begin_group(answer, &later->first_row, later->first_row.row);
+    for (size_t index = 0; succeeded && index < answer->plan->aggregate_count; index++) {
+        succeeded =
+            aggregate_join(execution, &answer->aggregates[index], &later->aggregates[index]);
+    }
+    return succeeded;
+}
+
+size_t answer_held_bytes(const struct answer *answer) {
+    size_t size_bytes =
+        answer->out->length + answer->places.length + answer->group_arena.total_bytes;
+    for (size_t index = 0; index < answer->plan->aggregate_count; index++) {
+        size_bytes += answer->aggregates[index].kept.length;
+    }
+    return size_bytes;
 }
 
 /* Rows that tie stay in the order of their partitions. */
@@ -194,13 +219,11 @@ bool answer_end_group(struct answer *answer) {
         if (!aggregate_finish(answer->execution, aggregate, &results[index])) {
             return false;
         }
-        aggregate_free(aggregate);
-        *aggregate = (struct aggregate){.kind = aggregate->kind, .type = aggregate->type};
     }
 
     answer->execution->aggregates = results;
     answer->has_group = false;
-    return append_row(answer, &answer->first_row);
+    return answer_add(answer, &answer->first_row);
 }
 
 bool answer_end(struct answer *answer, uint64_t limit, struct bytes paging_state) {
@@ -219,4 +242,6 @@ void answer_free(struct answer *answer) {
         aggregate_free(&answer->aggregates[index]);
     }
     buffer_free(&answer->places);
+    buffer_free(&answer->last_key);
+    arena_free(&answer->group_arena);
 }

@@ -13,11 +13,17 @@ struct answer {
     size_t rows_offset;
     uint32_t row_count;
 
+    size_t most_row_bytes; /* A longer row is not added, and sets only the next. */
+    bool has_met_long_row;
+
     /* Of the group that rows are being added to. */
     bool has_group;
+    struct group group;
+    struct arena group_arena;
+    struct buffer last_key;
     struct aggregate *aggregates;
     struct row_view first_row; /* Gives the columns that stand beside aggregates. */
-    bool counts_only;          /* No aggregate looks at a value, and no row ends the group. */
+    size_t usual_group_rows;   /* A guess, from the groups before. */
 
     struct buffer places; /* Of the rows that are to be sorted. */
 };
@@ -30,13 +36,19 @@ bool answer_begin(struct answer *answer, struct execution *execution,
 /* The execution's arena need only last for the call. */
 bool answer_add(struct answer *answer, const struct row_view *row);
 
-/* Makes one row of those added since the last call. answer_end does so for GROUPING_ALL. */
+/* Keeps a copy of the group's first row, which lies in the view's partition. */
+bool answer_begin_group(struct answer *answer, const struct row_view *view, const struct row *row);
+
+/* Adds the row to the group's aggregates. */
+bool answer_fold(struct answer *answer, const struct row_view *row);
+
+/* Adds the group's row. answer_end does so for GROUPING_ALL. */
 bool answer_end_group(struct answer *answer);
 
-/* Whether the next row may be added without loading its values. */
-static inline bool answer_ignores_values(const struct answer *answer) {
-    return answer->counts_only && answer->has_group;
-}
+/* Takes in the rows, or for GROUPING_ALL the group, of an answer that follows it. */
+bool answer_join(struct answer *answer, const struct answer *later);
+
+size_t answer_held_bytes(const struct answer *answer);
 
 static inline size_t answer_bytes(const struct answer *answer) {
     return answer->out->length - answer->rows_offset;

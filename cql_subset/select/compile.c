@@ -367,5 +367,6 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
     return term_compile_optional(compiler, syntax->limit, "[limit]", TYPE_INT, &plan->limit) &&
            term_compile_optional(compiler, syntax->partition_limit, "[per_partition_limit]",
                                  TYPE_INT, &plan->partition_limit) &&
-           restrictions_check_filters(&plan->where, compiler->error);
+           restrictions_check_filters(&plan->where, compiler->error) &&
+           needs_compile(compiler, plan);
 }

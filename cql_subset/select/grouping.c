@@ -1,6 +1,7 @@
 #include "cql_subset/select/grouping.h"
 
 #include "types/identifier.h"
+#include "types/value_key.h"
 
 /* Each column once, as `const struct column *`. */
 static void list_columns(const struct term *term, struct buffer *columns) {
@@ -219,7 +220,7 @@ bool buckets_bind(struct execution *execution, const struct grouping *grouping,
     return buckets->steps != NULL && bind_steps(execution, grouping->bucket, buckets);
 }
 
-bool buckets_find_start(const struct buckets *buckets, int64_t *time, struct cql_error *error) {
+static bool find_start(const struct buckets *buckets, int64_t *time, struct cql_error *error) {
     for (size_t index = 0; index < buckets->step_count; index++) {
         const struct bucket_step *step = &buckets->steps[index];
         if (!step->is_floor) {
@@ -229,4 +230,26 @@ bool buckets_find_start(const struct buckets *buckets, int64_t *time, struct cql
         }
     }
     return true;
+}
+
+bool group_of_key(const struct grouping *grouping, const struct buckets *buckets, struct bytes key,
+                  struct group *group_out, struct cql_error *error) {
+    struct byte_reader rest = byte_reader_of(key);
+    *group_out = (struct group){0};
+    for (size_t index = 0; index < grouping->prefix_count; index++) {
+        group_out->prefix_bytes += key_take_component(&rest).length;
+    }
+
+    const struct column *column = grouping->bucket_column;
+    struct bytes component = key_take_component(&rest);
+    if (!buckets->splits || component.length != 1 + type_fixed_bytes(column->type) ||
+        component.length == 1) {
+        return true;
+    }
+
+    uint8_t value[1 + KEY_FIXED_MAX_BYTES];
+    size_t length = value_from_key(column->type, component, column->descending, value);
+    group_out->has_bucket = true;
+    group_out->bucket_start = time_to_number(buckets->kind, (struct bytes){value, length});
+    return find_start(buckets, &group_out->bucket_start, error);
 }

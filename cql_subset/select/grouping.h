@@ -43,11 +43,22 @@ struct buckets {
 bool buckets_bind(struct execution *execution, const struct grouping *grouping,
                   struct buckets *buckets);
 
-/*
- * Moves `*time`, which is time_to_number(buckets->kind, value), to the start of its bucket. A later
- * time never gets an earlier start. An empty value has no time, and is a bucket of its own.
- * It fails as floor_apply does: for every time, or for all those before some time.
- */
-bool buckets_find_start(const struct buckets *buckets, int64_t *time, struct cql_error *error);
+/* What tells a row's group from the others of its partition. */
+struct group {
+    size_t prefix_bytes; /* Of the row's key. */
+    bool has_bucket;     /* An empty value has no time, and is a bucket of its own. */
+    int64_t bucket_start;
+};
+
+/* It fails as floor_apply does: for every time, or for all those before some time. */
+bool group_of_key(const struct grouping *grouping, const struct buckets *buckets, struct bytes key,
+                  struct group *group_out, struct cql_error *error);
+
+static inline bool group_equal(struct group left, struct bytes left_key, struct group right,
+                               struct bytes right_key) {
+    return left.has_bucket == right.has_bucket && left.bucket_start == right.bucket_start &&
+           bytes_equal((struct bytes){left_key.data, left.prefix_bytes},
+                       (struct bytes){right_key.data, right.prefix_bytes});
+}
 
 #endif

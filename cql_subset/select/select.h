@@ -1,8 +1,9 @@
-/* SELECT: compiled to a plan, bound to the values of a request, then run on a snapshot. */
+/* SELECT: compiled to a plan, bound to the values of a request, then walked (walk.h). */
 #ifndef CQL_SUBSET_SELECT_SELECT_H
 #define CQL_SUBSET_SELECT_SELECT_H
 
 #include "cql_subset/select/grouping.h"
+#include "cql_subset/select/needs.h"
 #include "cql_subset/select/paging.h"
 #include "cql_subset/where/keys.h"
 #include "protocol/result.h"
@@ -21,6 +22,7 @@ struct select_plan {
     const struct term **aggregates;
     size_t aggregate_count;
     struct grouping grouping;
+    struct needs needs;
 
     /* Like the size of a page, these count groups if there are any. */
     const struct term *limit;
@@ -67,16 +69,5 @@ struct answer_format {
     struct bytes new_metadata_id;
     size_t unpaged_max_bytes;
 };
-
-enum select_outcome {
-    SELECT_ANSWERED,
-    SELECT_FAILED,
-    SELECT_WOULD_BLOCK, /* Only with `must_not_block`. */
-};
-
-/* Appends the body of a RESULT. Unless it answers, cut off whatever was appended. */
-enum select_outcome select_run(struct execution *execution, const struct bound_select *select,
-                               struct snapshot snapshot, const struct read_options *options,
-                               const struct answer_format *format, struct buffer *out);
 
 #endif

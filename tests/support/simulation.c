@@ -47,7 +47,7 @@ void simulation_start(struct simulation *simulation, uint64_t seed) {
                                       .clock = {wall_microseconds, steady_microseconds},
                                       .wall_seconds = 1800000000,
                                       .steady_seconds = 1000,
-                                      .jobs = {submit, jobs_submit_synced_write_as_job}};
+                                      .jobs = {submit, jobs_submit_synced_write_as_job, 1}};
     simulation->disk = simulated_disk_create(&simulation->random);
     simulation->options = (struct engine_options){.clock = &simulation->clock,
                                                   .jobs = &simulation->jobs,
