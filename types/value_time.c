@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
-#include <time.h>
 
 static int64_t floor_divide(int64_t dividend, int64_t divisor) {
     return dividend / divisor - (dividend % divisor < 0);
@@ -28,7 +27,7 @@ int64_t time_to_days(int64_t milliseconds) {
     return floor_divide(milliseconds, 1000) / 86400;
 }
 
-static struct tm find_moment(int64_t milliseconds) {
+struct tm time_to_calendar(int64_t milliseconds) {
     time_t seconds = floor_divide(milliseconds, 1000);
     struct tm moment;
     gmtime_r(&seconds, &moment);
@@ -36,13 +35,13 @@ static struct tm find_moment(int64_t milliseconds) {
 }
 
 int64_t time_months_between(int64_t earlier_milliseconds, int64_t later_milliseconds) {
-    struct tm earlier = find_moment(earlier_milliseconds);
-    struct tm later = find_moment(later_milliseconds);
+    struct tm earlier = time_to_calendar(earlier_milliseconds);
+    struct tm later = time_to_calendar(later_milliseconds);
     return ((int64_t)later.tm_year - earlier.tm_year) * 12 + later.tm_mon - earlier.tm_mon;
 }
 
 int64_t time_add_months(int64_t milliseconds, int64_t months) {
-    struct tm moment = find_moment(milliseconds);
+    struct tm moment = time_to_calendar(milliseconds);
     moment.tm_year += (int)(months / 12);
     moment.tm_mon += (int)(months % 12);
 

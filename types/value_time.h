@@ -4,6 +4,8 @@
 
 #include "types/value.h"
 
+#include <time.h>
+
 #define MILLISECONDS_PER_DAY INT64_C(86400000)
 #define NANOSECONDS_PER_MILLISECOND INT64_C(1000000)
 
@@ -12,6 +14,8 @@ int64_t time_to_number(enum type_kind kind, struct bytes value);
 
 /* Days since 1970. Cassandra rounds the seconds down, but the days toward zero. */
 int64_t time_to_days(int64_t milliseconds);
+
+struct tm time_to_calendar(int64_t milliseconds);
 
 /* Counts calendar months, and so passes over the day and the time of day. */
 int64_t time_months_between(int64_t earlier_milliseconds, int64_t later_milliseconds);

@@ -1,14 +1,17 @@
-/* Integers wrap and reals are narrowed the way that Java does it, since Cassandra's answers show.
- */
 #include "cql_subset/expression/arithmetic.h"
 
 #include "cql_subset/expression/decimal.h"
-#include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
+#include "types/real_text.h"
 
 #include <bsd/string.h>
 #include <math.h>
 #include <sys/param.h>
+
+enum {
+    /* Cassandra rounds a sum, a difference or a product of decimals to so many. */
+    OPERATION_MAX_DIGITS = 10000
+};
 
 const enum type_kind arithmetic_kinds[ARITHMETIC_KIND_COUNT] = {
     TYPE_TINYINT, TYPE_SMALLINT, TYPE_INT,    TYPE_BIGINT,  TYPE_FLOAT,
@@ -35,13 +38,6 @@ bool function_fail_operation(struct execution *execution, const struct function 
     return false;
 }
 
-static bool return_real(struct execution *execution, const struct function *function, double number,
-                        struct wire_value *result_out) {
-    value_append_real(execution_scratch(execution), isnan(number) ? NAN : number,
-                      type_fixed_bytes(function->result));
-    return execution_keep_scratch(execution, result_out);
-}
-
 static bool return_decimal(struct execution *execution, const struct function *function,
                            struct decimal *number, struct wire_value *result_out) {
     decimal_store(execution_scratch(execution), function->result->kind, number);
@@ -52,40 +48,39 @@ static bool return_decimal(struct execution *execution, const struct function *f
 static double real_argument(const struct function *function, const struct wire_value *arguments,
                             size_t index) {
     struct bytes value = wire_value_bytes(arguments[index]);
-    double number = arithmetic_is_real(function->parameters[index]->kind)
-                        ? value_to_real(value)
-                        : (double)value_to_integer(value);
-    return function->result->kind == TYPE_FLOAT ? (float)number : number;
+    return number_is_real(function->parameters[index]->kind)
+               ? value_to_real(value)
+               : number_integer_to_real(value_to_integer(value), function->result->kind);
 }
 
 static bool operate_on_integers(struct execution *execution, const struct function *function,
                                 const struct wire_value *arguments, struct wire_value *result_out) {
-    __int128 left = value_to_integer(wire_value_bytes(arguments[0]));
-    __int128 right = value_to_integer(wire_value_bytes(arguments[1]));
-    char symbol = function->name[0];
-    if (right == 0 && symbol != '+' && symbol != '-' && symbol != '*') {
+    int64_t left = value_to_integer(wire_value_bytes(arguments[0]));
+    int64_t right = value_to_integer(wire_value_bytes(arguments[1]));
+    if (number_divides_by_zero(function->operation, right)) {
         return function_fail_operation(execution, function, "/ by zero");
     }
 
-    __int128 result = symbol == '+'   ? left + right
-                      : symbol == '-' ? left - right
-                      : symbol == '*' ? left * right
-                      : symbol == '/' ? left / right
-                                      : left % right;
-    return function_return_integer(execution, function, (int64_t)result, result_out);
+    int64_t result =
+        number_operate_on_integers(function->operation, left, right, function->result->kind);
+    return function_return_integer(execution, function, result, result_out);
 }
 
 static bool operate_on_reals(struct execution *execution, const struct function *function,
                              const struct wire_value *arguments, struct wire_value *result_out) {
     double left = real_argument(function, arguments, 0);
     double right = real_argument(function, arguments, 1);
-    char symbol = function->name[0];
-    double result = symbol == '+'   ? left + right
-                    : symbol == '-' ? left - right
-                    : symbol == '*' ? left * right
-                    : symbol == '/' ? left / right
-                                    : fmod(left, right);
-    return return_real(execution, function, result, result_out);
+    double result =
+        number_operate_on_reals(function->operation, left, right, function->result->kind);
+    return function_return_real(execution, function, result, result_out);
+}
+
+bool arithmetic_real_to_decimal(struct execution *execution, double real, enum type_kind kind,
+                                struct bytes *decimal_out) {
+    struct short_text text = real_text(real, kind);
+    return literal_to_value((struct constant){TOKEN_FLOAT, bytes_of_text(text.text)},
+                            TYPE_SCALAR(TYPE_DECIMAL), "", execution->arena, decimal_out,
+                            execution->error);
 }
 
 /* On its way to a decimal, Cassandra takes any bounded number through a double. */
@@ -105,10 +100,8 @@ static bool load_operand(struct execution *execution, const struct function *fun
                         : "An infinite number cannot be converted into a decimal");
     }
 
-    struct short_text text = schema_text_real(real);
     struct bytes value;
-    if (!literal_to_value((struct constant){TOKEN_FLOAT, bytes_of_text(text.text)},
-                          function->result, "", execution->arena, &value, execution->error)) {
+    if (!arithmetic_real_to_decimal(execution, real, TYPE_DOUBLE, &value)) {
         return false;
     }
     decimal_load(number, TYPE_DECIMAL, value);
@@ -129,6 +122,10 @@ static bool operate_on_decimals(struct execution *execution, const struct functi
 
     const char *failure = decimal_operate(function->name[0], function->result->kind, &left, &right);
     decimal_free(&right);
+    if (failure == NULL && function->result->kind == TYPE_DECIMAL &&
+        strchr("+-*", function->name[0]) != NULL) {
+        failure = decimal_round(&left, OPERATION_MAX_DIGITS);
+    }
     if (failure != NULL) {
         decimal_free(&left);
         return function_fail_operation(execution, function, failure);
@@ -153,7 +150,8 @@ static bool change_sign(struct execution *execution, const struct function *func
     struct bytes value = wire_value_bytes(arguments[0]);
     if (arithmetic_is_real(kind)) {
         double real = value_to_real(value);
-        return return_real(execution, function, is_negation ? -real : fabs(real), result_out);
+        return function_return_real(execution, function, is_negation ? -real : fabs(real),
+                                    result_out);
     }
     if (arithmetic_is_unbounded(kind)) {
         struct decimal number;
@@ -170,18 +168,6 @@ static bool change_sign(struct execution *execution, const struct function *func
         result_out);
 }
 
-/* As Java casts a real: to a long for a type of 8 bytes, and otherwise to an int. */
-static int64_t saturate(double real, size_t width_bytes) {
-    int64_t highest = width_bytes == sizeof(int64_t) ? INT64_MAX : INT32_MAX;
-    if (isnan(real)) {
-        return 0;
-    }
-    if (fabs(real) >= (double)highest + 1) {
-        return real > 0 ? highest : -highest - 1;
-    }
-    return (int64_t)real;
-}
-
 static bool round_number(struct execution *execution, const struct function *function,
                          const struct wire_value *arguments, struct wire_value *result_out) {
     enum type_kind kind = function->result->kind;
@@ -189,8 +175,10 @@ static bool round_number(struct execution *execution, const struct function *fun
     if (arithmetic_is_real(kind)) {
         double real = value_to_real(value);
         double rounded = floor(real) + (real - floor(real) >= 0.5);
-        return return_real(execution, function, (double)saturate(rounded, value.length),
-                           result_out);
+        return function_return_real(
+            execution, function,
+            (double)number_real_to_integer(rounded, kind == TYPE_FLOAT ? TYPE_INT : TYPE_BIGINT),
+            result_out);
     }
     if (!arithmetic_is_unbounded(kind)) {
         *result_out = arguments[0];
@@ -224,10 +212,27 @@ static bool transcend(struct execution *execution, const struct function *functi
            : strcmp(function->name, "log") == 0 ? log(real)
                                                 : log10(real);
     if (arithmetic_is_real(function->result->kind)) {
-        return return_real(execution, function, real, result_out);
+        return function_return_real(execution, function, real, result_out);
     }
-    return function_return_integer(execution, function,
-                                   saturate(real, type_fixed_bytes(function->result)), result_out);
+    return function_return_integer(
+        execution, function, number_real_to_integer(real, function->result->kind), result_out);
+}
+
+static bool is_fixed_width(const struct type *type) {
+    return number_is_integer(type->kind) || number_is_real(type->kind);
+}
+
+enum number_operation arithmetic_find_operation(const struct function *function) {
+    static const char symbols[] = "+-*/%";
+    const char *symbol = strchr(symbols, function->name[0]);
+    if (function->parameter_count == 0 || !is_fixed_width(function->parameters[0]) ||
+        !is_fixed_width(function->result)) {
+        return NUMBER_NONE;
+    }
+    if (symbol == NULL) {
+        return function->body == function_cast ? NUMBER_CONVERT : NUMBER_NONE;
+    }
+    return function->parameter_count == 1 ? NUMBER_NEGATE : NUMBER_ADD + (symbol - symbols);
 }
 
 function_body *arithmetic_find_function(const char *name) {

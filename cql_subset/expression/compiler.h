@@ -31,6 +31,7 @@ struct compiler {
 
     /* The aggregate calls met so far, as `const struct term *`. */
     struct buffer aggregates;
+    const struct column *first_column; /* That a selector has named. */
     bool in_selector;
     bool in_aggregate;
 };

@@ -37,7 +37,7 @@ void decimal_store(struct buffer *value, enum type_kind kind, const struct decim
     }
 }
 
-static bool is_too_long(const struct decimal *number) {
+bool decimal_is_too_long(const struct decimal *number) {
     return mpz_sizeinbase(number->unscaled, 10) > DECIMAL_MAX_DIGITS;
 }
 
@@ -96,6 +96,26 @@ static int64_t magnitude(const struct decimal *number) {
     return (int64_t)digits - number->scale;
 }
 
+const char *decimal_round(struct decimal *number, int64_t most_digits) {
+    /* Rounding up may add a digit, which takes a second turn. */
+    while ((int64_t)mpz_sizeinbase(number->unscaled, 10) > most_digits) {
+        int64_t scale = most_digits - magnitude(number);
+        if (scale >= number->scale) {
+            break;
+        }
+
+        struct decimal one;
+        decimal_load_integer(&one, 1);
+        const char *failure =
+            scale < INT32_MIN ? too_long : decimal_divide(number, &one, scale, ROUNDING_HALF_UP);
+        decimal_free(&one);
+        if (failure != NULL) {
+            return failure;
+        }
+    }
+    return NULL;
+}
+
 static const char *divide_closely(struct decimal *left, struct decimal *right) {
     int64_t scale = QUOTIENT_MIN_DIGITS - MIN(magnitude(left) - magnitude(right), 0);
     scale = MIN(MAX(scale, MAX(left->scale, right->scale)), QUOTIENT_MAX_SCALE);
@@ -136,7 +156,7 @@ static void take_remainder(struct decimal *left, const struct decimal *right, in
 
 const char *decimal_operate(char symbol, enum type_kind kind, struct decimal *left,
                             struct decimal *right) {
-    if (is_too_long(left) || is_too_long(right)) {
+    if (decimal_is_too_long(left) || decimal_is_too_long(right)) {
         return too_long;
     }
     if (symbol == '/') {

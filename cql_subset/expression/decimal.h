@@ -27,6 +27,9 @@ void decimal_load(struct decimal *number, enum type_kind kind, struct bytes valu
 void decimal_load_integer(struct decimal *number, int64_t integer);
 void decimal_free(struct decimal *number);
 
+/* Whether it has more than DECIMAL_MAX_DIGITS. */
+bool decimal_is_too_long(const struct decimal *number);
+
 /* As a varint or a decimal. */
 void decimal_store(struct buffer *value, enum type_kind kind, const struct decimal *number);
 
@@ -38,5 +41,8 @@ const char *decimal_operate(char symbol, enum type_kind kind, struct decimal *le
                             struct decimal *right);
 const char *decimal_divide(struct decimal *left, struct decimal *right, int64_t scale,
                            enum rounding rounding);
+
+/* To at most so many digits in all, with a half going up. */
+const char *decimal_round(struct decimal *number, int64_t most_digits);
 
 #endif

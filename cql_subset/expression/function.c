@@ -4,7 +4,6 @@
 #include "cql_subset/expression/aggregate.h"
 #include "cql_subset/expression/arithmetic.h"
 #include "cql_subset/expression/key_values.h"
-#include "cql_subset/syntax/tree.h"
 
 #include <bsd/stdlib.h>
 #include <stdio.h>
@@ -28,9 +27,11 @@ bool function_return_integer(struct execution *execution, const struct function 
     return execution_keep_scratch(execution, result_out);
 }
 
-bool function_refuse_unset(struct execution *execution, const struct function *function) {
-    return cql_invalid(execution->error, "Invalid unset value for argument in call to function %s",
-                       function_internal_name(function->name, function->parameter_count));
+bool function_return_real(struct execution *execution, const struct function *function,
+                          double number, struct wire_value *result_out) {
+    value_append_real(execution_scratch(execution), isnan(number) ? NAN : number,
+                      type_fixed_bytes(function->result));
+    return execution_keep_scratch(execution, result_out);
 }
 
 bool function_token(struct execution *execution, const struct function *function,
@@ -139,6 +140,7 @@ size_t function_find_overloads(const char *name, struct overload *overloads_out)
     }
 
     size_t count = function_find_time_overloads(name, overloads_out);
+    count = count > 0 ? count : function_find_casts(name, overloads_out);
     return count > 0 ? count : find_blob_conversion(name, overloads_out);
 }
 
@@ -211,7 +213,7 @@ const struct generic_function *function_find_generic(const char *name) {
 }
 
 bool function_is_left_out(const char *name) {
-    static const char *const prefixes[] = {"mask_", "similarity_", "cast_as_", "castas"};
+    static const char *const prefixes[] = {"mask_", "similarity_"};
     for (size_t index = 0; index < ARRAY_LENGTH(prefixes); index++) {
         if (strncmp(name, prefixes[index], strlen(prefixes[index])) == 0) {
             return true;

@@ -3,6 +3,7 @@
 #define CQL_SUBSET_EXPRESSION_FUNCTION_H
 
 #include "cql_subset/expression/execution.h"
+#include "cql_subset/expression/number.h"
 #include "types/value.h"
 
 struct function;
@@ -25,6 +26,8 @@ struct function {
     const char *name;
     function_body *body;           /* NULL for an aggregate over rows. */
     enum aggregate_kind aggregate; /* With a body, what it does to a collection. */
+    /* Set for an operator or a CAST whose parameters and result are integers or reals. */
+    enum number_operation operation;
     const struct type *result;
     const struct type *const *parameters;
     size_t parameter_count;
@@ -46,6 +49,7 @@ struct overload {
 /* Each fills in the forms of the function that it is asked for, and says how many there are. */
 size_t function_find_overloads(const char *name, struct overload *overloads_out);
 size_t function_find_time_overloads(const char *name, struct overload *overloads_out);
+size_t function_find_casts(const char *name, struct overload *overloads_out);
 size_t function_find_operators(const char *symbol, size_t operand_count,
                                struct overload *overloads_out);
 
@@ -74,12 +78,10 @@ bool function_has_name(const char *given, const char *name);
 function_body function_token;
 function_body function_map_keys;
 function_body function_map_values;
+function_body function_cast;
 function_body function_floor;
 function_body function_convert_time; /* Between a timeuuid, a timestamp, a date and a bigint. */
 function_body function_shift_time;   /* A timestamp or a date, plus or minus a duration. */
-
-/* Sets the error for an argument that is unset, and yields false. */
-bool function_refuse_unset(struct execution *execution, const struct function *function);
 
 /* Sets Cassandra's FunctionFailure for an operator, and yields false. */
 bool function_fail_operation(struct execution *execution, const struct function *function,
@@ -87,6 +89,8 @@ bool function_fail_operation(struct execution *execution, const struct function 
 
 bool function_return_integer(struct execution *execution, const struct function *function,
                              int64_t number, struct wire_value *result_out);
+bool function_return_real(struct execution *execution, const struct function *function,
+                          double number, struct wire_value *result_out);
 
 /* Whether a zero-length value of the type is a value like any other, rather than a kind of null. */
 static inline bool type_has_meaningful_empty(const struct type *type) {

@@ -51,8 +51,11 @@ bool term_compile_optional(struct compiler *compiler, struct expression *express
 /* A selector has no receiver: it takes the type that it has by itself. */
 const struct term *term_compile_selector(struct compiler *compiler, struct expression *expression);
 
-/* Refuses a null or unset key in a selector's brackets. Call it before evaluating the selector. */
-bool term_check_subscripts(struct execution *execution, const struct term *term);
+/*
+ * Refuses what is wrong whatever the rows are: a null or unset key in brackets, an unset argument,
+ * a call on constants that fails. Call it before evaluating the selector.
+ */
+bool term_check_selector(struct execution *execution, const struct term *term);
 
 /* Whether it has one value for a whole request: it reads no row, no clock and no chance. */
 bool term_is_fixed(const struct term *term);

@@ -1,6 +1,7 @@
 #include "cql_subset/expression/term.h"
 #include "cql_subset/expression/typing.h"
 #include "cql_subset/syntax/literal.h"
+#include "cql_subset/syntax/type.h"
 
 #define SELECTION_NAME "[selection]"
 
@@ -226,10 +227,23 @@ static const struct term *compile_hint(struct compiler *compiler, struct express
                       expression_text(hint).text, receiver.name, type_name(receiver.type).text);
     }
 
-    if (compiler->in_selector) {
-        receiver.type = type;
+    if (!compiler->in_selector) {
+        return term_compile(compiler, hint->items[0], receiver);
     }
-    return term_compile(compiler, hint->items[0], receiver);
+
+    receiver.type = type;
+    const struct term *item = term_compile(compiler, hint->items[0], receiver);
+    if (item == NULL || item->type->kind == type->kind) {
+        return item;
+    }
+
+    /* The same bytes, read as another type. */
+    struct term *term = term_create(compiler, item->kind, type, 0);
+    if (term != NULL) {
+        *term = *item;
+        term->type = type;
+    }
+    return term;
 }
 
 static bool register_aggregate(struct compiler *compiler, struct term *term) {
@@ -289,6 +303,30 @@ static const struct term *compile_column(struct compiler *compiler, const char *
     struct term *term = column == NULL ? NULL : term_create(compiler, TERM_COLUMN, column->type, 0);
     if (term != NULL) {
         term->column = column;
+        compiler->first_column = compiler->first_column != NULL ? compiler->first_column : column;
+    }
+    return term;
+}
+
+/* Cassandra does not see that a column in descending order has the type already. */
+static const struct term *compile_cast(struct compiler *compiler, struct expression *cast) {
+    const struct term *item = term_compile_selector(compiler, cast->items[0]);
+    if (item == NULL) {
+        return NULL;
+    }
+
+    cast->is_needless =
+        item->type->kind == cast->hint->kind && !typing_is_descending(compiler, cast->items[0]);
+    if (cast->is_needless) {
+        return item;
+    }
+
+    const struct function *function = typing_resolve_call(compiler, cast, NULL);
+    struct term *term =
+        function == NULL ? NULL : term_create(compiler, TERM_CALL, function->result, 1);
+    if (term != NULL) {
+        term->function = function;
+        term->items[0] = item;
     }
     return term;
 }
@@ -415,6 +453,8 @@ const struct term *term_compile(struct compiler *compiler, struct expression *ex
         return compile_call(compiler, expression, receiver);
     case EXPRESSION_COLUMN:
         return compile_column(compiler, expression->name);
+    case EXPRESSION_CAST:
+        return compile_cast(compiler, expression);
     default:
         return compile_part(compiler, expression);
     }

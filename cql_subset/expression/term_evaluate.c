@@ -90,6 +90,11 @@ static bool evaluate_composite(struct execution *execution, const struct term *t
     return true;
 }
 
+static bool refuse_unset(struct execution *execution, const struct function *function) {
+    return cql_invalid(execution->error, "Invalid unset value for argument in call to function %s",
+                       function_internal_name(function->name, function->parameter_count));
+}
+
 static bool evaluate_call(struct execution *execution, const struct term *term,
                           struct wire_value *value_out) {
     const struct function *function = term->function;
@@ -104,7 +109,7 @@ static bool evaluate_call(struct execution *execution, const struct term *term,
     for (size_t index = 0; index < term->count; index++) {
         int32_t length = arguments[index].length;
         if (length == WIRE_UNSET) {
-            return function_refuse_unset(execution, function);
+            return refuse_unset(execution, function);
         }
         has_null |=
             length == WIRE_NULL || (length == 0 && !takes_bytes &&
@@ -156,19 +161,37 @@ static bool check_bound(struct execution *execution, const struct term *subscrip
                        subscript->collection_name);
 }
 
-bool term_check_subscripts(struct execution *execution, const struct term *term) {
+static bool check_fixed_parts(struct execution *execution, const struct term *term) {
     if (term->kind == TERM_ELEMENT || term->kind == TERM_SLICE) {
         return check_bound(execution, term, term->items[1]) &&
                check_bound(execution, term, term->items[term->count - 1]) &&
-               term_check_subscripts(execution, term->items[0]);
+               check_fixed_parts(execution, term->items[0]);
     }
 
+    struct wire_value value;
+    if (term->kind == TERM_CALL && term_is_fixed(term)) {
+        return term_evaluate(execution, term, &value);
+    }
+
+    bool has_unset = false;
     for (size_t index = 0; index < term->count; index++) {
-        if (term->items[index] != NULL && !term_check_subscripts(execution, term->items[index])) {
+        const struct term *item = term->items[index];
+        if (item != NULL && !check_fixed_parts(execution, item)) {
             return false;
         }
+        has_unset |= item != NULL && item->kind == TERM_MARKER &&
+                     execution->values[item->index].length == WIRE_UNSET;
     }
-    return true;
+    return !has_unset || (term->kind != TERM_CALL && term->kind != TERM_AGGREGATE) ||
+           refuse_unset(execution, term->function);
+}
+
+bool term_check_selector(struct execution *execution, const struct term *term) {
+    /* Having a row is what makes a literal a selected one, which may hold nulls. */
+    static const struct row_view no_row;
+    struct execution selecting = *execution;
+    selecting.row = &no_row;
+    return check_fixed_parts(&selecting, term);
 }
 
 static bool is_within(const struct type *collection, struct key_bounds bounds, struct bytes key) {

@@ -33,7 +33,10 @@ static const struct type *infer_frozen(struct compiler *compiler, struct express
     return type == NULL ? NULL : type_freeze(compiler->arena, type);
 }
 
-/* Each parameter takes the type of the first item in its place that has one. */
+/*
+ * Each parameter takes the type of the first item in its place that has one. A guess widens to
+ * hold the constants that follow, as from ascii to text.
+ */
 static const struct type *infer_composite(struct compiler *compiler, struct expression *expression,
                                           enum type_kind kind, size_t count, bool may_guess) {
     const struct type **parameters = compiler_allocate(compiler, count, sizeof(struct type *));
@@ -42,8 +45,13 @@ static const struct type *infer_composite(struct compiler *compiler, struct expr
     }
 
     for (size_t index = 0; index < expression->count; index++) {
-        if (parameters[index % count] == NULL) {
-            parameters[index % count] = infer_frozen(compiler, expression->items[index], may_guess);
+        const struct type **parameter = &parameters[index % count];
+        if (*parameter == NULL || may_guess) {
+            const struct type *type = infer_frozen(compiler, expression->items[index], may_guess);
+            bool is_wider = *parameter == NULL ||
+                            (type != NULL && type->kind != TYPE_BLOB &&
+                             type_accepts(type, *parameter) && !type_accepts(*parameter, type));
+            *parameter = is_wider ? type : *parameter;
         }
     }
 
@@ -84,12 +92,20 @@ static const struct type *infer_result(struct compiler *compiler, struct express
     return call->inferred_type;
 }
 
+static const struct type *guess_constant(struct expression *constant) {
+    if (!constant->is_inferred) {
+        constant->inferred_type = literal_natural_type(constant->constant);
+        constant->is_inferred = true;
+    }
+    return constant->inferred_type;
+}
+
 const struct type *typing_infer(struct compiler *compiler, struct expression *expression,
                                 bool may_guess) {
     const struct column *column;
     switch (expression->kind) {
     case EXPRESSION_CONSTANT:
-        return may_guess ? literal_natural_type(expression->constant) : NULL;
+        return may_guess ? guess_constant(expression) : NULL;
     case EXPRESSION_LIST:
         return infer_composite(compiler, expression, TYPE_LIST, 1, may_guess);
     case EXPRESSION_SET:
@@ -110,6 +126,8 @@ const struct type *typing_infer(struct compiler *compiler, struct expression *ex
     case EXPRESSION_COLUMN:
         column = table_find_column(compiler->table, expression->name);
         return column == NULL ? NULL : column->type;
+    case EXPRESSION_CAST:
+        return TYPE_SCALAR(expression->hint->kind);
     case EXPRESSION_FIELD:
     case EXPRESSION_ELEMENT:
     case EXPRESSION_SLICE:
@@ -178,11 +196,12 @@ static enum fit fit_by_inference(struct compiler *compiler, struct expression *e
 
 enum fit typing_fit(struct compiler *compiler, struct expression *expression,
                     const struct type *type) {
-    static const enum fit literal_fits[] = {
-        [LITERAL_UNFIT] = FIT_NONE, [LITERAL_FITS] = FIT_WEAK, [LITERAL_FITS_BEST] = FIT_EXACT};
     switch (expression->kind) {
     case EXPRESSION_CONSTANT:
-        return literal_fits[literal_fit(expression->constant, type)];
+        if (!literal_fits(expression->constant, type)) {
+            return FIT_NONE;
+        }
+        return guess_constant(expression)->kind == type->kind ? FIT_EXACT : FIT_WEAK;
     case EXPRESSION_LIST:
         return fit_items(compiler, expression, type, TYPE_LIST);
     case EXPRESSION_SET:

@@ -42,13 +42,11 @@ static bool check_arguments(struct compiler *compiler, struct expression *call,
 
     for (size_t index = 0; index < call->count; index++) {
         if (!takes_argument(compiler, function->parameters[index], call->items[index])) {
-            struct syntax_text argument = compiler->in_selector
-                                              ? selector_text(call->items[index])
-                                              : expression_text(call->items[index]);
             return cql_invalid(
                 compiler->error,
                 "Type error: %s cannot be passed as argument %zu of function system.%s of type %s",
-                argument.text, index, call->name, type_name(function->parameters[index]).text);
+                expression_text(call->items[index]).text, index, call->name,
+                type_name(function->parameters[index]).text);
         }
     }
     return true;
@@ -203,14 +201,15 @@ static struct syntax_text describe_overloads(const char *name, const struct over
 static void fail_choice(struct compiler *compiler, const struct expression *call,
                         const struct overload *overloads, size_t count, bool is_ambiguous) {
     struct cql_error *error = compiler->error;
-    if (call->kind == EXPRESSION_CALL) {
+    if (call->kind != EXPRESSION_OPERATION) {
         cql_error_format(error, CQL_INVALID,
                          is_ambiguous
-                             ? "Ambiguous call to function %s (can be matched by following "
+                             ? "Ambiguous call to function %s%s (can be matched by following "
                                "signatures: %s): use type casts to disambiguate"
-                             : "Invalid call to function %s, none of its type signatures "
+                             : "Invalid call to function %s%s, none of its type signatures "
                                "match (known type signatures: %s)",
-                         call->name, describe_overloads(call->name, overloads, count).text);
+                         call->hint != NULL ? "system." : "", call->name,
+                         describe_overloads(call->name, overloads, count).text);
     } else if (call->count == 1) {
         cql_error_format(error, CQL_INVALID, "%s",
                          is_ambiguous ? "Ambiguous negation: use type casts to disambiguate"
@@ -268,10 +267,22 @@ static const struct overload *choose(struct compiler *compiler, struct expressio
     return chosen;
 }
 
-static void fail_unknown(struct compiler *compiler, const char *name) {
+static void fail_unknown(struct compiler *compiler, const struct expression *call) {
+    const char *name = call->name;
     if (function_is_left_out(name)) {
         cql_error_format(compiler->error, CQL_INVALID,
                          "Function %s is not supported by stationdb: compute it in the application",
+                         name);
+    } else if (call->kind == EXPRESSION_CAST) {
+        /* Cassandra names the first column of the selection, whichever is cast. */
+        struct syntax_text item = expression_text(call->items[0]);
+        cql_error_format(compiler->error, CQL_INVALID,
+                         "%s cannot be cast to %s: cast %s to a number, date, timestamp or text",
+                         compiler->first_column != NULL ? compiler->first_column->name : item.text,
+                         type_syntax_text(call->hint).text, item.text);
+    } else if (call->hint != NULL) {
+        cql_error_format(compiler->error, CQL_INVALID,
+                         "Unknown function system.%s called: nothing can be cast to that type",
                          name);
     } else {
         cql_error_format(compiler->error, CQL_INVALID,
@@ -296,7 +307,7 @@ const struct function *typing_resolve_call(struct compiler *compiler, struct exp
                        ? function_find_operators(call->name, call->count, overloads)
                        : function_find_overloads(call->name, overloads);
     if (count == 0) {
-        fail_unknown(compiler, call->name);
+        fail_unknown(compiler, call);
         return NULL;
     }
 
@@ -316,5 +327,6 @@ const struct function *typing_resolve_call(struct compiler *compiler, struct exp
     for (size_t index = 0; index < function->parameter_count; index++) {
         parameters[index] = TYPE_SCALAR(chosen->parameters[index]);
     }
+    function->operation = arithmetic_find_operation(function);
     return check_arguments(compiler, call, function) ? function : NULL;
 }

@@ -1,5 +1,6 @@
 #include "cql_subset/expression/value_text.h"
 
+#include "types/real_text.h"
 #include "types/value_number.h"
 #include "types/value_time.h"
 
@@ -65,7 +66,19 @@ static void append_scaled(struct buffer *text, const char *digits, int32_t scale
     }
 }
 
-static void append_exact_number(struct buffer *text, enum type_kind kind, struct bytes value) {
+/* Java puts the point of a number with an exponent after its first digit. */
+static void append_scaled_plain(struct buffer *text, const char *digits, int32_t scale) {
+    int64_t exponent = (int64_t)strlen(digits) - 1 - scale;
+    if (scale >= 0 && exponent >= -6) {
+        append_scaled(text, digits, scale);
+    } else {
+        buffer_append_format(text, "%c%s%sE%+" PRId64, digits[0], digits[1] != 0 ? "." : "",
+                             digits + 1, exponent);
+    }
+}
+
+static void append_exact_number(struct buffer *text, enum type_kind kind, struct bytes value,
+                                bool is_plain) {
     mpz_t number;
     mpz_init(number);
     int32_t scale = 0;
@@ -78,7 +91,7 @@ static void append_exact_number(struct buffer *text, enum type_kind kind, struct
     append_word(text, mpz_sgn(number) < 0 ? "-" : "");
     mpz_abs(number, number);
     char *digits = mpz_get_str(NULL, 10, number);
-    append_scaled(text, digits, scale);
+    (is_plain ? append_scaled_plain : append_scaled)(text, digits, scale);
     free(digits);
     mpz_clear(number);
 }
@@ -115,7 +128,7 @@ static void append_date(struct buffer *text, uint32_t day) {
 
 static void append_time(struct buffer *text, int64_t nanoseconds) {
     int64_t seconds = nanoseconds / NANOSECONDS_PER_SECOND;
-    buffer_append_format(text, "'%02" PRId64 ":%02" PRId64 ":%02" PRId64 ".%09" PRId64 "'",
+    buffer_append_format(text, "%02" PRId64 ":%02" PRId64 ":%02" PRId64 ".%09" PRId64,
                          seconds / 3600, seconds / 60 % 60, seconds % 60,
                          nanoseconds % NANOSECONDS_PER_SECOND);
 }
@@ -149,7 +162,7 @@ static void append_scalar(struct buffer *text, enum type_kind kind, struct bytes
         break;
     case TYPE_VARINT:
     case TYPE_DECIMAL:
-        append_exact_number(text, kind, value);
+        append_exact_number(text, kind, value, false);
         break;
     case TYPE_UUID:
     case TYPE_TIMEUUID:
@@ -165,7 +178,9 @@ static void append_scalar(struct buffer *text, enum type_kind kind, struct bytes
         append_date(text, load_u32(value.data));
         break;
     case TYPE_TIME:
+        append_word(text, "'");
         append_time(text, value_to_integer(value));
+        append_word(text, "'");
         break;
     case TYPE_DURATION:
         append_duration(text, value);
@@ -211,5 +226,59 @@ void value_text_append(struct buffer *text, const struct type *type, struct wire
         append_blob(text, start);
     } else {
         append_scalar(text, type->kind, whole);
+    }
+}
+
+/* Cassandra prints a timestamp's year without its era, so that the year before 1 is 1 again. */
+static void append_plain_moment(struct buffer *text, enum type_kind kind, struct bytes value) {
+    int64_t milliseconds = time_to_number(kind, value);
+    struct tm moment = time_to_calendar(milliseconds);
+    int year = moment.tm_year + 1900;
+    year = kind == TYPE_TIMESTAMP && year < 1 ? 1 - year : year;
+    buffer_append_format(text, year < 0 || year > 9999 ? "%+05d-%02d-%02d" : "%04d-%02d-%02d", year,
+                         moment.tm_mon + 1, moment.tm_mday);
+    if (kind == TYPE_TIMESTAMP) {
+        buffer_append_format(text, "T%02d:%02d:%02d.%03" PRId64 "Z", moment.tm_hour, moment.tm_min,
+                             moment.tm_sec, (milliseconds % 1000 + 1000) % 1000);
+    }
+}
+
+/* Java leaves out no group of zeros, and unwraps an IPv4 address inside an IPv6 one. */
+static void append_plain_address(struct buffer *text, struct bytes value) {
+    if (value.length == 4 || (load_u64(value.data) == 0 && load_u32(value.data + 8) == 0xFFFF)) {
+        const uint8_t *last = value.data + value.length - 4;
+        buffer_append_format(text, "%u.%u.%u.%u", last[0], last[1], last[2], last[3]);
+        return;
+    }
+    for (size_t index = 0; index < value.length; index += 2) {
+        buffer_append_format(text, "%s%x", index > 0 ? ":" : "", load_u16(value.data + index));
+    }
+}
+
+void value_text_append_plain(struct buffer *text, const struct type *type, struct bytes value) {
+    switch (type->kind) {
+    case TYPE_ASCII:
+    case TYPE_TEXT:
+        buffer_append_bytes(text, value);
+        break;
+    case TYPE_FLOAT:
+    case TYPE_DOUBLE:
+        append_word(text, real_text(value_to_real(value), type->kind).text);
+        break;
+    case TYPE_DECIMAL:
+        append_exact_number(text, type->kind, value, true);
+        break;
+    case TYPE_INET:
+        append_plain_address(text, value);
+        break;
+    case TYPE_TIMESTAMP:
+    case TYPE_DATE:
+        append_plain_moment(text, type->kind, value);
+        break;
+    case TYPE_TIME:
+        append_time(text, value_to_integer(value));
+        break;
+    default:
+        append_scalar(text, type->kind, value);
     }
 }

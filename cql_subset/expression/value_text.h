@@ -1,4 +1,4 @@
-/* Writes a value as the CQL constant that would give it. */
+/* Writes a value as text: as the CQL constant that would give it, or as Cassandra prints it. */
 #ifndef CQL_SUBSET_EXPRESSION_VALUE_TEXT_H
 #define CQL_SUBSET_EXPRESSION_VALUE_TEXT_H
 
@@ -11,5 +11,8 @@
  */
 void value_text_append(struct buffer *text, const struct type *type, struct wire_value value,
                        size_t enough_bytes);
+
+/* As CAST gives it, for a scalar other than a blob or a duration. Only text may be empty. */
+void value_text_append_plain(struct buffer *text, const struct type *type, struct bytes value);
 
 #endif

@@ -1,7 +1,7 @@
 /* The `compression` option. It is only shown: storage picks its own compression. */
 #include "cql_subset/schema/table_properties.h"
-#include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
+#include "types/real_text.h"
 
 #include <strings.h>
 #include <sys/param.h>
@@ -89,7 +89,7 @@ static bool put_sizes(struct properties entries, struct buffer *map, struct cql_
 
     text_map_put(map, "chunk_length_in_kb", chunk + strspn(chunk, "+0"));
     if (ratio != 0) {
-        text_map_put(map, "min_compress_ratio", schema_text_real(ratio).text);
+        text_map_put(map, "min_compress_ratio", real_text(ratio, TYPE_DOUBLE).text);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 #include "cql_subset/schema/table_properties.h"
 
-#include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
+#include "types/real_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -261,7 +261,7 @@ static bool check_chances(const struct table *draft, struct cql_error *error) {
         return cql_misconfigured(error,
                                  "bloom_filter_fp_chance must be larger than 6.71E-5 and less than "
                                  "or equal to 1.0 (got %s)",
-                                 schema_text_real(chance).text);
+                                 real_text(chance, TYPE_DOUBLE).text);
     }
 
     chance = value_to_real(table_option(draft, TABLE_OPTION_CRC_CHECK_CHANCE));
@@ -269,7 +269,7 @@ static bool check_chances(const struct table *draft, struct cql_error *error) {
         return cql_misconfigured(error,
                                  "crc_check_chance must be larger than or equal to 0 and smaller "
                                  "than or equal to 1.0 (got %s)",
-                                 schema_text_real(chance).text);
+                                 real_text(chance, TYPE_DOUBLE).text);
     }
     return true;
 }

@@ -1,8 +1,8 @@
 #include "cql_subset/schema/text.h"
 
 #include "cql_subset/syntax/ddl.h"
+#include "types/real_text.h"
 
-#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -15,26 +15,6 @@ static void append_qualified(struct buffer *text, const char *keyspace, const ch
     identifier_append(text, keyspace);
     append(text, ".");
     identifier_append(text, name);
-}
-
-struct short_text schema_text_real(double number) {
-    /* The fewest digits that read back as the same number. */
-    char digits[32];
-    int decimals = -1;
-    do {
-        (void)snprintf(digits, sizeof(digits), "%.*e", ++decimals, number);
-    } while (decimals < DBL_DECIMAL_DIG && strtod(digits, NULL) != number);
-
-    int mantissa_length = (int)strcspn(digits, "e");
-    int exponent = (int)strtol(digits + mantissa_length + 1, NULL, 10);
-    struct buffer text = {0};
-    if (exponent >= -3 && exponent < 7) {
-        buffer_append_format(&text, "%.*f", MAX(decimals - exponent, 1), number);
-    } else {
-        buffer_append_format(&text, "%.*s%sE%d", mantissa_length, digits, decimals == 0 ? ".0" : "",
-                             exponent);
-    }
-    return short_text_take(&text);
 }
 
 static void append_entry(struct buffer *text, struct bytes key, struct bytes value) {
@@ -188,7 +168,7 @@ static void append_option(struct buffer *text, const struct table *table,
         buffer_append_format(text, "%d", (int)value_to_integer(value));
         break;
     case TYPE_DOUBLE:
-        append(text, schema_text_real(value_to_real(value)).text);
+        append(text, real_text(value_to_real(value), TYPE_DOUBLE).text);
         break;
     case TYPE_MAP:
         append_map(text, value);

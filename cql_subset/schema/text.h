@@ -20,7 +20,4 @@ void schema_text_virtual_table(struct buffer *text, const struct table *table);
 /* Such as `keys(tags)`. */
 void schema_text_index_target(struct buffer *text, const struct table_index *index);
 
-/* A finite number as Java prints it: 0.01, 1.0, 1.0E-4. */
-struct short_text schema_text_real(double number);
-
 #endif

@@ -24,9 +24,9 @@ static bool bind_limit(struct execution *execution, const struct term *term, uin
     return limit > 0 || cql_invalid(execution->error, "LIMIT must be strictly positive");
 }
 
-static bool check_subscripts(struct execution *execution, const struct select_plan *plan) {
+static bool check_selectors(struct execution *execution, const struct select_plan *plan) {
     for (size_t index = 0; plan->plain_indexes == NULL && index < plan->column_count; index++) {
-        if (!term_check_subscripts(execution, plan->selectors[index])) {
+        if (!term_check_selector(execution, plan->selectors[index])) {
             return false;
         }
     }
@@ -141,7 +141,7 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
     *select = (struct bound_select){.plan = plan};
     if (!bind_limit(execution, plan->limit, &select->limit) ||
         !bind_limit(execution, plan->partition_limit, &select->partition_limit) ||
-        !check_subscripts(execution, plan) ||
+        !check_selectors(execution, plan) ||
         !buckets_bind(execution, &plan->grouping, &select->buckets) ||
         !bind_filters(execution, select) || !bind_keys(execution, select)) {
         return false;

@@ -1,6 +1,7 @@
 #include "cql_subset/select/select.h"
 
 #include "cql_subset/expression/typing.h"
+#include "cql_subset/syntax/type.h"
 
 /* What stands in the brackets of a subscript is a plain value. */
 static size_t count_selected_items(const struct expression *expression) {
@@ -19,13 +20,20 @@ static bool mark_columns(struct compiler *compiler, struct expression *expressio
         is_used[column->index] = true;
     }
 
+    bool is_call = expression->kind == EXPRESSION_CALL || expression->kind == EXPRESSION_OPERATION;
+    bool wants_scalars = expression->kind == EXPRESSION_HINT
+                             ? expression->hint->kind < TYPE_SCALAR_END
+                             : is_call && strcmp(expression->name, "token") != 0;
     for (size_t index = 0; index < count_selected_items(expression); index++) {
-        if (!mark_columns(compiler, expression->items[index], is_used)) {
+        struct expression *item = expression->items[index];
+        /* Where no user type is expected, Cassandra reads `{a: 1}` as a map with a column in it. */
+        bool has_key = wants_scalars && item->kind == EXPRESSION_FIELDS;
+        if ((has_key && compiler_find_column(compiler, item->items[0]->label) == NULL) ||
+            !mark_columns(compiler, item, is_used)) {
             return false;
         }
     }
-    return expression->kind != EXPRESSION_CALL ||
-           typing_resolve_call(compiler, expression, NULL) != NULL;
+    return !is_call || typing_resolve_call(compiler, expression, NULL) != NULL;
 }
 
 static bool is_static(const struct column *column) {

@@ -49,6 +49,7 @@ static bool check_bucket_columns(struct compiler *compiler, const struct column 
 /* As in Cassandra, a function that another follows stands for its bare column. */
 static const struct column *compile_bucket(struct compiler *compiler, struct expression *call,
                                            struct grouping *grouping) {
+    compiler->first_column = NULL;
     const struct term *term = term_compile_selector(compiler, call);
     if (term == NULL) {
         return NULL;
@@ -149,7 +150,7 @@ static bool refuse_unordered(const struct term *call, struct cql_error *error) {
     return cql_invalid(error,
                        "Only monotonic functions are supported in the GROUP BY clause. Got: "
                        "system.%s : (%s) -> %s",
-                       function_internal_name(function->name, call->count),
+                       identifier_quoted(function_internal_name(function->name, call->count)).text,
                        syntax_text_from(&parameters).text, type_name(function->result).text);
 }
 
@@ -174,9 +175,6 @@ static bool bind_floor(struct execution *execution, const struct term *call,
     for (size_t index = 1; index < call->count; index++) {
         if (!term_evaluate(execution, call->items[index], &arguments[index])) {
             return false;
-        }
-        if (arguments[index].length == WIRE_UNSET) {
-            return function_refuse_unset(execution, call->function);
         }
         buckets->splits &= arguments[index].length > 0;
     }
@@ -213,7 +211,8 @@ bool buckets_bind(struct execution *execution, const struct grouping *grouping,
     }
 
     size_t call_count;
-    if (!check_calls(grouping->bucket, &call_count, execution->error)) {
+    if (!term_check_selector(execution, grouping->bucket) ||
+        !check_calls(grouping->bucket, &call_count, execution->error)) {
         return false;
     }
     buckets->steps = execution_allocate(execution, call_count, sizeof(*buckets->steps));

@@ -2,6 +2,12 @@
 
 #include "cql_subset/syntax/type.h"
 
+#include <stdio.h>
+
+enum {
+    CAST_NAME_MAX_BYTES = sizeof("cast_as_timestamp")
+};
+
 static struct expression *parse_simple(struct grammar *grammar);
 
 void grammar_refuse(struct grammar *grammar, const char *feature, const char *remedy) {
@@ -13,6 +19,7 @@ struct expression *expression_create(struct grammar *grammar, enum expression_ki
     struct expression *expression = parser_allocate(&grammar->parser, sizeof(*expression));
     if (expression != NULL) {
         expression->kind = kind;
+        expression->in_selector = grammar->in_selector;
     }
     return expression;
 }
@@ -210,10 +217,36 @@ static struct expression *parse_stamp(struct grammar *grammar, const char *name)
     return stamp;
 }
 
+static struct expression *parse_cast(struct grammar *grammar) {
+    struct parser *parser = &grammar->parser;
+    parser_expect(parser, "(");
+    struct expression *cast =
+        expression_create(grammar, grammar->in_selector ? EXPRESSION_CAST : EXPRESSION_CALL);
+    add_item(grammar, cast,
+             grammar->in_selector ? expression_parse(grammar) : parse_simple(grammar));
+    parser_expect(parser, "as");
+    if (parser->token.kind != TOKEN_WORD || type_find_scalar(parser->token.text) == NULL) {
+        parser_fail_expected(parser, "a scalar type, such as double");
+    }
+
+    struct type_syntax *type = type_syntax_parse(parser);
+    char *name = parser_allocate(parser, CAST_NAME_MAX_BYTES);
+    parser_expect(parser, ")");
+    if (parser->failed) {
+        return NULL;
+    }
+
+    (void)snprintf(name, CAST_NAME_MAX_BYTES, "cast_as_%s",
+                   type->is_varchar ? "varchar" : type_kind_name(type->kind));
+    cast->name = name;
+    cast->hint = type;
+    return cast;
+}
+
 static struct expression *parse_call(struct grammar *grammar) {
     struct parser *parser = &grammar->parser;
-    if (grammar->in_selector && parser_at(parser, "cast")) {
-        grammar_refuse(grammar, "CAST", "convert the value in the application");
+    if (parser_accept(parser, "cast")) {
+        return parse_cast(grammar);
     }
 
     const char *name = take_function_name(parser);
@@ -337,10 +370,6 @@ static struct expression *parse_simple(struct grammar *grammar) {
 }
 
 static struct expression *take_operator(struct grammar *grammar, const char *symbol) {
-    if (grammar->in_selector) {
-        grammar_refuse(grammar, "Arithmetic in a selector", "compute it in the application");
-    }
-
     parser_advance(&grammar->parser);
     return create_named(grammar, EXPRESSION_OPERATION, symbol);
 }
@@ -351,7 +380,14 @@ static struct expression *parse_signed(struct grammar *grammar) {
     }
 
     struct expression *negation = take_operator(grammar, "-");
-    return add_item(grammar, negation, parse_simple(grammar));
+    if (!grammar->in_selector || !parser_enter(&grammar->parser)) {
+        return add_item(grammar, negation, parse_simple(grammar));
+    }
+
+    /* Only a selector may have several signs. */
+    add_item(grammar, negation, parse_signed(grammar));
+    parser_leave(&grammar->parser);
+    return negation;
 }
 
 /* The operator of this precedence at the cursor, or NULL. */

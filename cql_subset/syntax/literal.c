@@ -1,18 +1,25 @@
 #include "cql_subset/syntax/literal.h"
 
 #include "cql_subset/syntax/literal_time.h"
+#include "types/real_text.h"
 #include "types/value_number.h"
 #include "types/value_time.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* Converting digits takes more than linear time, on the loop thread. */
 enum {
     NUMBER_MAX_DIGITS = 100000
+};
+
+/* In its text. */
+enum {
+    UUID_VERSION_OFFSET = 14
 };
 
 #define KIND(kind) (UINT32_C(1) << (kind))
@@ -49,25 +56,61 @@ bool literal_parse_integer(const char *text, int64_t lowest, int64_t highest, in
            *number_out >= lowest && *number_out <= highest;
 }
 
+/* Without the zeros at either end. `digits_out` needs room for the text. */
+static void take_significant_digits(const char *text, char *digits_out) {
+    size_t count = 0;
+    size_t significant_count = 0;
+    for (text += strspn(text, "-0."); isdigit((uint8_t)*text) || *text == '.'; text++) {
+        if (*text != '.') {
+            digits_out[count++] = *text;
+            significant_count = *text != '0' ? count : significant_count;
+        }
+    }
+    digits_out[significant_count] = 0;
+}
+
+/* Whether the nearest double prints as the same number, or else is not finite. */
+static bool is_double(struct bytes constant) {
+    const char *text = (const char *)constant.data;
+    if (constant.length <= DBL_DIG && strpbrk(text, "eE") == NULL) {
+        return true;
+    }
+
+    struct short_text written;
+    struct short_text printed;
+    if (constant.length >= sizeof(written.text)) {
+        return false;
+    }
+    double number = strtod(text, NULL);
+    take_significant_digits(text, written.text);
+    take_significant_digits(real_text(number, TYPE_DOUBLE).text, printed.text);
+    return !isfinite(number) || strcmp(written.text, printed.text) == 0;
+}
+
+static bool is_ascii(struct bytes text) {
+    struct error ignored;
+    return value_validate(TYPE_SCALAR(TYPE_ASCII), text, &ignored) == STATUS_OK;
+}
+
 const struct type *literal_natural_type(struct constant constant) {
     int64_t number;
+    enum type_kind kind = constant_kinds[constant.kind].natural_type;
     if (constant.kind == TOKEN_INTEGER &&
         literal_parse_integer((const char *)constant.text.data, INT64_MIN, INT64_MAX, &number)) {
-        return TYPE_SCALAR(number == (int32_t)number ? TYPE_INT : TYPE_BIGINT);
+        kind = number == (int32_t)number ? TYPE_INT : TYPE_BIGINT;
+    } else if (constant.kind == TOKEN_FLOAT && !is_double(constant.text)) {
+        kind = TYPE_DECIMAL;
+    } else if (constant.kind == TOKEN_STRING && is_ascii(constant.text)) {
+        kind = TYPE_ASCII;
+    } else if (constant.kind == TOKEN_UUID && constant.text.data[UUID_VERSION_OFFSET] == '1') {
+        kind = TYPE_TIMEUUID;
     }
-    return TYPE_SCALAR(constant_kinds[constant.kind].natural_type);
+    return TYPE_SCALAR(kind);
 }
 
-static bool fits(struct constant constant, const struct type *type) {
+bool literal_fits(struct constant constant, const struct type *type) {
     return type_is_scalar(type) &&
            (constant_kinds[constant.kind].fitting_types & KIND(type->kind)) != 0;
-}
-
-enum literal_fit literal_fit(struct constant constant, const struct type *type) {
-    if (!fits(constant, type)) {
-        return LITERAL_UNFIT;
-    }
-    return literal_natural_type(constant)->kind == type->kind ? LITERAL_FITS_BEST : LITERAL_FITS;
 }
 
 static bool append_integer(struct buffer *value, const char *text, size_t width_bytes,
@@ -253,7 +296,7 @@ static bool append_value(struct buffer *value, struct bytes constant, const stru
 
 bool literal_to_value(struct constant constant, const struct type *type, const char *receiver,
                       struct arena *arena, struct bytes *value_out, struct cql_error *error) {
-    if (!fits(constant, type)) {
+    if (!literal_fits(constant, type)) {
         return cql_invalid(error, "Invalid %s constant (%.400s) for \"%s\" of type %s",
                            constant_kinds[constant.kind].name, (const char *)constant.text.data,
                            receiver, type_name(type).text);

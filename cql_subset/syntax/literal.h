@@ -5,16 +5,10 @@
 #include "cql_subset/syntax/parser.h"
 #include "types/value.h"
 
-enum literal_fit {
-    LITERAL_UNFIT,
-    LITERAL_FITS,
-    LITERAL_FITS_BEST, /* The type that the constant would have by itself: settles an overload. */
-};
-
 /* Judges by the kind of constant; literal_to_value may still refuse the text. */
-enum literal_fit literal_fit(struct constant constant, const struct type *type);
+bool literal_fits(struct constant constant, const struct type *type);
 
-/* The type that the constant would have by itself. */
+/* The type that the constant would have by itself, which settles an overload. */
 const struct type *literal_natural_type(struct constant constant);
 
 /*

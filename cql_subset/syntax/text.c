@@ -85,17 +85,44 @@ static void append_constant(struct printer printer, struct constant constant) {
     append(printer, quote);
 }
 
-static void append_call(struct printer printer, const struct expression *call) {
-    if (printer.is_column_name && call->kind == EXPRESSION_CALL) {
-        if (strcmp(call->name, "count_rows") == 0 || strcmp(call->name, "countRows") == 0) {
-            append(printer, "count");
-            return;
-        }
-        append(printer, "system.");
+const struct type *function_cast_type(const char *name) {
+    static const char prefix[] = "cast_as_";
+    static const char old_prefix[] = "castAs"; /* With a capital after it. */
+    const char *rest = NULL;
+    if (strncmp(name, prefix, strlen(prefix)) == 0) {
+        rest = name + strlen(prefix);
+    } else if (strncmp(name, old_prefix, strlen(old_prefix)) == 0) {
+        rest = name + strlen(old_prefix);
     }
 
-    append(printer, call->name);
-    append_items(printer, call, "(", ")");
+    const struct type *type = rest == NULL ? NULL : type_find_scalar(bytes_of_text(rest));
+    return type != NULL && strcmp(rest + 1, type_kind_name(type->kind) + 1) == 0 ? type : NULL;
+}
+
+static void append_cast(struct printer printer, const struct expression *cast, const char *type) {
+    if (cast->is_needless && printer.is_column_name) {
+        append_expression(printer, cast->items[0]);
+        return;
+    }
+
+    append_items(printer, cast, "cast(", " as ");
+    append(printer, type);
+    append(printer, ")");
+}
+
+static void append_call(struct printer printer, const struct expression *call) {
+    bool is_selected = call->in_selector && call->kind == EXPRESSION_CALL;
+    const struct type *cast_type = is_selected ? function_cast_type(call->name) : NULL;
+    if (cast_type != NULL) {
+        append_cast(printer, call, type_kind_name(cast_type->kind));
+    } else if (is_selected &&
+               (strcmp(call->name, "count_rows") == 0 || strcmp(call->name, "countRows") == 0)) {
+        append(printer, "count");
+    } else {
+        append(printer, is_selected || call->hint != NULL ? "system." : "");
+        append(printer, call->name);
+        append_items(printer, call, "(", ")");
+    }
 }
 
 const char *function_internal_name(const char *name, size_t argument_count) {
@@ -109,14 +136,21 @@ const char *function_internal_name(const char *name, size_t argument_count) {
 }
 
 static void append_operation(struct printer printer, const struct expression *operation) {
-    buffer_append_format(printer.text, "system.\"%s\"",
-                         function_internal_name(operation->name, operation->count));
-    append_items(printer, operation, "(", ")");
+    if (!operation->in_selector) {
+        buffer_append_format(printer.text, "system.\"%s\"",
+                             function_internal_name(operation->name, operation->count));
+        append_items(printer, operation, "(", ")");
+    } else if (operation->count == 1) {
+        append_items(printer, operation, operation->name, "");
+    } else {
+        append_expression(printer, operation->items[0]);
+        buffer_append_format(printer.text, " %s ", operation->name);
+        append_expression(printer, operation->items[1]);
+    }
 }
 
 static void append_subscript(struct printer printer, const struct expression *subscript) {
     append_expression(printer, subscript->items[0]);
-    printer.is_column_name = false;
     for (size_t index = 1; index < subscript->count; index++) {
         append(printer, index == 1 ? "[" : "..");
         if (subscript->items[index] != NULL) {
@@ -163,6 +197,9 @@ static void append_expression(struct printer printer, const struct expression *e
     case EXPRESSION_COLUMN:
         append(printer, expression->name);
         break;
+    case EXPRESSION_CAST:
+        append_cast(printer, expression, type_syntax_text(expression->hint).text);
+        break;
     case EXPRESSION_FIELD:
         append_items(printer, expression, "", ".");
         append(printer, expression->name);
@@ -190,12 +227,6 @@ struct syntax_text syntax_text_from(struct buffer *text) {
 struct syntax_text expression_text(const struct expression *expression) {
     struct buffer text = {0};
     append_expression((struct printer){&text, false}, expression);
-    return syntax_text_from(&text);
-}
-
-struct syntax_text selector_text(const struct expression *expression) {
-    struct buffer text = {0};
-    expression_append_column_name(&text, expression);
     return syntax_text_from(&text);
 }
 

@@ -34,6 +34,7 @@ enum expression_kind {
 
     /* Only in a selector. */
     EXPRESSION_COLUMN,
+    EXPRESSION_CAST,    /* CAST(item AS hint). Outside a selector that is a call, with a hint. */
     EXPRESSION_FIELD,   /* item.name */
     EXPRESSION_ELEMENT, /* item[item] */
     EXPRESSION_SLICE,   /* item[item..item], where a bound that is left out is NULL. */
@@ -49,12 +50,14 @@ struct expression {
     struct type_syntax *hint;
     struct expression **items;
     size_t count;
+    bool in_selector;
     unsigned height; /* At most PARSER_MAX_DEPTH, so walking the tree is safe for the stack. */
 
     /* What typing has worked out. Without it, nested overloads would take exponential time. */
     bool is_inferred;
     const struct type *inferred_type;
     uint8_t scalar_fits[TYPE_SCALAR_END];
+    bool is_needless; /* A CAST to the type that its item has, which no column's name shows. */
 };
 
 enum comparison {
@@ -222,6 +225,9 @@ static inline bool comparison_is_contains(enum comparison comparison) {
 /* What Cassandra's messages call a function: an operator has a name such as `_add`. */
 const char *function_internal_name(const char *name, size_t argument_count);
 
+/* The type that a function such as `cast_as_int` gives, or NULL for any other name. */
+const struct type *function_cast_type(const char *name);
+
 /* The name that Cassandra gives to the result column of a selector. */
 void expression_append_column_name(struct buffer *text, const struct expression *expression);
 
@@ -231,7 +237,6 @@ struct syntax_text {
 };
 
 struct syntax_text expression_text(const struct expression *expression);
-struct syntax_text selector_text(const struct expression *expression); /* As its column is named. */
 struct syntax_text type_syntax_text(const struct type_syntax *type);
 struct syntax_text relation_text(const struct relation_syntax *relation);
 struct syntax_text change_text(const struct change_syntax *change);

@@ -9,7 +9,7 @@ import pytest
 from tests.harness.cases import Step
 from tests.harness.differential import __main__ as differential
 from tests.harness.differential import excuses
-from tests.harness.differential.compare import Answer, ask
+from tests.harness.differential.compare import Answer, Row, ask, cut_into_pages
 from tests.harness.protocol import CqlError
 
 ROWS = Answer(["page t.v int"], has_page=True)
@@ -30,7 +30,7 @@ def test_every_excuse_is_documented():
 
 
 def test_the_servers_own_refusals_are_excused(start_server):
-    selections = ["JSON *", "to_json(v)", "cast(v AS text)", "v + 1", "mask_null(v)", "log(v)"]
+    selections = ["JSON *", "to_json(v)", "mask_null(v)", "log(v)"]
     with start_server().connect() as connection:
         connection.run("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'}")
         connection.run("CREATE TABLE k.t (p int PRIMARY KEY, v varint)")
@@ -43,6 +43,16 @@ def test_the_servers_own_refusals_are_excused(start_server):
 @pytest.mark.parametrize("feature", ["ORDER BY", "Function abs", "Function log on a double"])
 def test_a_refusal_that_is_not_listed_fails(feature):
     assert excuses.find_excuse(invalid(f"{feature} is not supported by stationdb"), ROWS) is None
+
+
+def test_only_pages_that_went_wrong_are_asked_for_again():
+    rows = [Row((bytes([number]),), []) for number in range(3)]
+    whole = Answer(["page", *rows], row_count=3, has_page=True)
+    paged = cut_into_pages(whole, 2)
+    assert paged.lines == ["page", *rows[:2], "page", rows[2]]
+    assert excuses.has_broken_pages(whole, 2)
+    assert not excuses.has_broken_pages(paged, 2)
+    assert not excuses.has_broken_pages(invalid("LIMIT must be strictly positive"), 2)
 
 
 def test_a_refusal_fails_once_its_row_is_gone(monkeypatch):

@@ -135,6 +135,15 @@ def ask(connection: Connection, step: Step, keyspace: str) -> Answer:
     return answer
 
 
+def cut_into_pages(answer: Answer, page_size: int) -> Answer:
+    """An answer of one page, as it would be in pages of that size."""
+    start = len(answer.lines) - answer.row_count
+    lines = answer.lines[: start + page_size]
+    for first in range(start + page_size, len(answer.lines), page_size):
+        lines += [answer.lines[start - 1], *answer.lines[first : first + page_size]]
+    return replace(answer, lines=lines)
+
+
 def are_equal(ours: Answer, theirs: Answer) -> bool:
     """Our message may add a remedy to Cassandra's phrase."""
     if ours.error is None or theirs.error is None:

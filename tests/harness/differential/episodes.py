@@ -73,7 +73,7 @@ class Author:
         self.table = table
         self.version = chance.choice([3, 4, 4, 4, 5, 5, 5, 5])
         self.terms = Terms(chance, table, self.version)
-        self.reads = Reads(self.terms, group_share=0.6 if table.name == "series" else 0.15)
+        self.reads = Reads(self.terms)
         self.now_seconds = 0
 
         self.timestamps: Callable[[], int] | None = None

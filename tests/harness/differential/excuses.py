@@ -5,22 +5,22 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import groupby
 
-from tests.harness.differential.compare import Answer, code_of
+from tests.harness.differential.compare import Answer, Row, code_of
 from tests.harness.server import PROJECT
 
 COMPATIBILITY = PROJECT / "docs/compatibility.md"
 
 # An exception in a replica reaches the client as a timeout or a failure.
 INTERNAL_ERRORS = (0x0000, 0x1100, 0x1200, 0x1300, 0x1500)
+PAGES_OF_GROUPS = "Pages of groups"
 SYNTAX_ERROR = 0x2000
 INVALID = 0x2200
 REFUSALS = (0x1400, INVALID)
 
 # What stands before "is not supported by stationdb", for each row under "What is refused".
 REFUSED_FEATURES = {
-    "CAST": r"CAST|Function cast_?as_?\w+",
-    "Arithmetic in selectors": r"Arithmetic in a selector",
     "JSON": r"(SELECT|INSERT) JSON|Function (to|from)_?json",
     "Custom indexes": r"A custom index expression",
     "Vectors": r"Vector search|Function similarity_\w+",
@@ -150,6 +150,15 @@ def is_index_warning(ours: Answer, theirs: Answer) -> bool:
     return replace(ours, warnings=others) == theirs
 
 
+def has_broken_pages(theirs: Answer, page_size: int) -> bool:
+    """Cassandra failed, refused its own paging state, or sent a page that is too long."""
+    is_refused = message_of(theirs) == "Invalid value for the paging state"
+    pages = (list(rows) for kind, rows in groupby(theirs.lines, type) if kind is Row)
+    return (
+        is_refused or code_of(theirs) in INTERNAL_ERRORS or any(len(p) > page_size for p in pages)
+    )
+
+
 @dataclass(frozen=True)
 class Excuse:
     applies: Callable[[Answer, Answer], bool]
@@ -169,6 +178,8 @@ EXCUSES = {
     "Several faults": Excuse(has_several_faults, 1.1),
     "A misplaced list": Excuse(is_misplaced_list, 4.7),
     "Batch size": Excuse(is_batch_warning, 0.4),
+    # The runner finds this one, since it takes a second answer of Cassandra's.
+    PAGES_OF_GROUPS: Excuse(lambda _ours, _theirs: False, 20, spare_count=30),
     # Most seeds have no index, and one that has may query it a hundred times.
     "Secondary indexes": Excuse(is_index_warning, 104, spare_count=150),
 }

@@ -100,5 +100,6 @@ class Groups:
         return terms.choose(
             one, other, other, "nope", "now()", "count(*)", f"max({one})", f"abs({one})",
             f"token({one})", f"min_timeuuid({one})", f"to_date({other})", f"floor({one}, 1d)",
-            f"floor({one}, 1d, {other})", f"floor(min({one}), 1d)",
+            f"floor({one}, 1d, {other})", f"floor(min({one}), 1d)", f"{one} + 1",
+            f"floor(cast({one} AS date), 1d)",
         )  # fmt: skip

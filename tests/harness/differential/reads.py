@@ -1,5 +1,6 @@
 """SELECT statements."""
 
+from tests.harness.differential.computed import Computed, Typed
 from tests.harness.differential.groups import Groups
 from tests.harness.differential.relations import Relations
 from tests.harness.differential.schema import COLLECTIONS, NUMBERS, TIMES, Column, Kind, names
@@ -20,12 +21,14 @@ ANY_FUNCTION = (
 
 
 class Reads:
-    def __init__(self, terms: Terms, group_share: float) -> None:
+    def __init__(self, terms: Terms) -> None:
         self.terms = terms
         self.table = terms.table
         self.relations = Relations(terms)
         self.groups = Groups(terms)
-        self.group_share = group_share
+        self.computed = Computed(terms)
+        # Of the reads that have groups, and of the values that are computed.
+        self.analytic_share = 0.6 if self.table.is_series else 0.15
         # Once an INSERT has expired, Cassandra misses its row if no live cell of it is selected.
         self.names_every_column = False
         # Cassandra loses values where two slices of one column overlap.
@@ -37,7 +40,7 @@ class Reads:
         if terms.maybe(0.06) and not self.names_every_column:
             return self._distinct()
 
-        is_grouped = terms.maybe(self.group_share)
+        is_grouped = terms.maybe(self.analytic_share)
         is_aggregate = terms.maybe(0.8 if is_grouped else 0.12)
         relations, is_keyed, is_filtered = self._where()
         text = f"SELECT {self._selectors(is_aggregate)} FROM {self.table.name}"
@@ -131,7 +134,7 @@ class Reads:
             return "*"
 
         selectors = [
-            self._aggregate() if is_aggregate and terms.maybe(0.8) else self._selector()
+            self._aggregates() if is_aggregate and terms.maybe(0.8) else self._selector()
             for _ in range(terms.chance.randint(1, 4))
         ]
         if self.names_every_column:
@@ -144,15 +147,22 @@ class Reads:
             for text in selectors
         )
 
-    def _aggregate(self) -> str:
+    def _aggregates(self) -> str:
+        """One, or something computed from several."""
+        value = self._aggregate()
+        is_computed = self.terms.maybe(self.analytic_share / 2)
+        return (self.computed.around(value, self._aggregate) if is_computed else value)[0]
+
+    def _aggregate(self) -> Typed:
         terms = self.terms
         if terms.maybe(0.3):
-            return terms.choose("count(*)", "count(*)", "COUNT(1)", "count_rows()")
+            return terms.choose("count(*)", "count(*)", "COUNT(1)", "count_rows()"), Kind("bigint")
 
-        text, kind = self._value()
+        text, kind = self._computed_value()
         if kind.name in (*NUMBERS, "counter") and terms.maybe(0.7):
-            return f"{terms.choose('sum', 'avg')}({text})"
-        return f"{terms.choose('count', 'min', 'max')}({text})"
+            return f"{terms.choose('sum', 'avg')}({text})", kind
+        name = terms.choose("count", "min", "max")
+        return f"{name}({text})", Kind("bigint") if name == "count" else kind
 
     def _selector(self) -> str:
         terms, table = self.terms, self.table
@@ -176,9 +186,14 @@ class Reads:
                 if terms.slips()
                 else terms.choose(f"[{one}, {one}]", f"({one}, {other})")
             )
-        return self._value()[0]
+        return self._computed_value()[0]
 
-    def _value(self) -> tuple[str, Kind]:
+    def _computed_value(self) -> Typed:
+        value = self._value()
+        is_computed = self.terms.maybe(self.analytic_share)
+        return self.computed.around(value, self._value) if is_computed else value
+
+    def _value(self) -> Typed:
         """A column or a part of one, perhaps inside functions, and its type."""
         text, kind = self._part(self.terms.column(self.table.columns))
         if kind.name in TIMES and self.terms.maybe(0.3):
@@ -188,7 +203,7 @@ class Reads:
             text = f"{name}({text})" if name else text
         return text, kind
 
-    def _function(self, kind: Kind) -> tuple[str, Kind]:
+    def _function(self, kind: Kind) -> Typed:
         terms = self.terms
         if kind.name == "map" and terms.maybe(0.7):
             keys, values = kind.parameters
@@ -208,7 +223,7 @@ class Reads:
             return "", kind
         return f"{kind}_as_blob", Kind("blob")
 
-    def _part(self, column: Column) -> tuple[str, Kind]:
+    def _part(self, column: Column) -> Typed:
         terms, text, kind = self.terms, column.name, column.kind
         if terms.slips(0.02):
             key = terms.one(column)

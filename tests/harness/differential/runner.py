@@ -6,9 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tests.harness.cases import Step
-from tests.harness.differential.compare import Answer, are_equal, ask
+from tests.harness.differential.compare import Answer, are_equal, ask, cut_into_pages
 from tests.harness.differential.episodes import Episode, Round
-from tests.harness.differential.excuses import find_excuse
+from tests.harness.differential.excuses import (
+    PAGES_OF_GROUPS,
+    find_excuse,
+    has_broken_pages,
+    is_index_warning,
+)
 from tests.harness.protocol import Connection
 from tests.harness.server import Stationdb, wait_until
 
@@ -113,7 +118,7 @@ class Pair:
             )
             count(tally, step, theirs)
             self._is_as_defined &= not is_definition(step)
-            excuse = "" if are_equal(ours, theirs) else find_excuse(ours, theirs)
+            excuse = "" if are_equal(ours, theirs) else self._excuse(episode, step, ours, theirs)
             if excuse is None:
                 yield Difference(replace(episode, steps=[*history, step]), ours, theirs)
             elif excuse:
@@ -125,6 +130,18 @@ class Pair:
                 return
             if has_written(step, ours):
                 history.append(step)
+
+    def _excuse(self, episode: Episode, step: Step, ours: Answer, theirs: Answer) -> str | None:
+        """Where Cassandra's pages of groups go wrong, its unpaged answer is the one to match."""
+        page_size = int(step.modifiers.get("page", 0))
+        if page_size > 0 and " GROUP BY " in step.text and ours.error is None:
+            unpaged = Step(step.text, step.modifiers | {"page": "0"})
+            cassandra = self._connection(self.cassandra_port, episode.version)
+            whole = cut_into_pages(ask(cassandra, unpaged, self.keyspace), page_size)
+            if whole.error is None and has_broken_pages(theirs, page_size):
+                is_right = are_equal(ours, whole) or is_index_warning(ours, whole)
+                return PAGES_OF_GROUPS if is_right else None
+        return find_excuse(ours, theirs)
 
     def _act(self, action: str) -> None:
         if action == "flush":

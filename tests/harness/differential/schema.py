@@ -54,6 +54,7 @@ class Table:
     descending: list[bool]
     statics: list[Column]
     regulars: list[Column]
+    is_series: bool = False
     default_ttl_seconds: int = 0
     indexes: list[tuple[str, Column]] = field(default_factory=list)  # With "keys", "full" or such.
 
@@ -140,7 +141,8 @@ class Designer:
         clustering = columns("c", chance.choice([1, 2, 2, 3]), (*TIMES, *TIMES, "timestamp", "int"))
         descending = [chance.random() < 0.5 for _ in clustering]
         statics = columns("s", chance.choice([0, 1]), NUMBERS)
-        return Table(name, partition, clustering, descending, statics, columns("v", 5, NUMBERS))
+        regulars = columns("v", 5, NUMBERS)
+        return Table(name, partition, clustering, descending, statics, regulars, is_series=True)
 
     def column_kind(self) -> Kind:
         if self.chance.random() < 0.55:

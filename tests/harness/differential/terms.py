@@ -21,6 +21,16 @@ TIME_CALLS = {
     "timestamp": ("to_timestamp date", "toTimestamp timeuuid"),
     "bigint": ("to_unix_timestamp date", "toUnixTimestamp timestamp", "to_unix_timestamp timeuuid"),
 }
+TEXTS = ("text", "ascii")
+TIME_CASTS = {"timeuuid": ["date", "timestamp"], "timestamp": ["date"], "date": ["timestamp"]}
+
+
+def list_casts(kind: Kind) -> list[str]:
+    """The other types that a value may be cast to."""
+    if kind.parameters or kind.name in ("text", "blob", "duration"):
+        return []
+    others = NUMBERS if kind.name in (*NUMBERS, "counter") else TIME_CASTS.get(kind.name, [])
+    return [name for name in (*others, *TEXTS) if name != kind.name]
 
 
 def marker(value: Value) -> str:
@@ -163,12 +173,16 @@ class Terms:
             text = self.any(operand_kind)
             return f"({operand_kind}) {text}" if self.maybe(0.6) else text
 
+        sources = [Kind(name) for name in SCALARS if kind.name in list_casts(Kind(name))]
+        if sources and self.maybe(0.2):
+            source = self.chance.choice(sources)
+            return f"CAST(({source}) {self.any(source)} AS {kind})"
         if kind.name in TIME_CALLS and self.maybe(0.5):
             name, argument = self.chance.choice(TIME_CALLS[kind.name]).split()
             return f"{name}({operand(Kind(argument))})"
         if kind.name in ("timestamp", "date"):
             return f"{operand(kind)} {self.choose('+', '-')} {operand(DURATION)}"
-        if kind.name in ("text", "ascii"):
+        if kind.name in TEXTS:
             return f"{operand(kind)} + {operand(kind)}"
         if kind.name not in NUMBERS:
             return self.any(kind)
@@ -187,9 +201,9 @@ class Terms:
         if value.kind.contains("tinyint"):  # It would store hex of any length there.
             names.remove("blob")
         other = Kind(self.chance.choice(names))
-        other = self.choose(
-            other, other, other, Kind(self.choose("list", "set", "tuple"), (other,))
-        )
+        wrapper = self.choose("list", "set", "tuple")
+        if (wrapper, other) != ("set", DURATION):  # A hint of that type is a second mistake.
+            other = self.choose(other, other, other, Kind(wrapper, (other,)))
         wrong = self.pools.pick(other)
         return self.choose(
             "null",

@@ -1,5 +1,4 @@
 /* The schema in memory, and the catalog that stores it. */
-#include "cql_subset/schema/text.h"
 #include "types/schema.h"
 
 #include <setjmp.h>
@@ -177,23 +176,12 @@ static void the_default_options_are_valid_values(void **state) {
     }
 }
 
-static void reals_are_printed_as_java_prints_them(void **state) {
-    (void)state;
-    static const char *const texts[] = {
-        "0.0",  "1.0",   "0.01",      "0.001", "9.99E-4",
-        "-2.5", "100.0", "9999999.0", "1.0E7", "0.30000000000000004"};
-    for (size_t index = 0; index < ARRAY_LENGTH(texts); index++) {
-        assert_string_equal(schema_text_real(strtod(texts[index], NULL)).text, texts[index]);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_catalog_holds_all_but_the_system_keyspaces),
         cmocka_unit_test(a_damaged_catalog_is_refused_or_harmless),
         cmocka_unit_test(a_change_shares_what_it_leaves_alone),
         cmocka_unit_test(the_default_options_are_valid_values),
-        cmocka_unit_test(reals_are_printed_as_java_prints_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Values: their validation, their order, and the keys that must keep that order. */
 #include "bench/random.h"
 #include "cql_subset/syntax/literal.h"
+#include "types/real_text.h"
 #include "types/value_key.h"
 #include "types/value_number.h"
 #include "types/value_time.h"
@@ -293,6 +294,28 @@ static void durations_and_varints_of_every_width_turn_back(void **state) {
     mpz_clear(number);
 }
 
+static void reals_are_printed_as_java_17_prints_them(void **state) {
+    (void)state;
+    static const char *const doubles[][2] = {{"-0", "-0.0"},
+                                             {"0.001", "0.001"},
+                                             {"0.000999", "9.99E-4"},
+                                             {"-2.5", "-2.5"},
+                                             {"9999999", "9999999.0"},
+                                             {"1e7", "1.0E7"},
+                                             {"0.30000000000000004", "0.30000000000000004"},
+                                             {"2e23", "1.9999999999999998E23"},
+                                             {"5e-324", "4.9E-324"},
+                                             {"-inf", "-Infinity"},
+                                             {"-nan", "NaN"}};
+    for (size_t index = 0; index < ARRAY_LENGTH(doubles); index++) {
+        assert_string_equal(real_text(strtod(doubles[index][0], NULL), TYPE_DOUBLE).text,
+                            doubles[index][1]);
+    }
+    assert_string_equal(real_text(0.1F, TYPE_FLOAT).text, "0.1");
+    assert_string_equal(real_text(3e10F, TYPE_FLOAT).text, "3.0000001E10");
+    assert_string_equal(real_text(0x1p-149, TYPE_FLOAT).text, "1.4E-45");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scalars_sort_as_in_cassandra),
@@ -300,6 +323,7 @@ int main(void) {
         cmocka_unit_test(a_map_is_sorted_and_keeps_the_last_value_of_a_key),
         cmocka_unit_test(bad_text_is_found_at_every_offset),
         cmocka_unit_test(validation_is_as_strict_and_as_lax_as_cassandras),
+        cmocka_unit_test(reals_are_printed_as_java_17_prints_them),
         cmocka_unit_test(durations_and_varints_of_every_width_turn_back),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
