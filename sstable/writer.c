@@ -221,9 +221,11 @@ static void end_block(struct sstable_writer *writer) {
 
 static void end_partition(struct sstable_writer *writer) {
     if (writer->has_keys) {
-        bounds_builder_add(
-            &writer->bounds, writer->last.partition.token,
-            (struct key_bounds){buffer_bytes(&writer->first_key), writer->last.clustering});
+        /* A deletion that runs to the partition's end has no boundary there. */
+        bool is_open = writer->open_deletion.timestamp != TIMESTAMP_NONE;
+        bounds_builder_add(&writer->bounds, writer->last.partition.token,
+                           (struct key_bounds){buffer_bytes(&writer->first_key),
+                                               is_open ? SLICE_ALL.end : writer->last.clustering});
     }
     if (writer->partition_row_count > writer->options.block_bytes / LARGE_PARTITION_DIVISOR) {
         end_block(writer);
