@@ -89,8 +89,9 @@ static bool check_unindexed(const struct table *draft, const char *name, const c
         }
     }
 
+    bool is_unindexed = indexes.length == 0 && !indexes.failed;
     struct short_text names = short_text_take(&indexes);
-    return names.text[0] == 0 ||
+    return is_unindexed ||
            cql_invalid(error, "%s column %s because it has dependent secondary indexes (%s)",
                        refusal, name, names.text);
 }
