@@ -124,7 +124,7 @@ void cql_close(struct cql *cql);
  */
 bool cql_is_busy(const struct cql *cql);
 
-/* The present schema, borrowed for this turn. */
+/* The last schema that is durable, borrowed for this turn. */
 const struct schema *cql_schema(const struct cql *cql);
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);

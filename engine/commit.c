@@ -47,6 +47,22 @@ void engine_write_row(struct engine *engine, uint64_t storage_id, struct bytes p
     }
 }
 
+static void swap_buffers(struct buffer *left, struct buffer *right) {
+    struct buffer spare = *left;
+    *left = *right;
+    *right = spare;
+}
+
+void engine_write_mutations(struct engine *engine, struct buffer *mutations) {
+    ASSERT_OWNED(engine->owner);
+    struct buffer *filling = &engine->commit.filling;
+    if (filling->length == 0 && mutations->length > filling->capacity) {
+        swap_buffers(filling, mutations);
+    } else {
+        buffer_append_bytes(filling, buffer_bytes(mutations));
+    }
+}
+
 void engine_abandon_write(struct engine *engine) {
     engine->commit.filling.length = engine->commit.write_start;
     engine->commit.filling.failed = false;
@@ -77,12 +93,6 @@ enum status engine_end_write(struct engine *engine, uint64_t *ticket_out, struct
     return STATUS_OK;
 }
 
-static void swap_buffers(struct buffer *left, struct buffer *right) {
-    struct buffer spare = *left;
-    *left = *right;
-    *right = spare;
-}
-
 /* Returns the ticket of the writes that were in the buffer. */
 static uint64_t start_new_group(struct commit_state *commit) {
     buffer_clear(&commit->filling);
@@ -99,7 +109,7 @@ void engine_commit(struct engine *engine) {
         return;
     }
     /* A write to a table that a crash would forget must not be acknowledged. */
-    if (!wal_prepare(engine->wal) || engine->durable_generation < engine->schema_generation) {
+    if (engine->durable_generation < engine->schema_generation || !wal_prepare(engine->wal)) {
         return;
     }
 

@@ -21,12 +21,8 @@ enum stage {
 
 static void enqueue(struct engine *engine, struct engine_request *request, enum stage stage,
                     uint64_t goal) {
-    struct engine_request **link = &engine->requests;
-    while (*link != NULL) {
-        link = &(*link)->next;
-    }
-
-    *link = request;
+    *(engine->requests == NULL ? &engine->requests : &engine->last_request->next) = request;
+    engine->last_request = request;
     request->next = NULL;
     request->stage = (int)stage;
     request->goal = goal;
@@ -35,6 +31,13 @@ static void enqueue(struct engine *engine, struct engine_request *request, enum 
 void requests_await_checkpoint(struct engine *engine, struct engine_request *request) {
     enqueue(engine, request, STAGE_CHECKPOINT, engine->generation);
     checkpoint_start_if_due(engine);
+}
+
+void engine_await_schema(struct engine *engine, uint64_t schema_generation,
+                         struct engine_request *request) {
+    assert(schema_generation <= engine->schema_generation);
+    enqueue(engine, request, STAGE_CHECKPOINT, schema_generation);
+    engine_wake(engine);
 }
 
 static void start_flush(struct engine *engine) {
@@ -144,6 +147,9 @@ void requests_advance(struct engine *engine) {
         }
 
         *link = request->next;
+        if (*link == NULL && link != &engine->requests) {
+            engine->last_request = CONTAINER_OF(link, struct engine_request, next);
+        }
         request->done(request, trouble == NULL ? STATUS_OK : trouble->status,
                       trouble == NULL ? NULL : &trouble->error);
         link = &engine->requests;

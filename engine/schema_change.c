@@ -7,6 +7,14 @@ struct bytes engine_catalog(const struct engine *engine) {
     return buffer_bytes(&engine->catalog);
 }
 
+uint64_t engine_schema_generation(const struct engine *engine) {
+    return engine->schema_generation;
+}
+
+bool engine_is_durable(const struct engine *engine, uint64_t schema_generation) {
+    return schema_generation <= engine->durable_generation;
+}
+
 uint64_t engine_new_storage_id(struct engine *engine) {
     return engine->next_storage_id++;
 }

@@ -133,6 +133,7 @@ struct engine {
     size_t next_compacted_table;
 
     struct engine_request *requests;
+    struct engine_request *last_request; /* While there are any. */
     struct backup *backups;
     size_t backup_count;
     uint64_t last_backup_id;

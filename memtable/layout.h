@@ -83,6 +83,7 @@ struct memtable {
     _Atomic(struct sorted_view *) sorted_partitions;
     struct sorted_view *views;
 
+    _Atomic int64_t highest_timestamp;
     atomic_bool is_cluttered;
 };
 

@@ -33,6 +33,7 @@ struct memtable *memtable_create(struct budget *budget, uint64_t first_sequence)
     memtable->budget = budget;
     memtable->first_sequence = first_sequence;
     memtable->liveness = LIVENESS_EMPTY;
+    memtable->highest_timestamp = TIMESTAMP_NONE;
     memtable->slots = slots;
     memtable->slot_bits = FIRST_SLOT_BITS;
     pthread_mutex_init(&memtable->lock, NULL);
@@ -236,6 +237,8 @@ enum status memtable_add(struct memtable *memtable, struct partition_key key,
         struct stamp stamp = row_load_stamp(&next);
         liveness_add(&memtable->liveness, &stamp);
     }
+    atomic_store_explicit(&memtable->highest_timestamp, memtable->liveness.highest_timestamp,
+                          memory_order_relaxed);
 
     enum status status = STATUS_OK;
     if (prefix.kind == ROW_RANGE_DELETION) {
@@ -258,6 +261,10 @@ size_t memtable_largest_row_bytes(const struct memtable *memtable) {
 
 const struct liveness *memtable_liveness(const struct memtable *memtable) {
     return &memtable->liveness;
+}
+
+int64_t memtable_highest_timestamp(const struct memtable *memtable) {
+    return atomic_load_explicit(&memtable->highest_timestamp, memory_order_relaxed);
 }
 
 bool memtable_is_cluttered(const struct memtable *memtable) {

@@ -46,6 +46,9 @@ size_t memtable_size_bytes(const struct memtable *memtable);
 size_t memtable_largest_row_bytes(const struct memtable *memtable);
 const struct liveness *memtable_liveness(const struct memtable *memtable);
 
+/* For any thread: no row that its read may see has a higher one. */
+int64_t memtable_highest_timestamp(const struct memtable *memtable);
+
 /* True once reads have met so many versions or range deletions that a flush would be cheaper. */
 bool memtable_is_cluttered(const struct memtable *memtable);
 

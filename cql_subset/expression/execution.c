@@ -1,9 +1,6 @@
 #include "cql_subset/expression/execution.h"
 
-#include "types/value_time.h"
-
-#include <bsd/stdlib.h>
-#include <sys/param.h>
+#include <stdlib.h>
 
 enum {
     KEPT_BUFFER_MAX_BYTES = 64 * 1024
@@ -57,35 +54,6 @@ void workspace_reset(struct workspace *workspace) {
     arena_reset(&workspace->batch_arena);
     arena_reset(&workspace->row_arena);
     free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
-}
-
-void ticker_start(struct ticker *ticker) {
-    /* RFC 4122: the variant bits, and the multicast bit that marks a node id as made up. */
-    arc4random_buf(&ticker->timeuuid_tail, sizeof(ticker->timeuuid_tail));
-    ticker->timeuuid_tail = ticker->timeuuid_tail >> 2 | UINT64_C(1) << 63 | UINT64_C(1) << 40;
-    atomic_init(&ticker->next_tick, 0);
-    atomic_init(&ticker->next_timestamp, 0);
-    ticker->timestamp_clock = NULL;
-}
-
-static int64_t take_run(_Atomic int64_t *counter, int64_t earliest, int64_t count) {
-    int64_t next = atomic_load(counter);
-    int64_t first;
-    do {
-        first = MAX(next, earliest);
-    } while (!atomic_compare_exchange_weak(counter, &next, first + count));
-    return first;
-}
-
-int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count) {
-    return take_run(&ticker->next_tick, wall_microseconds * TIMEUUID_TICKS_PER_MICROSECOND,
-                    (int64_t)count);
-}
-
-int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds) {
-    struct clock *clock = ticker->timestamp_clock;
-    return take_run(&ticker->next_timestamp,
-                    clock != NULL ? clock->wall_microseconds(clock) : wall_microseconds, 1);
 }
 
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {

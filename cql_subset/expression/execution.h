@@ -3,10 +3,9 @@
 #define CQL_SUBSET_EXPRESSION_EXECUTION_H
 
 #include "base/arena.h"
+#include "cql_subset/expression/ticker.h"
 #include "engine/reader.h"
 #include "protocol/request.h"
-
-#include <stdatomic.h>
 
 struct row_view;
 
@@ -38,24 +37,6 @@ void workspace_destroy(struct workspace *workspace);
 
 /* Ends a request: frees what it allocated, and any buffer that it made large. */
 void workspace_reset(struct workspace *workspace);
-
-/* Hands out times that never repeat or go back, in ticks of 100 ns since 1970, to any thread. */
-struct ticker {
-    _Atomic int64_t next_tick;
-    uint64_t timeuuid_tail;
-
-    _Atomic int64_t next_timestamp;
-    /* Set it if the wall clock can be moved: write timestamps must keep step with clients' own. */
-    struct clock *timestamp_clock;
-};
-
-void ticker_start(struct ticker *ticker);
-
-/* The first of `count` ticks in a row, at or after the given time. */
-int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t count);
-
-/* A write timestamp of the server's, in microseconds. */
-int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds);
 
 struct execution {
     struct workspace *workspace;

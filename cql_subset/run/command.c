@@ -32,6 +32,7 @@ static void finish_command(struct engine_request *request, enum status status,
     struct deferred_command *command = CONTAINER_OF(request, struct deferred_command, request);
     struct cql *cql = command->deferred.cql;
     struct cql_later *later = &command->deferred.later;
+    catalog_note_progress(&cql->catalog);
     later->failed = status != STATUS_OK;
     if (later->failed) {
         later->error.error = *error;
@@ -136,7 +137,7 @@ static enum cql_outcome run_control(struct cql *cql, struct cql_call *call,
 
 static enum cql_outcome run_describe(struct cql *cql, struct cql_call *call,
                                      const struct statement *statement) {
-    struct describe_call describe = {.schema = cql->catalog.schema,
+    struct describe_call describe = {.schema = cql->catalog.stored,
                                      .session_keyspace = statement->keyspace,
                                      .server = &call->session->server,
                                      .request = call->request,

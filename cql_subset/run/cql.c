@@ -1,6 +1,7 @@
 /* Opens and closes a cql, and takes each request as far as a bound statement. */
 #include "base/log.h"
 #include "cql_subset/run/state.h"
+#include "cql_subset/run/unstored_schema.h"
 #include "cql_subset/system/definitions.h"
 
 #include <bsd/string.h>
@@ -28,7 +29,6 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     cql->reads.memory.budget = options->budget;
     ticker_start(&cql->ticker);
     TAILQ_INIT(&cql->watched_commits);
-    transactions_start(&cql->transactions);
     prepared_cache_start(&cql->prepared, &cql->catalog, options->budget);
     cql->system = (struct system_tables){.catalog = &cql->catalog,
                                          .clock = options->clock,
@@ -37,12 +37,9 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     system_tables_start(&cql->system);
 
     cql->workspace = workspace_create();
-    enum status status = cql->workspace == NULL
-                             ? error_no_memory(error)
-                             : catalog_open(&cql->catalog, options->engine, error);
-    if (status == STATUS_OK) {
-        status = system_definitions_add(&cql->catalog.schema, error);
-    }
+    enum status status = cql->workspace == NULL ? error_no_memory(error)
+                                                : catalog_open(&cql->catalog, options->engine,
+                                                               system_definitions_add, error);
     if (status == STATUS_OK && options->test_clock != NULL) {
         status =
             controls_open(options->test_clock, &cql->ticker, &cql->system, &cql->controls, error);
@@ -87,7 +84,7 @@ bool cql_is_busy(const struct cql *cql) {
 }
 
 const struct schema *cql_schema(const struct cql *cql) {
-    return cql->catalog.schema;
+    return cql->catalog.stored;
 }
 
 void cql_trace(struct cql *cql, const struct cql_call *call,
@@ -166,6 +163,7 @@ static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       const struct prepared *prepared) {
     /* The engine would discard the rows of a plan that predates a TRUNCATE. */
     assert(statement->schema == cql->catalog.schema);
+    cql->is_spared = cql->is_spared || unstored_schema_spares(&cql->catalog, statement);
     if (!check_role(call, statement->kind)) {
         return CQL_OUTCOME_FAILED;
     }
@@ -223,6 +221,7 @@ static enum cql_outcome answer_prepare(struct cql *cql, struct cql_call *call) {
         return CQL_OUTCOME_FAILED;
     }
 
+    cql->is_spared = cql->is_spared || unstored_schema_spares(&cql->catalog, prepared->statement);
     statement_append_prepared(prepared->statement, (struct bytes){prepared->id, STATEMENT_ID_BYTES},
                               call->request->version, call->out);
     return CQL_OUTCOME_ANSWERED;
@@ -303,8 +302,7 @@ static enum cql_outcome answer_batch(struct cql *cql, struct cql_call *call,
     return label(call, bytes_of_text("a batch"), outcome);
 }
 
-enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
-    ASSERT_OWNED(cql->owner);
+static enum cql_outcome answer(struct cql *cql, struct cql_call *call) {
     enum opcode opcode = call->request->opcode;
     if (opcode == OPCODE_PREPARE) {
         return answer_prepare(cql, call);
@@ -319,4 +317,14 @@ enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
                                                         : answer_batch(cql, call, &execution);
     workspace_reset(cql->workspace);
     return outcome;
+}
+
+enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
+    ASSERT_OWNED(cql->owner);
+    catalog_note_progress(&cql->catalog);
+    cql->is_spared = !catalog_has_unstored_change(&cql->catalog);
+
+    size_t answer_offset = call->out->length;
+    enum cql_outcome outcome = answer(cql, call);
+    return cql->is_spared ? outcome : unstored_schema_hold(cql, call, outcome, answer_offset);
 }

@@ -54,13 +54,57 @@ enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call
     return CQL_OUTCOME_LATER;
 }
 
-void deferred_finish(struct deferred *deferred) {
-    ASSERT_OWNED(deferred->cql->owner);
-    assert(deferred->cql->busy_count > 0 && deferred->later.done != NULL);
+void deferred_take_answer(struct deferred *deferred, struct cql_call *call, bool has_failed,
+                          size_t answer_offset) {
+    struct cql_later *later = &deferred->later;
+    later->warnings = *call->warnings;
+    *call->warnings = (struct warnings){0};
+
+    later->failed = has_failed || call->out->failed;
+    if (has_failed) {
+        later->error = *call->error;
+    } else if (call->out->failed) {
+        (void)cql_no_memory(&later->error);
+    } else {
+        buffer_append(&later->body, call->out->data + answer_offset,
+                      call->out->length - answer_offset);
+        deferred->charged_bytes += later->body.capacity;
+    }
+}
+
+void deferred_rest_on_schema(struct deferred *deferred) {
+    deferred->schema_generation = engine_schema_generation(deferred->cql->options.engine);
+}
+
+static void deliver(struct deferred *deferred) {
     deferred->cql->busy_count--;
     budget_return(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);
     deferred->later.done(&deferred->later);
     deferred_discard(deferred);
+}
+
+static void deliver_after_schema(struct engine_request *request, enum status status,
+                                 const struct error *error) {
+    struct deferred *deferred = CONTAINER_OF(request, struct deferred, schema_request);
+    if (status != STATUS_OK) {
+        deferred->later.failed = true;
+        cql_error_format(&deferred->later.error, CQL_SERVER_ERROR,
+                         "The answer depends on a change of the schema that is not stored: %s",
+                         error->message);
+    }
+    deliver(deferred);
+}
+
+void deferred_finish(struct deferred *deferred) {
+    ASSERT_OWNED(deferred->cql->owner);
+    assert(deferred->cql->busy_count > 0);
+    struct engine *engine = deferred->cql->options.engine;
+    if (engine_is_durable(engine, deferred->schema_generation)) {
+        deliver(deferred);
+    } else {
+        deferred->schema_request.done = deliver_after_schema;
+        engine_await_schema(engine, deferred->schema_generation, &deferred->schema_request);
+    }
 }
 
 void deferred_discard(struct deferred *deferred) {

@@ -13,6 +13,10 @@ struct deferred {
     struct query_parameters parameters; /* Without values or keyspace. */
     uint8_t protocol_version;
     size_t charged_bytes;
+
+    /* The engine's, for a schema that must be durable before the answer goes out. */
+    uint64_t schema_generation;
+    struct engine_request schema_request;
 };
 
 /* Zeroed state of `size_bytes` that starts with a deferred, or NULL with the call's error. */
@@ -25,7 +29,14 @@ const struct wire_value *deferred_copy_values(struct deferred *deferred,
 /* Hands it to the caller of cql_run. From here on only deferred_finish ends it. */
 enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call);
 
-/* Delivers the answer and frees the state. */
+/* Takes the call's warnings, and its error or else what it has answered from the offset on. */
+void deferred_take_answer(struct deferred *deferred, struct cql_call *call, bool has_failed,
+                          size_t answer_offset);
+
+/* Makes the answer wait until the schema that is now in force is durable. */
+void deferred_rest_on_schema(struct deferred *deferred);
+
+/* Delivers the answer and frees the state: at once, unless it has to wait for its schema. */
 void deferred_finish(struct deferred *deferred);
 
 /* Frees state that was never started. */

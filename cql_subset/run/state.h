@@ -24,6 +24,7 @@ struct cql {
     struct workspace *workspace; /* The loop thread's. */
     struct engine_request first_catalog;
     TAILQ_HEAD(, watched_request) watched_commits; /* By ascending ticket. */
+    bool is_spared; /* The request that is running. See unstored_schema.h. */
     size_t busy_count;
     size_t compaction_count; /* Of those, the ones that wait for engine_compact. */
 

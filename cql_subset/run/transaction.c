@@ -1,47 +1,45 @@
 #include "cql_subset/run/transaction.h"
 
-#include "cql_subset/run/deferred.h"
+#include "cql_subset/run/round.h"
 #include "cql_subset/run/state.h"
-#include "cql_subset/write/condition.h"
 
-enum phase {
-    PHASE_WAITING,
-    PHASE_READING, /* On a reader thread, which also works out the rows. */
-    PHASE_COMMITTING,
+enum {
+    /* Each member reads the versions that those before it wrote, and the job holds a thread. */
+    ROUND_MEMBER_COUNT = 128
+};
+
+/* A transaction's place in the queue of one stripe. */
+struct claim {
+    struct transaction *transaction;
+    struct claim *earlier;
+    struct claim *later;
+    size_t stripe;
 };
 
 struct transaction {
-    struct deferred deferred;
+    struct round_member member;
+    struct claim *claims;
+    size_t claim_count;
+    struct transaction *leader; /* The first of its round, or NULL while it waits. */
+
+    /* A leader's. */
     struct job job;
-    TAILQ_ENTRY(transaction) by_arrival;
-    enum phase phase;
-    struct stripes stripes;
-    struct batch batch;
-    struct batch_source *sources;
-    struct writer writer;
+    struct buffer mutations;
+    struct round_member *left_out;
     uint64_t ticket;
+    struct transaction *next_committing;
 };
 
-void transactions_start(struct transactions *transactions) {
-    *transactions = (struct transactions){0};
-    TAILQ_INIT(&transactions->by_arrival);
+static struct transaction *transaction_of(struct round_member *member) {
+    return CONTAINER_OF(member, struct transaction, member);
 }
 
-/* Adds `added` to `taken`, and returns whether all of it was free. */
-static bool take_stripes(struct stripes *taken, const struct stripes *added) {
-    uint64_t shared = 0;
-    for (size_t index = 0; index < ARRAY_LENGTH(taken->words); index++) {
-        shared |= taken->words[index] & added->words[index];
-        taken->words[index] |= added->words[index];
-    }
-    return shared == 0;
-}
+/* Queues */
 
-static void free_stripes(struct stripes *taken, const struct stripes *freed) {
-    for (size_t index = 0; index < ARRAY_LENGTH(taken->words); index++) {
-        taken->words[index] &= ~freed->words[index];
-    }
-}
+struct stripes {
+    uint64_t words[STRIPE_COUNT / 64];
+    size_t count;
+};
 
 static bool find_stripes(struct execution *execution, const struct batch *batch,
                          struct stripes *stripes) {
@@ -58,164 +56,210 @@ static bool find_stripes(struct execution *execution, const struct batch *batch,
         for (size_t index = 0; index < count; index++) {
             uint64_t stripe =
                 ((uint64_t)partitions[index].token ^ load_u32(where->table->id)) % STRIPE_COUNT;
-            stripes->words[stripe / 64] |= UINT64_C(1) << stripe % 64;
+            uint64_t bit = UINT64_C(1) << stripe % 64;
+            stripes->count += !(stripes->words[stripe / 64] & bit);
+            stripes->words[stripe / 64] |= bit;
         }
     }
     return true;
 }
 
-static bool work_out_rows(struct transaction *transaction, struct execution *execution) {
-    const struct batch *batch = &transaction->batch;
-    struct buffer *body = &transaction->deferred.later.body;
-    bool applies = true;
-    if (!batch->is_conditional) {
-        result_append_void(body);
-    } else if (!condition_decide(execution, batch, transaction->sources->snapshot,
-                                 transaction->deferred.protocol_version, &applies, body)) {
-        return false;
-    }
-    if (body->failed) {
-        return cql_no_memory(execution->error);
-    }
-    return !applies || batch_run(execution, batch, transaction->sources, &transaction->writer);
-}
-
-static void run_reading(struct job *job) {
-    struct transaction *transaction = CONTAINER_OF(job, struct transaction, job);
-    struct deferred *deferred = &transaction->deferred;
-    struct execution execution;
-    deferred->later.failed = true;
-    if (deferred_begin_execution(deferred, &execution)) {
-        execution.arena = &deferred->arena;
-        deferred->later.failed = !work_out_rows(transaction, &execution);
-        deferred_end_execution(deferred, &execution);
-    }
-}
-
-/* The table may have been truncated while the transaction waited. */
-static uint64_t find_storage_id(const struct cql *cql, const struct table *table) {
-    const struct table *current =
-        schema_find_table(cql->catalog.schema, table->keyspace, table->name);
-    bool is_same = current != NULL && memcmp(current->id, table->id, sizeof(table->id)) == 0;
-    return (is_same ? current : table)->settings.storage_id;
-}
-
-static void begin_reading(struct cql *cql, struct transaction *transaction) {
-    /* Two that read one partition at once would lose an update. */
-    bool is_alone = take_stripes(&cql->transactions.held, &transaction->stripes);
-    assert(is_alone);
-
-    for (size_t index = 0; index < transaction->batch.count; index++) {
-        uint64_t storage_id =
-            find_storage_id(cql, transaction->batch.entries[index].plan->where.table);
-        transaction->sources[index] =
-            (struct batch_source){storage_id, engine_snapshot(cql->options.engine, storage_id)};
-    }
-
-    transaction->phase = PHASE_READING;
-    cql->options.jobs->submit(cql->options.jobs, JOB_LANE_READ, &transaction->job);
-}
-
-/* Call after transactions have ended. */
-static void admit_waiting(struct cql *cql) {
-    struct transactions *transactions = &cql->transactions;
-    transactions->wanted = (struct stripes){0};
-    struct transaction *transaction;
-    TAILQ_FOREACH(transaction, &transactions->by_arrival, by_arrival) {
-        if (take_stripes(&transactions->wanted, &transaction->stripes) &&
-            transaction->phase == PHASE_WAITING) {
-            begin_reading(cql, transaction);
+/* The transaction has room for a claim on each. */
+static void join_queues(struct transactions *transactions, struct transaction *transaction,
+                        const struct stripes *stripes) {
+    for (size_t word = 0; word < ARRAY_LENGTH(stripes->words); word++) {
+        for (uint64_t bits = stripes->words[word]; bits != 0; bits &= bits - 1) {
+            size_t stripe = 64 * word + (size_t)__builtin_ctzll(bits);
+            struct claim *claim = &transaction->claims[transaction->claim_count++];
+            *claim = (struct claim){transaction, transactions->last_claims[stripe], NULL, stripe};
+            if (claim->earlier != NULL) {
+                claim->earlier->later = claim;
+            }
+            transactions->last_claims[stripe] = claim;
         }
     }
 }
 
-static void end(struct cql *cql, struct transaction *transaction) {
-    free_stripes(&cql->transactions.held, &transaction->stripes);
-    TAILQ_REMOVE(&cql->transactions.by_arrival, transaction, by_arrival);
-    for (size_t index = 0; index < transaction->batch.count; index++) {
-        statement_release(transaction->batch.entries[index].statement);
+/* Whether it waits for nobody outside that round. */
+static bool may_join(const struct transaction *transaction, const struct transaction *leader) {
+    for (size_t index = 0; index < transaction->claim_count; index++) {
+        const struct claim *earlier = transaction->claims[index].earlier;
+        if (earlier != NULL && earlier->transaction->leader != leader) {
+            return false;
+        }
     }
-
-    writer_free(&transaction->writer);
-    deferred_finish(&transaction->deferred);
+    return transaction->leader == NULL;
 }
 
-static void fail(struct transaction *transaction, enum status status, const struct error *error) {
-    struct cql_later *later = &transaction->deferred.later;
+/* Starting a round */
+
+/* The table may have been truncated or dropped while the transaction waited. */
+static struct batch_source take_source(struct deferred *deferred, const struct table *table) {
+    const struct catalog *catalog = &deferred->cql->catalog;
+    const struct table *current = schema_find_table(catalog->schema, table->keyspace, table->name);
+    bool is_same = current != NULL && memcmp(current->id, table->id, sizeof(table->id)) == 0;
+    if (!is_same || !catalog_is_table_stored(catalog, current)) {
+        deferred_rest_on_schema(deferred);
+    }
+    if (!is_same) {
+        return (struct batch_source){0};
+    }
+
+    uint64_t storage_id = current->settings.storage_id;
+    return (struct batch_source){storage_id, engine_snapshot(catalog->engine, storage_id)};
+}
+
+static void enlist(struct transaction *transaction, struct transaction *leader) {
+    struct round_member *member = &transaction->member;
+    transaction->leader = leader;
+    member->next = NULL;
+    for (size_t index = 0; index < member->batch.count; index++) {
+        member->sources[index] =
+            take_source(&member->deferred, member->batch.entries[index].plan->where.table);
+    }
+}
+
+static void run_round(struct job *job) {
+    struct transaction *leader = CONTAINER_OF(job, struct transaction, job);
+    leader->left_out = round_work_out(&leader->member, &leader->mutations);
+}
+
+static void finish_reading(struct job *job);
+
+static void start_if_first(struct transaction *leader) {
+    if (!may_join(leader, leader)) {
+        return;
+    }
+
+    enlist(leader, leader);
+    struct round_member *last = &leader->member;
+    struct claim *claim = leader->claim_count == 0 ? NULL : leader->claims->later;
+    for (size_t count = 1;
+         count < ROUND_MEMBER_COUNT && claim != NULL && may_join(claim->transaction, leader);
+         count++, claim = claim->later) {
+        enlist(claim->transaction, leader);
+        last = last->next = &claim->transaction->member;
+    }
+
+    struct jobs *jobs = leader->member.deferred.cql->options.jobs;
+    leader->job = (struct job){.run = run_round, .finish = finish_reading};
+    jobs->submit(jobs, JOB_LANE_READ, &leader->job);
+}
+
+/* Ending a round */
+
+/* It is the first at each of its stripes. */
+static void leave_queues(struct transactions *transactions, struct transaction *transaction) {
+    for (size_t index = 0; index < transaction->claim_count; index++) {
+        const struct claim *claim = &transaction->claims[index];
+        assert(claim->earlier == NULL);
+        *(claim->later != NULL ? &claim->later->earlier
+                               : &transactions->last_claims[claim->stripe]) = NULL;
+    }
+}
+
+static void fail(struct round_member *member, enum status status, const struct error *error) {
+    struct cql_later *later = &member->deferred.later;
     later->failed = true;
     cql_describe_write_failure(&later->error, status, error);
-    later->error.write_type = transaction->batch.is_conditional ? WRITE_TYPE_CAS
-                              : transaction->batch.has_counters ? WRITE_TYPE_COUNTER
-                                                                : WRITE_TYPE_SIMPLE;
+    later->error.write_type = member->batch.is_conditional ? WRITE_TYPE_CAS
+                              : member->batch.has_counters ? WRITE_TYPE_COUNTER
+                                                           : WRITE_TYPE_SIMPLE;
 }
 
-/* Returns whether there is now a commit to wait for. */
-static bool write_rows(struct engine *engine, struct transaction *transaction) {
-    const struct staged_row *rows = BUFFER_ITEMS(&transaction->writer.staged, struct staged_row);
-    size_t count = BUFFER_COUNT(&transaction->writer.staged, struct staged_row);
-    if (transaction->deferred.later.failed || count == 0) {
-        return false;
+static void start_those_behind(const struct transaction *transaction) {
+    for (size_t index = 0; index < transaction->claim_count; index++) {
+        const struct claim *later = transaction->claims[index].later;
+        if (later != NULL) {
+            start_if_first(later->transaction);
+        }
+    }
+}
+
+/* `status` is that of the round's rows. */
+static void end_round(struct transaction *leader, enum status status, const struct error *error) {
+    struct round_member *member = &leader->member;
+    for (; member != NULL; member = member->next) {
+        leave_queues(&member->deferred.cql->transactions, transaction_of(member));
     }
 
-    for (size_t index = 0; index < count; index++) {
-        engine_write_row(engine, rows[index].storage_id, rows[index].partition_key,
-                         &rows[index].row);
-    }
+    for (struct round_member *next = &leader->member; next != NULL;) {
+        member = next;
+        next = member->next;
+        if (status != STATUS_OK && member->rests_on_rows) {
+            fail(member, status, error);
+        }
 
-    struct error error;
-    enum status status = engine_end_write(engine, &transaction->ticket, &error);
-    if (status != STATUS_OK) {
-        fail(transaction, status, &error);
+        start_those_behind(transaction_of(member));
+        for (size_t index = 0; index < member->batch.count; index++) {
+            statement_release(member->batch.entries[index].statement);
+        }
+        deferred_finish(&member->deferred);
     }
-    return status == STATUS_OK;
+}
+
+/* Those that were left out go back to waiting. */
+static void release_sources(struct transaction *leader) {
+    bool is_left_out = false;
+    for (struct round_member *next = &leader->member; next != NULL;) {
+        struct round_member *member = next;
+        next = member->next;
+        for (size_t index = 0; index < member->batch.count; index++) {
+            snapshot_release(&member->sources[index].snapshot);
+        }
+
+        is_left_out |= member == leader->left_out;
+        transaction_of(member)->leader = is_left_out ? NULL : leader;
+        member->next = next == leader->left_out ? NULL : next;
+    }
 }
 
 static void finish_reading(struct job *job) {
-    struct transaction *transaction = CONTAINER_OF(job, struct transaction, job);
-    struct cql *cql = transaction->deferred.cql;
-    for (size_t index = 0; index < transaction->batch.count; index++) {
-        snapshot_release(&transaction->sources[index].snapshot);
+    struct transaction *leader = CONTAINER_OF(job, struct transaction, job);
+    struct cql *cql = leader->member.deferred.cql;
+    release_sources(leader);
+    if (leader->mutations.length == 0) {
+        end_round(leader, STATUS_OK, NULL);
+        return;
     }
 
-    if (write_rows(cql->options.engine, transaction)) {
-        transaction->phase = PHASE_COMMITTING;
-    } else {
-        end(cql, transaction);
-        admit_waiting(cql);
+    struct error error;
+    engine_write_mutations(cql->options.engine, &leader->mutations);
+    buffer_free(&leader->mutations);
+    enum status status = engine_end_write(cql->options.engine, &leader->ticket, &error);
+    if (status != STATUS_OK) {
+        end_round(leader, status, &error);
+        return;
     }
+
+    struct transactions *transactions = &cql->transactions;
+    *(transactions->first_committing == NULL ? &transactions->first_committing
+                                             : &transactions->last_committing->next_committing) =
+        leader;
+    transactions->last_committing = leader;
 }
 
 void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status,
                    const struct error *error) {
     ASSERT_OWNED(cql->owner);
-    bool any_ended = false;
-    struct transaction *next = TAILQ_FIRST(&cql->transactions.by_arrival);
-    while (next != NULL) {
-        struct transaction *transaction = next;
-        next = TAILQ_NEXT(transaction, by_arrival);
-        if (transaction->phase != PHASE_COMMITTING || transaction->ticket > ticket) {
-            continue;
-        }
-
-        if (status != STATUS_OK) {
-            fail(transaction, status, error);
-        }
-        end(cql, transaction);
-        any_ended = true;
-    }
-
-    if (any_ended) {
-        admit_waiting(cql);
+    struct transactions *transactions = &cql->transactions;
+    while (transactions->first_committing != NULL &&
+           transactions->first_committing->ticket <= ticket) {
+        struct transaction *leader = transactions->first_committing;
+        transactions->first_committing = leader->next_committing;
+        end_round(leader, status, error);
     }
 }
 
-static bool copy_batch(struct transaction *transaction, const struct batch *batch) {
-    struct deferred *deferred = &transaction->deferred;
+/* Arriving */
+
+static bool copy_batch(struct round_member *member, const struct batch *batch) {
+    struct deferred *deferred = &member->deferred;
     struct batch_entry *entries =
         arena_allocate_zeroed(&deferred->arena, batch->count, sizeof(*entries));
-    transaction->sources =
+    member->sources =
         arena_allocate_zeroed(&deferred->arena, batch->count, sizeof(struct batch_source));
-    if (entries == NULL || transaction->sources == NULL) {
+    if (entries == NULL || member->sources == NULL) {
         return false;
     }
 
@@ -236,28 +280,32 @@ static bool copy_batch(struct transaction *transaction, const struct batch *batc
     for (size_t index = 0; index < batch->count; index++) {
         statement_retain(entries[index].statement);
     }
-    transaction->batch = *batch;
-    transaction->batch.entries = entries;
+    member->batch = *batch;
+    member->batch.entries = entries;
     return true;
 }
 
 enum cql_outcome transaction_start(struct cql *cql, struct cql_call *call,
                                    struct execution *execution, const struct batch *batch) {
-    struct transaction *transaction = deferred_create(cql, call, sizeof(*transaction));
+    struct stripes stripes = {0};
+    struct transaction *transaction = find_stripes(execution, batch, &stripes)
+                                          ? deferred_create(cql, call, sizeof(*transaction))
+                                          : NULL;
     if (transaction == NULL) {
         return CQL_OUTCOME_FAILED;
     }
-    if (!find_stripes(execution, batch, &transaction->stripes) ||
-        !(copy_batch(transaction, batch) || cql_no_memory(call->error))) {
-        deferred_discard(&transaction->deferred);
+
+    struct deferred *deferred = &transaction->member.deferred;
+    transaction->claims =
+        arena_allocate_zeroed(&deferred->arena, stripes.count, sizeof(struct claim));
+    if (transaction->claims == NULL || !copy_batch(&transaction->member, batch)) {
+        deferred_discard(deferred);
+        (void)cql_no_memory(call->error);
         return CQL_OUTCOME_FAILED;
     }
 
-    enum cql_outcome outcome = deferred_start(&transaction->deferred, call);
-    transaction->job = (struct job){.run = run_reading, .finish = finish_reading};
-    TAILQ_INSERT_TAIL(&cql->transactions.by_arrival, transaction, by_arrival);
-    if (take_stripes(&cql->transactions.wanted, &transaction->stripes)) {
-        begin_reading(cql, transaction);
-    }
+    enum cql_outcome outcome = deferred_start(deferred, call);
+    join_queues(&cql->transactions, transaction, &stripes);
+    start_if_first(transaction);
     return outcome;
 }

@@ -113,8 +113,7 @@ static enum cql_outcome take_over(struct watched_request *watched, struct cql_ca
         return deferred_start(&watched->deferred, call);
     }
 
-    later->warnings = *call->warnings;
-    *call->warnings = (struct warnings){0};
+    deferred_take_answer(&watched->deferred, call, outcome == CQL_OUTCOME_FAILED, answer_offset);
     if (outcome == CQL_OUTCOME_COMMITTING) {
         result_append_void(&later->body);
         watched->ticket = call->ticket;
@@ -122,15 +121,6 @@ static enum cql_outcome take_over(struct watched_request *watched, struct cql_ca
         return deferred_start(&watched->deferred, call);
     }
 
-    later->failed = outcome == CQL_OUTCOME_FAILED || call->out->failed;
-    if (outcome == CQL_OUTCOME_FAILED) {
-        later->error = *call->error;
-    } else if (call->out->failed) {
-        (void)cql_no_memory(&later->error);
-    } else {
-        buffer_append(&later->body, call->out->data + answer_offset,
-                      call->out->length - answer_offset);
-    }
     finish_soon(watched);
     return deferred_start(&watched->deferred, call);
 }

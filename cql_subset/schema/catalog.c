@@ -4,6 +4,11 @@
 
 #include <bsd/stdlib.h>
 
+struct unstored_change {
+    const struct schema *schema;
+    uint64_t engine_generation;
+};
+
 void catalog_random_uuid(uint8_t uuid[UUID_BYTES]) {
     arc4random_buf(uuid, UUID_BYTES);
     uuid_set_version(uuid, 4);
@@ -46,14 +51,55 @@ static enum status load_schema(struct catalog *catalog, struct error *error) {
     return catalog->schema == NULL ? error_no_memory(error) : STATUS_OK;
 }
 
-enum status catalog_open(struct catalog *catalog, struct engine *engine, struct error *error) {
+enum status catalog_open(struct catalog *catalog, struct engine *engine,
+                         enum status (*add_system)(const struct schema **, struct error *),
+                         struct error *error) {
     *catalog = (struct catalog){.engine = engine, .generation = 1};
-    return load_schema(catalog, error);
+    enum status status = load_schema(catalog, error);
+    if (status == STATUS_OK) {
+        status = add_system(&catalog->schema, error);
+    }
+    if (status == STATUS_OK) {
+        catalog->stored = schema_retain(catalog->schema);
+    }
+    return status;
+}
+
+static struct unstored_change *unstored_changes(const struct catalog *catalog) {
+    return BUFFER_ITEMS(&catalog->unstored, struct unstored_change);
 }
 
 void catalog_close(struct catalog *catalog) {
+    for (size_t index = 0; index < BUFFER_COUNT(&catalog->unstored, struct unstored_change);
+         index++) {
+        schema_release(unstored_changes(catalog)[index].schema);
+    }
+    buffer_free(&catalog->unstored);
+    schema_release(catalog->stored);
     schema_release(catalog->schema);
-    catalog->schema = NULL;
+    *catalog = (struct catalog){0};
+}
+
+void catalog_note_progress(struct catalog *catalog) {
+    struct unstored_change *changes = unstored_changes(catalog);
+    while (catalog_has_unstored_change(catalog) &&
+           engine_is_durable(catalog->engine, changes->engine_generation)) {
+        schema_release(catalog->stored);
+        catalog->stored = changes->schema;
+        catalog->is_stored = true;
+        catalog->unstored.length -= sizeof(*changes);
+        memmove(changes, changes + 1, catalog->unstored.length);
+    }
+}
+
+bool catalog_is_table_stored(const struct catalog *catalog, const struct table *table) {
+    const struct keyspace *stored = schema_find_keyspace(catalog->stored, table->keyspace);
+    if (!catalog->is_stored || stored == NULL ||
+        keyspace_find_table(stored, table->name) != table) {
+        return false;
+    }
+    return bytes_equal(stored->replication,
+                       schema_find_keyspace(catalog->schema, table->keyspace)->replication);
 }
 
 static void append_settings(struct buffer *settings, const struct schema *schema) {
@@ -74,9 +120,10 @@ enum status catalog_change(struct catalog *catalog, const struct schema *schema,
     struct buffer settings = {0};
     schema_encode(schema, &encoded);
     append_settings(&settings, schema);
+    bool has_room = buffer_reserve(&catalog->unstored, sizeof(struct unstored_change)) != NULL;
 
     enum status status =
-        encoded.failed || settings.failed
+        encoded.failed || settings.failed || !has_room
             ? error_no_memory(error)
             : engine_change_schema(catalog->engine, buffer_bytes(&encoded),
                                    BUFFER_ITEMS(&settings, struct table_settings),
@@ -86,7 +133,10 @@ enum status catalog_change(struct catalog *catalog, const struct schema *schema,
         catalog->schema = schema_retain(schema);
         schema_release(old);
         catalog->generation++;
-        catalog->is_stored = true;
+
+        struct unstored_change change = {schema_retain(schema),
+                                         engine_schema_generation(catalog->engine)};
+        buffer_append(&catalog->unstored, &change, sizeof(change));
     }
 
     buffer_free(&encoded);

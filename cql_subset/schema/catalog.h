@@ -1,4 +1,7 @@
-/* The schema in force, kept in step with the engine's tables. It belongs to the loop thread. */
+/*
+ * The schema in force, kept in step with the engine's tables, and the one that a crash would go
+ * back to. It belongs to the loop thread.
+ */
 #ifndef CQL_SUBSET_SCHEMA_CATALOG_H
 #define CQL_SUBSET_SCHEMA_CATALOG_H
 
@@ -16,20 +19,37 @@ struct catalog {
      * alone keeps its address, so whoever holds one can tell whether it is still the current one.
      */
     uint64_t generation;
-    /* False in a new data folder until the first change, which makes the host id durable. */
+
+    /* The last that is known to be durable. Whatever describes the schema shows this one. */
+    const struct schema *stored;
+    /* False in a new data folder until its first change, and with that the host id, is durable. */
     bool is_stored;
+    struct buffer unstored; /* The changes since, oldest first. */
 };
 
 /*
- * Loads what is stored, which lacks the system keyspaces: add those next. The engine must outlive
+ * Loads what is stored, and has `add_system` put the system keyspaces in. The engine must outlive
  * the catalog. Close it even after a failure.
  */
-enum status catalog_open(struct catalog *catalog, struct engine *engine, struct error *error);
+enum status catalog_open(struct catalog *catalog, struct engine *engine,
+                         enum status (*add_system)(const struct schema **, struct error *),
+                         struct error *error);
 void catalog_close(struct catalog *catalog);
 
 /* Puts `schema` in force and retains it. `request` is as for engine_change_schema. */
 enum status catalog_change(struct catalog *catalog, const struct schema *schema,
                            struct engine_request *request, struct error *error);
+
+static inline bool catalog_has_unstored_change(const struct catalog *catalog) {
+    return catalog->unstored.length > 0;
+}
+
+/* Moves `stored` on to the last change that has become durable. */
+void catalog_note_progress(struct catalog *catalog);
+
+/* For a table of the schema in force: whether a crash would leave it, and its replicas, as it is.
+ */
+bool catalog_is_table_stored(const struct catalog *catalog, const struct table *table);
 
 /*
  * Lookups for a statement, which give NULL with Cassandra's error. `session_keyspace` is NULL or

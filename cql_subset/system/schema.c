@@ -145,7 +145,7 @@ static void describe_keyspace(struct system_rows *rows, const struct keyspace *k
 }
 
 void system_schema_fill(struct system_rows *rows) {
-    const struct schema *schema = rows->system->catalog->schema;
+    const struct schema *schema = rows->system->catalog->stored;
     bool is_virtual = schema_find_keyspace(schema, rows->table->keyspace)->kind == KEYSPACE_VIRTUAL;
     for (size_t index = 0; index < schema->keyspace_count; index++) {
         const struct keyspace *keyspace = schema->keyspaces[index];

@@ -42,7 +42,7 @@ static void add_local(struct system_rows *rows) {
         system_rows_set_number(rows, endpoints[index][1], rows->session->server.port);
     }
 
-    const struct schema *schema = rows->system->catalog->schema;
+    const struct schema *schema = rows->system->catalog->stored;
     system_rows_set_number(rows, "gossip_generation", rows->system->start_wall_seconds);
     system_rows_set_uuid(rows, "host_id", schema->host_id);
     system_rows_set_uuid(rows, "schema_version", schema->version);

@@ -85,7 +85,7 @@ static void add_windows(struct system_rows *rows, const struct table *table) {
 
 static void for_each_user_table(struct system_rows *rows,
                                 void (*add)(struct system_rows *rows, const struct table *table)) {
-    const struct schema *schema = rows->system->catalog->schema;
+    const struct schema *schema = rows->system->catalog->stored;
     for (size_t index = 0; index < schema->keyspace_count; index++) {
         const struct keyspace *keyspace = schema->keyspaces[index];
         if (keyspace->kind == KEYSPACE_USER && system_rows_want_partition(rows, keyspace->name)) {

@@ -1,6 +1,8 @@
 #include "cql_subset/write/batch.h"
 
 #include "cql_subset/schema/replicas.h"
+#include "cql_subset/write/counter.h"
+#include "engine/timestamps.h"
 
 /* Cassandra's defaults. Those on size hold only for a batch that spans partitions. */
 enum {
@@ -137,13 +139,10 @@ bool batch_check_consistency(const struct batch *batch, const struct query_param
     return true;
 }
 
-static int64_t take_server_timestamp(const struct execution *execution) {
-    return ticker_take_timestamp(execution->ticker, execution->wall_microseconds);
-}
-
 int64_t batch_default_timestamp(const struct execution *execution) {
-    return execution->parameters->has_timestamp ? execution->parameters->timestamp
-                                                : take_server_timestamp(execution);
+    return execution->parameters->has_timestamp
+               ? execution->parameters->timestamp
+               : ticker_take_timestamp(execution->ticker, execution->wall_microseconds);
 }
 
 static bool check_size(struct execution *execution, const struct batch *batch,
@@ -178,30 +177,54 @@ static bool check_size(struct execution *execution, const struct batch *batch,
     return true;
 }
 
+/* Whatever the clock and the clients have done, what such a write reads is what it replaces. */
+static bool outranks_stored(const struct batch *batch) {
+    return batch->is_conditional || batch->has_counters;
+}
+
+static bool run_entry(struct execution *execution, const struct batch *batch, size_t index,
+                      const struct batch_source *sources, int64_t timestamp,
+                      struct writer *writer) {
+    const struct batch_entry *entry = &batch->entries[index];
+    execution->values = entry->values;
+    writer->storage_id = entry->plan->where.table->settings.storage_id;
+    if (sources != NULL) {
+        writer->storage_id = sources[index].storage_id;
+        writer->snapshot = sources[index].snapshot;
+        writer->must_outrank =
+            outranks_stored(batch) && timestamps_bound(writer->snapshot) >= timestamp;
+    }
+    return write_run(execution, entry->plan, timestamp, writer);
+}
+
+/* Such a deletion spares what its batch writes, which must know how high it had to go. */
+static bool goes_first(const struct batch *batch, size_t index) {
+    return batch->is_conditional && write_deletes_span(batch->entries[index].plan);
+}
+
 bool batch_run(struct execution *execution, const struct batch *batch,
                const struct batch_source *sources, struct writer *writer) {
-    /* What was read is only sure to be overwritten by a timestamp later than the last such write's.
-     */
-    int64_t timestamp = batch->is_conditional || batch->has_counters
-                            ? take_server_timestamp(execution)
+    int64_t timestamp = outranks_stored(batch)
+                            ? ticker_take_present(execution->ticker, execution->wall_microseconds)
                             : batch_default_timestamp(execution);
     writer->keeps_tally = !batch->is_lone;
     writer->is_conditional = batch->is_conditional;
-    for (size_t index = 0; index < batch->count; index++) {
-        const struct batch_entry *entry = &batch->entries[index];
-        execution->values = entry->values;
-        if (index == 0 && !write_evaluate_timestamp(execution, batch->timestamp, &timestamp)) {
-            return false;
-        }
-
-        writer->storage_id = entry->plan->where.table->settings.storage_id;
-        if (sources != NULL) {
-            writer->storage_id = sources[index].storage_id;
-            writer->snapshot = sources[index].snapshot;
-        }
-        if (!write_run(execution, entry->plan, timestamp, writer)) {
+    writer->deletion_timestamp = TIMESTAMP_NONE;
+    if (batch->count > 0) {
+        execution->values = batch->entries->values;
+        if (!write_evaluate_timestamp(execution, batch->timestamp, &timestamp)) {
             return false;
         }
     }
-    return check_size(execution, batch, writer) && batch_check_replicas(execution, writer);
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t index = 0; index < batch->count; index++) {
+            if (goes_first(batch, index) == (pass == 0) &&
+                !run_entry(execution, batch, index, sources, timestamp, writer)) {
+                return false;
+            }
+        }
+    }
+    return counter_write_totals(execution, writer) && check_size(execution, batch, writer) &&
+           batch_check_replicas(execution, writer);
 }

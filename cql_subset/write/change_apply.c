@@ -1,6 +1,8 @@
 /* Turns changes into cells, laid out as expression/collection.h says. */
 #include "cql_subset/write/change.h"
 
+#include "cql_subset/write/counter.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
@@ -185,7 +187,7 @@ static bool count(struct row_builder *builder, const struct change *change,
                            "The negation of -9223372036854775808 overflows supported counter "
                            "precision (signed 8 bytes integer)");
     }
-    return row_builder_add_to_counter(builder, change->column, increment);
+    return counter_add(builder, change->column, increment);
 }
 
 /* A column without a value stays so. */

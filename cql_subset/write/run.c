@@ -59,6 +59,7 @@ static bool set_stamps(struct row_builder *builder, const struct write_plan *pla
     }
 
     int64_t now = execution->now_seconds;
+    builder->timestamp = timestamp;
     builder->value_stamp = (struct stamp){timestamp, ttl == 0 ? EXPIRY_NEVER : now + ttl, ttl};
     builder->tombstone_stamp = (struct stamp){timestamp, now, ttl};
     return true;
@@ -113,10 +114,16 @@ static bool finish_row(struct row_builder *builder, const struct change_list *ch
     return row_builder_flush(builder);
 }
 
+static bool outrank_row(struct row_builder *builder, struct bytes clustering) {
+    struct slice slice;
+    return keys_cover(builder->execution, clustering, &slice) &&
+           row_builder_outrank(builder, false, slice);
+}
+
 static bool change_row(struct row_builder *builder, const struct write_plan *plan,
                        const struct prefix *prefix) {
     struct cell *next = start_row(builder, ROW_REGULAR, prefix->key, plan->regulars.count + 2);
-    if (next == NULL) {
+    if (next == NULL || (builder->writer->must_outrank && !outrank_row(builder, prefix->key))) {
         return false;
     }
 
@@ -135,14 +142,33 @@ static bool change_statics(struct row_builder *builder, const struct write_plan 
     }
 
     struct cell *next = start_row(builder, ROW_HEAD, (struct bytes){0}, plan->statics.count);
-    return next != NULL && finish_row(builder, &plan->statics, next);
+    return next != NULL &&
+           (!builder->writer->must_outrank ||
+            row_builder_outrank(builder, true, (struct slice){0})) &&
+           finish_row(builder, &plan->statics, next);
+}
+
+static bool outrank_deleted(struct row_builder *builder, struct bytes end) {
+    if (builder->kind == ROW_REGULAR) {
+        return outrank_row(builder, builder->clustering);
+    }
+
+    bool is_head = builder->kind == ROW_HEAD;
+    if (!row_builder_outrank(builder, is_head,
+                             is_head ? SLICE_ALL : (struct slice){builder->clustering, end})) {
+        return false;
+    }
+    if (builder->writer->is_conditional) {
+        builder->writer->deletion_timestamp = builder->tombstone_stamp.timestamp;
+    }
+    return true;
 }
 
 /* `end` is for a range. */
 static bool delete_whole(struct row_builder *builder, enum row_kind kind, struct bytes clustering,
                          struct bytes end) {
     struct cell *cell = start_row(builder, kind, clustering, 1);
-    if (cell == NULL) {
+    if (cell == NULL || (builder->writer->must_outrank && !outrank_deleted(builder, end))) {
         return false;
     }
 
@@ -157,6 +183,11 @@ static bool delete_whole(struct row_builder *builder, enum row_kind kind, struct
 
 static bool deletes_whole(const struct write_plan *plan) {
     return plan->kind == WRITE_DELETE && plan->regulars.count + plan->statics.count == 0;
+}
+
+bool write_deletes_span(const struct write_plan *plan) {
+    return deletes_whole(plan) &&
+           (plan->where.prefix_column_count == 0 || !restrictions_name_rows(&plan->where));
 }
 
 static bool write_row(struct row_builder *builder, const struct write_plan *plan,

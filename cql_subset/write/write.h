@@ -43,6 +43,9 @@ bool write_compile_timestamp(struct compiler *compiler, struct using_syntax usin
 bool write_evaluate_timestamp(struct execution *execution, const struct term *term,
                               int64_t *timestamp);
 
+/* Whether it deletes a range of rows or a partition. */
+bool write_deletes_span(const struct write_plan *plan);
+
 /* Ignores the guard. `timestamp` serves unless the statement has its own. */
 bool write_run(struct execution *execution, const struct write_plan *plan, int64_t timestamp,
                struct writer *writer);

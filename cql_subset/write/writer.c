@@ -1,5 +1,7 @@
 #include "cql_subset/write/writer.h"
 
+#include "engine/timestamps.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -9,15 +11,6 @@
 enum {
     ROW_OVERHEAD_BYTES = 21,
     CELL_OVERHEAD_BYTES = 20,
-};
-
-/* A counter's new total. The staged cell points at it, so a second increment needs no new cell. */
-struct counter {
-    uint64_t storage_id;
-    uint32_t column_id;
-    struct bytes partition_key;
-    struct bytes clustering;
-    uint8_t total[sizeof(int64_t)];
 };
 
 static void leave_in_arena(void *counter) {
@@ -62,31 +55,6 @@ static bool add_to_tally(struct row_builder *builder) {
     return !tally->failed || cql_no_memory(builder->execution->error);
 }
 
-static bool keep_bytes(struct execution *execution, struct bytes *bytes) {
-    uint8_t *copy = execution_allocate(execution, bytes->length, 1);
-    if (copy != NULL) {
-        bytes_copy_to(copy, *bytes);
-        bytes->data = copy;
-    }
-    return copy != NULL;
-}
-
-/* The cells' paths and values already last as long as the arena. */
-static bool stage(struct row_builder *builder, const struct row *row) {
-    struct execution *execution = builder->execution;
-    struct writer *writer = builder->writer;
-    struct staged_row staged = {writer->storage_id, builder->partition_key, *row};
-    struct bytes cells = {(const uint8_t *)row->cells, row->cell_count * sizeof(struct cell)};
-    if (!keep_bytes(execution, &staged.partition_key) ||
-        !keep_bytes(execution, &staged.row.clustering) || !keep_bytes(execution, &cells)) {
-        return false;
-    }
-
-    staged.row.cells = (const void *)cells.data;
-    buffer_append(&writer->staged, &staged, sizeof(staged));
-    return !writer->staged.failed || cql_no_memory(execution->error);
-}
-
 bool row_builder_flush(struct row_builder *builder) {
     struct writer *writer = builder->writer;
     struct buffer *cells = &builder->execution->workspace->cells;
@@ -113,9 +81,31 @@ bool row_builder_flush(struct row_builder *builder) {
     }
 
     if (writer->engine == NULL) {
-        return stage(builder, &row);
+        mutation_append(&writer->staged, writer->storage_id, builder->partition_key, &row);
+        return !writer->staged.failed || cql_no_memory(builder->execution->error);
     }
     engine_write_row(writer->engine, writer->storage_id, builder->partition_key, &row);
+    return true;
+}
+
+bool row_builder_outrank(struct row_builder *builder, bool has_statics, struct slice slice) {
+    struct execution *execution = builder->execution;
+    struct written_place place = {builder->partition_key, has_statics, slice};
+    int64_t highest;
+    if (!execution_check(execution, timestamps_find_highest(builder->writer->snapshot, &place,
+                                                            &highest, &execution->error->error))) {
+        return false;
+    }
+    if (highest == INT64_MAX) {
+        return cql_invalid(execution->error,
+                           "The row was written or deleted with the highest possible timestamp, "
+                           "so nothing can replace it");
+    }
+
+    int64_t timestamp =
+        MAX(MAX(builder->timestamp, highest + 1), builder->writer->deletion_timestamp);
+    builder->value_stamp.timestamp = timestamp;
+    builder->tombstone_stamp.timestamp = timestamp;
     return true;
 }
 
@@ -238,60 +228,5 @@ bool row_builder_read_list(struct row_builder *builder, const struct column *col
         }
         last_path = cell.path;
     }
-    return true;
-}
-
-static int compare_counters(const void *left_counter, const void *right_counter) {
-    const struct counter *left = left_counter;
-    const struct counter *right = right_counter;
-    if (left->storage_id != right->storage_id) {
-        return left->storage_id < right->storage_id ? -1 : 1;
-    }
-    if (left->column_id != right->column_id) {
-        return left->column_id < right->column_id ? -1 : 1;
-    }
-
-    int order = bytes_compare(left->partition_key, right->partition_key);
-    return order != 0 ? order : bytes_compare(left->clustering, right->clustering);
-}
-
-static bool start_counter(struct row_builder *builder, const struct column *column,
-                          struct counter *counter) {
-    const struct row_view *current = row_builder_read(builder);
-    if (current == NULL || !keep_bytes(builder->execution, &counter->partition_key) ||
-        !keep_bytes(builder->execution, &counter->clustering)) {
-        return false;
-    }
-
-    struct cell cell = row_builder_cell(
-        builder, column->id, (struct wire_value){counter->total, sizeof(counter->total)});
-    struct cell_run old = row_view_cells(current, column);
-    if (old.count > 0) {
-        /* The new total must win even if the clock has been set back since the last. */
-        cell.stamp.timestamp = MAX(cell.stamp.timestamp, old.cells->stamp.timestamp + 1);
-        store_u64(counter->total, (uint64_t)value_to_integer(old.cells->value));
-    }
-    return row_builder_add(builder, &cell);
-}
-
-bool row_builder_add_to_counter(struct row_builder *builder, const struct column *column,
-                                int64_t increment) {
-    struct counter *added = execution_allocate(builder->execution, 1, sizeof(*added));
-    if (added == NULL) {
-        return false;
-    }
-
-    *added = (struct counter){
-        builder->writer->storage_id, column->id, builder->partition_key, builder->clustering, {0}};
-    struct counter **found = tsearch(added, &builder->writer->counters, compare_counters);
-    if (found == NULL) {
-        return cql_no_memory(builder->execution->error);
-    }
-
-    struct counter *counter = *found;
-    if (counter == added && !start_counter(builder, column, counter)) {
-        return false;
-    }
-    store_u64(counter->total, load_u64(counter->total) + (uint64_t)increment);
     return true;
 }

@@ -4,18 +4,11 @@
 
 #include "cql_subset/where/keys.h"
 
-/* A row that waits for the loop thread. It lies in the execution's arena. */
-struct staged_row {
-    uint64_t storage_id;
-    struct bytes partition_key;
-    struct row row;
-};
-
 /* Start from zeros. Free it at the end, unless it only had an engine and no tally. */
 struct writer {
     /* If set, rows go straight to it: the caller ends or abandons the write. */
     struct engine *engine;
-    struct buffer staged; /* If not. */
+    struct buffer staged; /* If not: mutations, for the loop thread to give it. */
     size_t written_bytes; /* Roughly as Cassandra counts them. */
 
     /* For a batch's limits: a hash of the keyspace and the key of each partition written. */
@@ -31,6 +24,10 @@ struct writer {
     uint64_t storage_id;
     struct snapshot snapshot;
     void *counters; /* Those changed so far, as a tree of <search.h>. */
+
+    /* The table may hold the statement's timestamp or a higher one, which each row must outrank. */
+    bool must_outrank;
+    int64_t deletion_timestamp; /* Then its rows also get no less than this. */
 };
 
 void writer_free(struct writer *writer);
@@ -54,6 +51,7 @@ struct row_builder {
     struct execution *execution;
     struct writer *writer;
     const struct table *table;
+    int64_t timestamp; /* The statement's. Each row's stamps may be raised above it. */
     struct stamp value_stamp;
     struct stamp tombstone_stamp;
 
@@ -74,6 +72,9 @@ static inline struct cell row_builder_cell(const struct row_builder *builder, ui
                          .value = wire_value_bytes(value)};
 }
 
+/* Raises the stamps above all that the place holds. */
+bool row_builder_outrank(struct row_builder *builder, bool has_statics, struct slice slice);
+
 /* In any order: a cell that does not follow the last starts another row with the same key. */
 bool row_builder_add(struct row_builder *builder, const struct cell *cell);
 
@@ -86,8 +87,5 @@ const struct row_view *row_builder_read(struct row_builder *builder);
 /* A list's live cells, after the changes that the statement has made to it so far. */
 bool row_builder_read_list(struct row_builder *builder, const struct column *column,
                            struct cell_run *run_out);
-
-bool row_builder_add_to_counter(struct row_builder *builder, const struct column *column,
-                                int64_t increment);
 
 #endif
