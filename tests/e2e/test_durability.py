@@ -4,6 +4,8 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pytest
+
 from tests.harness.protocol import parse_result
 from tests.harness.server import wait_until
 
@@ -95,3 +97,40 @@ def test_expired_files_leave_the_disk_without_traffic(example_server):
     with server.connect() as connection:
         assert connection.rows("SELECT * FROM ocpp.command_ids") == []
         assert connection.rows("SELECT data FROM bowls.devicedatatable") == [("for good",)]
+
+
+def test_the_first_answer_to_rival_schema_changes_survives_a_kill(example_server):
+    for statement, count in (
+        ("CREATE TABLE IF NOT EXISTS bowls.t (p int PRIMARY KEY)", 1),
+        ("DROP TABLE IF EXISTS bowls.t", 0),
+    ):
+        with example_server.connect() as connection:
+            connection.socket.sendall(connection.request(statement) * 2)
+            parse_result(connection.receive())
+            example_server.restart(kill=True)
+        assert list(example_server.table_usage()).count("bowls.t") == count
+
+
+@pytest.mark.parametrize(("kind", "condition"), [("counter", ""), ("int", "IF EXISTS")])
+def test_updates_of_a_hot_row_share_syncs(start_server, kind, condition):
+    server = start_server()
+    in_flight, total = 100, 1000
+    server.run(
+        "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
+        f"CREATE TABLE k.t (p int PRIMARY KEY, v {kind})",
+        f"UPDATE k.t SET v = {'v + 0' if kind == 'counter' else '0'} WHERE p = 1",
+    )
+    with server.connect() as connection:
+        update = connection.request(f"UPDATE k.t SET v = v + 1 WHERE p = 1 {condition}")
+        for _ in range(total // in_flight):
+            connection.socket.sendall(update * in_flight)
+            for _ in range(in_flight):
+                parse_result(connection.receive())
+        [(sync_count,)] = connection.rows(
+            "SELECT log_sync_count FROM system_views.stationdb_server"
+        )
+        assert sync_count <= total / 10
+
+    server.restart(kill=True)
+    with server.connect() as connection:
+        assert connection.rows("SELECT v FROM k.t") == [(total,)]

@@ -1,4 +1,4 @@
-"""Shows that the simulator can fail: breaks the engine in one place at a time, and runs it.
+"""Shows that the simulator can fail: breaks the server in one place at a time, and runs it.
 
 Each changed copy of a source file is linked ahead of the library, so the tree stays as it is.
 """
@@ -76,8 +76,74 @@ RULES = [
     (
         "a write waits until its table is durable",
         "engine/commit.c",
-        " || engine->durable_generation < engine->schema_generation",
+        "engine->durable_generation < engine->schema_generation || ",
         "",
+    ),
+    (
+        "an answer waits until the schema that it tells of is durable",
+        "cql_subset/run/cql.c",
+        "cql->is_spared ? outcome :",
+        "true ? outcome :",
+    ),
+    (
+        "an error waits for that too",
+        "cql_subset/run/unstored_schema.c",
+        "!is_telling(call->error->code)",
+        "true",
+    ),
+    (
+        "the schema tables show the durable schema",
+        "cql_subset/system/schema.c",
+        "catalog->stored",
+        "catalog->schema",
+    ),
+    (
+        "the host id is told only once it is durable",
+        "cql_subset/schema/catalog.c",
+        "!catalog->is_stored || ",
+        "",
+    ),
+    (
+        "a condition that has queued waits for a TRUNCATE that came meanwhile",
+        "cql_subset/run/transaction.c",
+        "deferred_rest_on_schema(deferred);",
+        "",
+    ),
+    (
+        "a conditional write outranks what is stored",
+        "cql_subset/write/batch.c",
+        "timestamps_bound(writer->snapshot) >= timestamp",
+        "false",
+    ),
+    (
+        "it outranks deletions too",
+        "engine/timestamps.c",
+        "merge_cursor_covering_timestamp(&reader->merge)",
+        "TIMESTAMP_NONE",
+    ),
+    (
+        "a conditional write takes no lead from other rows",
+        "cql_subset/write/batch.c",
+        "ticker_take_present(",
+        "ticker_take_timestamp(",
+    ),
+    (
+        "the server's timestamps follow a clock that is put right",
+        "cql_subset/expression/ticker.c",
+        " && next - now <= most_lead",
+        "",
+    ),
+    (
+        "a round reads its own rows",
+        "cql_subset/run/round.c",
+        "sources[index].snapshot = overlay_snapshot(overlay);",
+        "",
+    ),
+    (
+        "a failed condition fails with the rows that it read",
+        "cql_subset/run/round.c",
+        "own->rests_on_rows = work->mutations->length > 0;",
+        "own->rests_on_rows = staged.length > 0;",
     ),
 ]
 
@@ -107,7 +173,7 @@ def list_mutants() -> Iterator[Mutant]:
         text = Path(path).read_text()
         if text.count(code) != 1:
             sys.exit(f"{path} does not hold {code!r} once; update {__file__}")
-        yield Mutant(f"the rule that {name}", text.replace(code, replacement))
+        yield Mutant(f"the rule that {name} ({path})", text.replace(code, replacement))
 
 
 def find_catch(mutant: Mutant, compiler: str, parts: str, folder: Path) -> re.Match[str] | None:
@@ -126,11 +192,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("compiler", help="the compiler with its flags")
     parser.add_argument("parts", help="the simulator's objects and libraries")
+    parser.add_argument("--only", default="", help="only the mutants whose name or file has this")
     arguments = parser.parse_args()
 
     missed_count = 0
     with tempfile.TemporaryDirectory() as folder:
-        for mutant in list_mutants():
+        for mutant in (each for each in list_mutants() if arguments.only in each.name):
             catch = find_catch(mutant, arguments.compiler, arguments.parts, Path(folder))
             verdict = f"caught after {catch[1]} crashes, by seed {catch[2]}" if catch else "MISSED"
             print(f"without {mutant.name}: {verdict}", flush=True)

@@ -1,9 +1,9 @@
-/* Runs many worlds (tests/support/world.h), and names the one in which the engine fails. */
+/* Runs many worlds (tests/support/world.h and rivals.h), and names the one that fails. */
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "cli/options.h"
 #include "tests/support/faults.h"
-#include "tests/support/world.h"
+#include "tests/support/rivals.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,6 +15,7 @@
 
 enum {
     LONG_WORLD_INTERVAL = 64,
+    RIVALS_INTERVAL = 4,
     REPORT_INTERVAL = 10000,
 };
 
@@ -37,18 +38,24 @@ struct progress {
 /* Most worlds are short and rough, since that buys the most crashes. Long ones grow deep trees. */
 static void run_random_faults(struct progress *progress) {
     bool is_long = progress->seed % LONG_WORLD_INTERVAL == 0;
-    world_run((struct world_plan){progress->seed, is_long ? 1000 : 80, is_long ? 30 : 3, true},
-              &progress->tally);
+    if (progress->seed % RIVALS_INTERVAL == 1) {
+        rivals_run((struct world_plan){progress->seed, 200, 5, true}, &progress->tally);
+    } else {
+        world_run((struct world_plan){progress->seed, is_long ? 1000 : 80, is_long ? 30 : 3, true},
+                  &progress->tally);
+    }
     progress->world_count++;
 }
 
 /* Fails the first attempt of a world, then in a new run the second, until none is left to fail. */
-static void fail_each(struct progress *progress, struct fault_cue *cue, int disk_errno) {
+static void fail_each(struct progress *progress,
+                      void (*run_world)(struct world_plan, struct world_tally *),
+                      struct fault_cue *cue, int disk_errno) {
     for (unsigned passing_count = 0;; passing_count++) {
         uint64_t fault_count = faults.count;
         *cue = (struct fault_cue){passing_count, 1};
         faults.disk_errno = disk_errno;
-        world_run((struct world_plan){progress->seed, 70, 10, false}, &progress->tally);
+        run_world((struct world_plan){progress->seed, 70, 10, false}, &progress->tally);
         progress->world_count++;
         if (faults.count == fault_count) {
             return;
@@ -57,9 +64,13 @@ static void fail_each(struct progress *progress, struct fault_cue *cue, int disk
 }
 
 static void run_faults_in_turn(struct progress *progress) {
-    fail_each(progress, &faults.disk, EIO);
-    fail_each(progress, &faults.disk, ENOSPC);
-    fail_each(progress, &faults.allocation, 0);
+    for (int is_cql = 0; is_cql <= 1; is_cql++) {
+        void (*run_world)(struct world_plan, struct world_tally *) =
+            is_cql ? rivals_run : world_run;
+        fail_each(progress, run_world, &faults.disk, EIO);
+        fail_each(progress, run_world, &faults.disk, ENOSPC);
+        fail_each(progress, run_world, &faults.allocation, 0);
+    }
 }
 
 static uint64_t count_crashes(const struct world_tally *tally) {

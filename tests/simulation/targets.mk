@@ -28,7 +28,7 @@ faults: $(SANITIZE)/simulator
 
 mutations: $(SIMULATOR_PARTS:%=$(RELEASE)/%)
 	@$(PYTHON) tests/simulation/mutations.py '$(CC) $(PROJECT_FLAGS) $(CFLAGS)' \
-		'$^ $(WRAP_ALLOCATOR) -Wl,--as-needed $(LIBRARIES)'
+		'$^ $(WRAP_ALLOCATOR) -Wl,--as-needed $(LIBRARIES)' $(ARGS)
 
 # A build of its own, since ThreadSanitizer does not go with ASan.
 races:

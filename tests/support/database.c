@@ -66,7 +66,7 @@ static void settle(struct database *database) {
     } while (cql_is_busy(database->cql));
 }
 
-bool database_open(struct database *database) {
+bool database_start(struct database *database) {
     struct simulation *simulation = &database->simulation;
     simulation->options.on_commit = on_commit;
     simulation->options.context = database;
@@ -85,8 +85,15 @@ bool database_open(struct database *database) {
         simulation_stop(simulation);
         return false;
     }
-    settle(database);
     return true;
+}
+
+bool database_open(struct database *database) {
+    bool is_open = database_start(database);
+    if (is_open) {
+        settle(database);
+    }
+    return is_open;
 }
 
 static void start(struct database *database) {
@@ -108,14 +115,14 @@ void database_close(struct database *database) {
     assert(status == STATUS_OK || database->is_damaged);
 }
 
-static void reset(struct database *database) {
+void database_begin_empty(struct database *database, uint64_t seed) {
     *database = (struct database){.session = first_session};
-    simulation_start(&database->simulation, 1);
+    simulation_start(&database->simulation, seed);
     database->simulation.options.block_bytes = BLOCK_BYTES;
 }
 
 void database_begin(struct database *database, const struct simulated_disk *disk) {
-    reset(database);
+    database_begin_empty(database, 1);
     simulated_disk_destroy(database->simulation.disk);
     database->simulation.disk = simulated_disk_copy(disk);
 }
@@ -130,7 +137,7 @@ void database_end(struct database *database) {
 static const struct simulated_disk *first_disk(void) {
     static struct database first;
     if (first.simulation.disk == NULL) {
-        reset(&first);
+        database_begin_empty(&first, 1);
         start(&first);
         for (size_t i = 0; i < ARRAY_LENGTH(stored_statements); i++) {
             database_expect(&first, stored_statements[i]);
@@ -202,18 +209,23 @@ static void check_rows(const struct response *response) {
     assert(!values.failed && values.remaining_bytes == 0);
 }
 
+struct cql_call database_call(struct database *database, const struct request *request,
+                              struct warnings *warnings) {
+    struct clock *clock = &database->simulation.clock;
+    buffer_clear(&database->reply);
+    return (struct cql_call){.session = &database->session,
+                             .request = request,
+                             .wall_microseconds = clock->wall_microseconds(clock),
+                             .may_write = true,
+                             .out = &database->reply,
+                             .warnings = warnings,
+                             .error = &database->error};
+}
+
 bool database_run(struct database *database, const struct request *request,
                   struct response *response) {
-    struct clock *clock = &database->simulation.clock;
     struct warnings warnings = {0};
-    struct cql_call call = {.session = &database->session,
-                            .request = request,
-                            .wall_microseconds = clock->wall_microseconds(clock),
-                            .may_write = true,
-                            .out = &database->reply,
-                            .warnings = &warnings,
-                            .error = &database->error};
-    buffer_clear(&database->reply);
+    struct cql_call call = database_call(database, request, &warnings);
     enum cql_outcome outcome = cql_run(database->cql, &call);
     buffer_free(&warnings.strings);
 

@@ -32,13 +32,17 @@ struct database {
 /* The process's one database, in its first state. Opening is slow, so an unchanged one is kept. */
 struct database *database_take(void);
 
-/* Makes `database` a closed one on a copy of `disk`. It must not move until database_end. */
+/* Makes `database` a closed one on a copy of `disk`, or an empty one. It must not move. */
 void database_begin(struct database *database, const struct simulated_disk *disk);
+void database_begin_empty(struct database *database, uint64_t seed);
 void database_end(struct database *database);
 
 /* A refusal leaves its message in the simulation, and the database closed. */
 bool database_open(struct database *database);
 void database_close(struct database *database);
+
+/* Opens it, but leaves its first jobs undone. */
+bool database_start(struct database *database);
 
 /* Whether anything was written, or the schema changed, since database_take. */
 bool database_has_changed(const struct database *database);
@@ -48,6 +52,10 @@ void database_restart(struct database *database);
 
 /* A QUERY at ONE, in v4. */
 struct request database_query(struct bytes text);
+
+/* For whoever calls cql_run. The answer goes to `reply`, which is emptied, or to `error`. */
+struct cql_call database_call(struct database *database, const struct request *request,
+                              struct warnings *warnings);
 
 /*
  * Runs a request to its end, and returns whether it succeeded. The response lasts until the next

@@ -4,6 +4,7 @@
 #include "tests/support/faults.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 
 static int64_t wall_microseconds(struct clock *clock) {
@@ -110,6 +111,22 @@ void simulation_cut_power(struct simulation *simulation) {
 
 void simulation_kill(struct simulation *simulation) {
     switch_disk(simulation, simulated_disk_copy(simulation->disk));
+}
+
+void simulation_cue_crash(struct simulation *simulation, unsigned most_changes) {
+    simulation->disk->changes_until_cut = 1 + seeded_below(&simulation->random, most_changes);
+    simulation->disk->is_cut_a_kill = seeded_one_in(&simulation->random, 3);
+}
+
+void simulation_cue_fault(struct simulation *simulation) {
+    struct seeded *random = &simulation->random;
+    unsigned failing_count = seeded_one_in(random, 4) ? 1 + seeded_below(random, 10) : 1;
+    if (seeded_one_in(random, 3)) {
+        faults.allocation = (struct fault_cue){seeded_below(random, 200), failing_count};
+    } else {
+        faults.disk = (struct fault_cue){seeded_below(random, 30), failing_count};
+        faults.disk_errno = seeded_one_in(random, 2) ? EIO : ENOSPC;
+    }
 }
 
 bool simulation_step(struct simulation *simulation) {

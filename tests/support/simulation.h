@@ -55,6 +55,12 @@ void simulation_cut_power(struct simulation *simulation);
 /* The same, but the disk keeps all that was written, as after kill -9. */
 void simulation_kill(struct simulation *simulation);
 
+/* Sets a power cut or a kill, at one of the disk's next changes. */
+void simulation_cue_crash(struct simulation *simulation, unsigned most_changes);
+
+/* Makes one of the next disk calls or allocations fail, or a few in a row. */
+void simulation_cue_fault(struct simulation *simulation);
+
 /* Runs or finishes one job. False if there is none. */
 bool simulation_step(struct simulation *simulation);
 void simulation_settle(struct simulation *simulation);

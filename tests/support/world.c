@@ -5,7 +5,6 @@
 #include "tests/support/random_rows.h"
 
 #include <assert.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -253,11 +252,6 @@ static void check_recovery(struct world *world) {
     check_all_tables(world);
 }
 
-static void cue_crash(struct world *world, unsigned most_changes) {
-    world->simulation.disk->changes_until_cut = 1 + below(world, most_changes);
-    world->simulation.disk->is_cut_a_kill = one_in(world, 3);
-}
-
 static void crash(struct world *world) {
     struct simulated_disk *disk = world->simulation.disk;
     if (has_power(world)) {
@@ -290,7 +284,7 @@ static void open_engine(struct world *world) {
         world->simulation.disk->capacity_bytes = 0;
         world->simulation.disk->changes_until_cut = 0;
         if (one_in(world, 3)) {
-            cue_crash(world, 8);
+            simulation_cue_crash(&world->simulation, 8);
         }
     } while (!try_to_open(world));
 
@@ -340,29 +334,19 @@ static void pass_time(struct world *world) {
     }
 }
 
-static void cue_fault(struct world *world) {
-    unsigned failing_count = one_in(world, 4) ? 1 + below(world, 10) : 1;
-    if (one_in(world, 3)) {
-        faults.allocation = (struct fault_cue){below(world, 200), failing_count};
-    } else {
-        faults.disk = (struct fault_cue){below(world, 30), failing_count};
-        faults.disk_errno = one_in(world, 2) ? EIO : ENOSPC;
-    }
-}
-
 static void disturb(struct world *world) {
     struct simulated_disk *disk = world->simulation.disk;
     unsigned choice = below(world, 16);
     if (choice < 4) {
         restart(world);
     } else if (choice < 12 && disk->changes_until_cut == 0) {
-        cue_crash(world, 20);
+        simulation_cue_crash(&world->simulation, 20);
     } else if (choice == 12 && world->schema_change.is_done) {
         drop_or_truncate(world);
     } else if (choice == 13) {
         disk->capacity_bytes = simulated_disk_bytes(disk, "") + below(world, 8000);
     } else if (choice > 13 && world->plan.cues_faults) {
-        cue_fault(world);
+        simulation_cue_fault(&world->simulation);
     }
 }
 
