@@ -23,6 +23,7 @@ enum {
 
 struct client {
     int descriptor;
+    int handshake_seconds;
     struct tls *tls; /* Or NULL. */
     char name[NI_MAXHOST + NI_MAXSERV];
     struct buffer output;
@@ -32,14 +33,14 @@ struct client {
 };
 
 /* Returns the descriptor, or a negated errno. */
-static int connect_to(const struct addrinfo *address) {
+static int connect_to(const struct addrinfo *address, int timeout_seconds) {
     int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (descriptor < 0) {
         return -errno;
     }
 
     /* The send timeout bounds connect, which is the only call here that blocks. */
-    struct timeval timeout = {.tv_sec = HANDSHAKE_SECONDS};
+    struct timeval timeout = {.tv_sec = timeout_seconds};
     int enable = 1;
     if (setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) != 0 ||
         setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &enable, sizeof(enable)) != 0 ||
@@ -67,7 +68,7 @@ static enum status open_socket(struct client *client, struct endpoint endpoint,
 
     for (struct addrinfo *address = addresses; address != NULL && client->descriptor < 0;
          address = address->ai_next) {
-        client->descriptor = connect_to(address);
+        client->descriptor = connect_to(address, client->handshake_seconds);
     }
     freeaddrinfo(addresses);
 
@@ -113,7 +114,7 @@ static enum status start_tls(struct client *client, struct endpoint endpoint, st
     enum status status = STATUS_OK;
     for (long result = 0; status == STATUS_OK && (result = tls_shake_hands(client->tls)) != 1;) {
         status = result == -EAGAIN ? await_socket(client, tls_waits_to_send(client->tls),
-                                                  HANDSHAKE_SECONDS * 1000, error)
+                                                  client->handshake_seconds * 1000, error)
                                    : check_result(client, result, "shaking hands with", error);
     }
     return status == STATUS_OK ? status : error_wrap(error, status, "starting TLS");
@@ -163,7 +164,7 @@ static enum status shake_hands(struct client *client, struct endpoint endpoint,
                                struct error *error) {
     struct response response;
     handshake_append_startup(&client->output, PROTOCOL_V4, 0);
-    enum status status = await_reply(client, HANDSHAKE_SECONDS * 1000, &response, error);
+    enum status status = await_reply(client, client->handshake_seconds * 1000, &response, error);
     if (status == STATUS_IO_ERROR) {
         return error_wrap(error, status, "greeting a server that may want %s",
                           client->tls == NULL ? "TLS" : "a client certificate");
@@ -179,6 +180,8 @@ enum status client_connect(struct endpoint endpoint, struct client **client_out,
         return error_no_memory(error);
     }
     client->descriptor = -1;
+    client->handshake_seconds =
+        endpoint.patience_seconds > 0 ? endpoint.patience_seconds : HANDSHAKE_SECONDS;
 
     enum status status = open_socket(client, endpoint, error);
     if (status == STATUS_OK && endpoint.tls != NULL) {

@@ -28,6 +28,8 @@ struct endpoint {
 
     struct tls_context *tls; /* NULL for plain TCP. */
     const char *tls_name;    /* What the server's certificate must name. NULL for `host`. */
+
+    int patience_seconds; /* For each step of connecting. 0 for the usual 10. */
 };
 
 #define ENDPOINT_DEFAULT ((struct endpoint){.host = "127.0.0.1", .port = 9042})

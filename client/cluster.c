@@ -56,6 +56,10 @@ struct cluster {
     enum status status; /* Of the first request that failed for good. */
     struct error failure;
 
+    cluster_watcher *gives_up;
+    void *watcher_context;
+    struct error trouble; /* Of the last request that was paused. */
+
     struct buffer scratch;
     struct response answer; /* Of cluster_call. Points into `answer_storage`. */
     struct buffer answer_storage;
@@ -99,6 +103,7 @@ static void retry_later(struct cluster *cluster, struct slot *slot, bool may_hav
     slot->due_milliseconds = node_now_milliseconds() + pause + arc4random_uniform(pause / 4);
     slot->state = SLOT_PAUSED;
     cluster->paused_count++;
+    cluster->trouble = reason;
 }
 
 static void send_to(struct cluster *cluster, struct slot *slot, struct node *node) {
@@ -275,6 +280,26 @@ static int64_t resume_paused(struct cluster *cluster) {
     return wait_milliseconds;
 }
 
+static void consult_watcher(struct cluster *cluster) {
+    const struct error *trouble = cluster->paused_count > 0 ? &cluster->trouble : NULL;
+    if (cluster->gives_up == NULL || cluster->free_count == SLOT_COUNT ||
+        !cluster->gives_up(cluster->watcher_context, trouble)) {
+        return;
+    }
+
+    /* With a status set, paused requests are released, and failing over pauses the others. */
+    if (cluster->status == STATUS_OK) {
+        cluster->status = STATUS_TIMEOUT;
+        error_format(&cluster->failure, "gave up: %s",
+                     trouble != NULL ? trouble->message : "the database is silent");
+    }
+    for (size_t i = 0; i < cluster->ring.node_count; i++) {
+        if (cluster->ring.nodes[i]->open_requests > 0) {
+            fail_over(cluster, cluster->ring.nodes[i], &cluster->failure);
+        }
+    }
+}
+
 /* Sends what is queued and handles what has arrived. */
 static void exchange(struct cluster *cluster, bool may_wait) {
     int64_t wait_milliseconds = resume_paused(cluster);
@@ -306,6 +331,7 @@ static void exchange(struct cluster *cluster, bool may_wait) {
     for (size_t i = 0; i < count; i++) {
         serve_node(cluster, nodes[i], wanted[i].revents, waited_milliseconds);
     }
+    consult_watcher(cluster);
 }
 
 enum status cluster_drain(struct cluster *cluster, struct error *error) {
@@ -447,6 +473,18 @@ enum status cluster_call(struct cluster *cluster, struct cluster_request request
     return status;
 }
 
+enum status cluster_read_pages(struct cluster *cluster, struct cluster_request request,
+                               cluster_page_visitor *visit, void *context, struct error *error) {
+    struct response rows = {.has_more_pages = true};
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && rows.has_more_pages) {
+        request.paging_state = rows.paging_state;
+        status = cluster_call(cluster, request, &rows, error);
+        status = status == STATUS_OK ? visit(context, &rows, error) : status;
+    }
+    return status == STATUS_CANCELLED ? STATUS_OK : status;
+}
+
 enum status cluster_prepare(struct cluster *cluster, const char *text,
                             struct client_statement **statement_out, struct error *error) {
     struct client_statement *statement = calloc(1, sizeof(*statement));
@@ -514,6 +552,15 @@ void cluster_close(struct cluster *cluster) {
     buffer_free(&cluster->scratch);
     buffer_free(&cluster->answer_storage);
     free(cluster);
+}
+
+void cluster_retry_forever(struct cluster *cluster) {
+    cluster->options.retry_count = INT64_MAX;
+}
+
+void cluster_watch(struct cluster *cluster, cluster_watcher *gives_up, void *context) {
+    cluster->gives_up = gives_up;
+    cluster->watcher_context = context;
 }
 
 const char *cluster_data_center(const struct cluster *cluster) {

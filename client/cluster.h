@@ -50,6 +50,18 @@ enum status cluster_open(const struct cluster_options *options, struct cluster *
 /* Accepts NULL. Open requests are dropped. */
 void cluster_close(struct cluster *cluster);
 
+/*
+ * Is asked several times a second while the cluster waits, and true fails all open requests.
+ * `trouble` tells why one of them is being repeated, or is NULL. It must not use the cluster.
+ */
+typedef bool cluster_watcher(void *context, const struct error *trouble);
+
+/* From now on only a refusal or a watcher ends a request that fails. */
+void cluster_retry_forever(struct cluster *cluster);
+
+/* NULL ends the watch. */
+void cluster_watch(struct cluster *cluster, cluster_watcher *gives_up, void *context);
+
 /* The data center of the first node that answered, and its number of nodes. */
 const char *cluster_data_center(const struct cluster *cluster);
 size_t cluster_node_count(const struct cluster *cluster);
@@ -69,6 +81,13 @@ enum status cluster_drain(struct cluster *cluster, struct error *error);
 /* Submits, and drains. The response is valid until the next cluster_call. */
 enum status cluster_call(struct cluster *cluster, struct cluster_request request,
                          struct response *response, struct error *error);
+
+/* Gets a page of rows. It may submit and drain, but not call. STATUS_CANCELLED means "enough". */
+typedef enum status cluster_page_visitor(void *context, struct response *rows, struct error *error);
+
+/* Calls, and again for each further page of the request's `page_size`. */
+enum status cluster_read_pages(struct cluster *cluster, struct cluster_request request,
+                               cluster_page_visitor *visit, void *context, struct error *error);
 
 /* Drains too. *statement_out lives as long as the cluster. */
 enum status cluster_prepare(struct cluster *cluster, const char *text,
