@@ -68,3 +68,10 @@ struct grouped_number grouped(uint64_t number) {
     }
     return result;
 }
+
+struct counted_noun counted(uint64_t number, const char *noun) {
+    struct counted_noun result;
+    snprintf(result.text, sizeof(result.text), "%s %s%s", grouped(number).text, noun,
+             number == 1 ? "" : "s");
+    return result;
+}

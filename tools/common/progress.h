@@ -30,4 +30,11 @@ struct grouped_number {
 /* "4,213", whatever the locale. Use it in place: `grouped(count).text`. */
 struct grouped_number grouped(uint64_t number);
 
+struct counted_noun {
+    char text[64];
+};
+
+/* "1 station" or "4,213 stations". */
+struct counted_noun counted(uint64_t number, const char *noun);
+
 #endif

@@ -2,9 +2,11 @@
 
 #include "types/value.h"
 
+#include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -35,6 +37,36 @@ bool text_is_name(struct bytes text, const char *name) {
            strncasecmp((const char *)text.data, name, text.length) == 0;
 }
 
+bool text_contains_in_any_case(struct bytes text, struct bytes part) {
+    for (; text.length >= part.length; text = text_after(text, 1)) {
+        if (part.length == 0 ||
+            strncasecmp((const char *)text.data, (const char *)part.data, part.length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Levenshtein's, with one row of the table. */
+size_t text_distance(struct bytes left, struct bytes right) {
+    size_t width = MIN(right.length, UINT8_MAX);
+    size_t row[UINT8_MAX + 1] = {0};
+    for (size_t column = 0; column <= width; column++) {
+        row[column] = column;
+    }
+
+    for (size_t i = 0; i < MIN(left.length, UINT8_MAX); i++) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column <= width; column++) {
+            size_t changed = diagonal + (tolower(left.data[i]) != tolower(right.data[column - 1]));
+            size_t moved = MIN(row[column], row[column - 1]) + 1;
+            diagonal = row[column];
+            row[column] = MIN(changed, moved);
+        }
+    }
+    return row[width];
+}
+
 /* Moves one character from the text to `target`, and returns its length there. */
 static size_t take_printable(struct bytes *text, char *target) {
     ucs4_t character = 0;
@@ -49,7 +81,19 @@ static size_t take_printable(struct bytes *text, char *target) {
     return (size_t)u8_uctomb((uint8_t *)target, character, LONGEST_ESCAPE_BYTES);
 }
 
+size_t text_plain_length(struct bytes text) {
+    size_t length = 0;
+    while (length < text.length && text.data[length] >= ' ' && text.data[length] <= '~') {
+        length++;
+    }
+    return length;
+}
+
 void text_append_printable(struct buffer *out, struct bytes text) {
+    size_t plain_length = text_plain_length(text);
+    buffer_append(out, text.data, plain_length);
+    text = text_after(text, plain_length);
+
     while (text.length > 0) {
         char piece[LONGEST_ESCAPE_BYTES];
         size_t length = take_printable(&text, piece);

@@ -50,6 +50,104 @@ json_t *json_walk_take(struct bytes *rest, struct bytes *text_out, struct error 
     return value;
 }
 
+static enum status visit_member(struct bytes *rest, json_member_visitor *visit, void *context,
+                                struct error *error) {
+    *rest = text_skip_spaces(*rest);
+    struct bytes text = {rest->data, plain_string_length(*rest)};
+    json_t *parsed = NULL;
+    struct bytes key;
+    if (text.length > 0) {
+        key = (struct bytes){text.data + 1, text.length - 2};
+        *rest = text_after(*rest, text.length);
+    } else {
+        parsed = json_walk_take(rest, &text, error);
+        if (parsed == NULL) {
+            return STATUS_INVALID;
+        }
+        key = json_string_bytes(parsed);
+    }
+
+    enum status status = STATUS_OK;
+    if (text.data[0] != '"') {
+        status = json_walk_refuse(text, "a key", error);
+    } else if (!json_walk_skip(rest, ':')) {
+        status = json_walk_refuse(*rest, "':'", error);
+    } else {
+        status = visit(context, key, rest, error);
+    }
+    json_decref(parsed);
+    return status;
+}
+
+enum status json_walk_object(struct bytes *rest, json_member_visitor *visit, void *context,
+                             struct error *error) {
+    if (!json_walk_skip(rest, '{')) {
+        return error_set(error, STATUS_INVALID, "not a JSON object: '%s'",
+                         text_excerpt(*rest).text);
+    }
+    if (json_walk_skip(rest, '}')) {
+        return STATUS_OK;
+    }
+
+    do {
+        enum status status = visit_member(rest, visit, context, error);
+        if (status != STATUS_OK) {
+            return status;
+        }
+    } while (json_walk_skip(rest, ','));
+    return json_walk_skip(rest, '}') ? STATUS_OK : json_walk_refuse(*rest, "',' or '}'", error);
+}
+
+/* Gives the place of the closing quote, of a line ending that cuts the string, or of the end. */
+static size_t find_string_end(struct bytes text, size_t position) {
+    for (position++; position < text.length; position++) {
+        uint8_t byte = text.data[position];
+        if (byte == '"' || byte == '\n' || byte == '\r') {
+            return position;
+        }
+        position += byte == '\\';
+    }
+    return text.length;
+}
+
+/* It notices soon that a value was cut, or each cut one would be searched to the end of a file. */
+enum json_extent json_walk_measure(struct bytes text, size_t *length_out) {
+    uint8_t openers[JSON_PARSER_MAX_DEPTH] = {0};
+    size_t depth = 0;
+    uint8_t previous = ':';
+
+    for (size_t position = 0; position < text.length; position++) {
+        uint8_t byte = text.data[position];
+        bool fits = depth > 0;
+        if (text_is_space(byte)) {
+            continue;
+        }
+
+        if (byte == '{' || byte == '[') {
+            bool is_item =
+                fits && openers[depth - 1] == '[' && (previous == '[' || previous == ',');
+            fits = depth < ARRAY_LENGTH(openers) && (previous == ':' || is_item);
+            openers[fits ? depth++ : 0] = byte;
+        } else if (fits && (byte == '}' || byte == ']')) {
+            fits = openers[--depth] == (byte == '}' ? '{' : '[');
+        } else if (fits && byte == '"') {
+            position = find_string_end(text, position);
+            fits = position == text.length || text.data[position] == '"';
+        } else {
+            fits &= byte != 0 && strchr(",:0123456789+-.Etruefalsn", byte) != NULL;
+        }
+
+        if (!fits || depth == 0) {
+            *length_out = position + 1;
+            return fits ? JSON_EXTENT_WHOLE : JSON_EXTENT_BROKEN;
+        }
+        previous = byte;
+    }
+
+    *length_out = text.length;
+    return JSON_EXTENT_OPEN;
+}
+
 enum status json_walk_refuse(struct bytes rest, const char *expected, struct error *error) {
     if (rest.length == 0) {
         return error_set(error, STATUS_INVALID, "broken JSON: it ends where %s should be",

@@ -16,6 +16,26 @@ bool json_walk_skip(struct bytes *rest, char punctuation);
 /* Parses the next value, which the caller owns, or gives NULL and the reason. */
 json_t *json_walk_take(struct bytes *rest, struct bytes *text_out, struct error *error);
 
+/* Gets a member's key, and moves `rest` past its value. */
+typedef enum status json_member_visitor(void *context, struct bytes key, struct bytes *rest,
+                                        struct error *error);
+
+/* Visits the members of the object that starts `rest`, and moves past it. */
+enum status json_walk_object(struct bytes *rest, json_member_visitor *visit, void *context,
+                             struct error *error);
+
+enum json_extent {
+    JSON_EXTENT_WHOLE,
+    JSON_EXTENT_OPEN,   /* The text ends inside it. */
+    JSON_EXTENT_BROKEN, /* It was cut off, and something else follows. */
+};
+
+/*
+ * Finds the end of the array or object that starts the text, without parsing it, so one that is
+ * whole may yet be invalid.
+ */
+enum json_extent json_walk_measure(struct bytes text, size_t *length_out);
+
 /* Describes what stands where `expected` should, and yields STATUS_INVALID. */
 enum status json_walk_refuse(struct bytes rest, const char *expected, struct error *error);
 
