@@ -15,15 +15,25 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } actions[] = {
-    {"import", ocpp_import_main, "read a log of OCPP frames, as JSON Lines or CSV"},
+    {"import", ocpp_import_main, "read logs of OCPP frames, once or as they grow"},
+    {"stations", ocpp_stations_main, "list the stations, those in trouble first"},
+    {"transactions", ocpp_transactions_main, "list a station's charges"},
     {"history", ocpp_history_main, "show a station's commands, newest first"},
     {"lookup", ocpp_lookup_main, "show the commands with one message id"},
     {"serve", ocpp_serve_main, "offer all of that as a web page and an HTTP API"},
+    {"backfill", ocpp_backfill_main, "fill the lists of stations and charges from older commands"},
+    {"demo", ocpp_demo_main, "store a made-up fleet to try it on"},
 };
 
 void ocpp_parse(struct command_line line, struct ocpp_flags *shared, int argc, char **argv) {
+    ocpp_parse_within(line, STORE_OPTIONS_DEFAULT.keyspace, shared, argc, argv);
+}
+
+void ocpp_parse_within(struct command_line line, const char *keyspace, struct ocpp_flags *shared,
+                       int argc, char **argv) {
     *shared =
         (struct ocpp_flags){CLUSTER_FLAGS_DEFAULT, REQUEST_FLAGS_DEFAULT, STORE_OPTIONS_DEFAULT};
+    shared->store.keyspace = keyspace;
     const struct flag common[] = {
         {"keyspace", "NAME", "holds the history's tables", .text = &shared->store.keyspace},
         REMOTE_FLAGS(&shared->cluster.remote, ""),
@@ -32,7 +42,9 @@ void ocpp_parse(struct command_line line, struct ocpp_flags *shared, int argc, c
 
     struct flag flags[MOST_FLAGS];
     assert(line.flag_count + ARRAY_LENGTH(common) <= MOST_FLAGS);
-    memcpy(flags, line.flags, line.flag_count * sizeof(struct flag));
+    for (size_t i = 0; i < line.flag_count; i++) {
+        flags[i] = line.flags[i];
+    }
     memcpy(flags + line.flag_count, common, sizeof(common));
     line.flags = flags;
     line.flag_count += ARRAY_LENGTH(common);
@@ -42,6 +54,15 @@ void ocpp_parse(struct command_line line, struct ocpp_flags *shared, int argc, c
 
     options_parse(&line, argc, argv);
     shared->store.cluster = cluster_flags_open(&line, &shared->cluster, &shared->requests);
+}
+
+struct zone ocpp_open_zone(const struct command_line *line, const char *name) {
+    struct zone zone = {0};
+    struct error error;
+    if (name != NULL && zone_open(name, &zone, &error) != STATUS_OK) {
+        options_refuse(line, "--zone: %s", error.message);
+    }
+    return zone;
 }
 
 int ocpp_finish(const struct command_line *line, struct ocpp_flags *shared, enum status status,
@@ -59,7 +80,7 @@ static void print_usage(FILE *stream) {
           "Commands:\n",
           stream);
     for (size_t i = 0; i < ARRAY_LENGTH(actions); i++) {
-        fprintf(stream, "  %-10s%s\n", actions[i].name, actions[i].summary);
+        fprintf(stream, "  %-14s%s\n", actions[i].name, actions[i].summary);
     }
     fputs("\n'stationdb ocpp COMMAND --help' lists a command's flags.\n", stream);
 }

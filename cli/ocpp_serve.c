@@ -92,7 +92,7 @@ int ocpp_serve_main(int argc, char **argv) {
         .command = "stationdb ocpp serve",
         .description =
             "Offers the OCPP history as a web page and an HTTP API that also takes live\n"
-            "frames. --host and --port name the database.\n",
+            "frames, with /health and /metrics. --host and --port name the database.\n",
         .examples =
             "  stationdb ocpp serve\n"
             "  stationdb ocpp serve --host db1 --host db2 --listen 0.0.0.0 --token-file token\n",
@@ -103,7 +103,7 @@ int ocpp_serve_main(int argc, char **argv) {
     ocpp_parse(line, &shared, argc, argv);
     apply_flags(&line, &given, &options);
     options.store = shared.store;
-    options.store.creates_tables = true;
+    options.store.tables = TABLES_CREATE;
 
     struct error error;
     enum status status = serve(&options, &error);

@@ -6,6 +6,8 @@ The tests of tests/e2e for the history and the copy run here too, with this file
 import json
 import os
 import subprocess
+import time
+import uuid
 from contextlib import ExitStack
 
 import pytest
@@ -13,8 +15,11 @@ import pytest
 from tests.e2e.conftest import binary, stationdb  # noqa: F401
 from tests.e2e.test_copy import *  # noqa: F403
 from tests.e2e.test_history import *  # noqa: F403
+from tests.e2e.test_history_logs import *  # noqa: F403
+from tests.e2e.test_history_questions import *  # noqa: F403
+from tests.e2e.test_history_upgrade import *  # noqa: F403
 from tests.harness.cassandra import Cassandra, Settings
-from tests.harness.history import History, fleet_log, json_lines
+from tests.harness.history import History, fleet_log, json_lines, record
 from tests.harness.protocol import CqlError
 from tests.harness.server import Stationdb, wait_until
 
@@ -79,6 +84,19 @@ def test_a_history_moves_to_the_cluster_with_its_cursors(history, single, statio
     assert list(after.pages("CS-0", "--limit", 30)) == list(before.pages("CS-0", "--limit", 30))
 
 
+def test_expired_lookup_rows_do_not_break_a_lookup(history):
+    """Each has three cells, and Cassandra fails a read that meets 100,000 tombstones."""
+    insert = "INSERT INTO ocpp.command_ids (message_id, station_id, command_id, day_bucket, method,"
+    insert += " created_at) VALUES ('common', 'gone', {}, '2025-03-01', 'A', 0) USING TTL 1;"
+    for _ in range(68):
+        inserts = "".join(insert.format(uuid.uuid1()) for _ in range(500))
+        history.query(f"BEGIN UNLOGGED BATCH {inserts} APPLY BATCH")
+    history.load([record("here", 0, 2, "common", "Heartbeat", {})])
+
+    time.sleep(2.5)
+    assert history.ask("lookup", "common", "--retries", 0)["count"]["value"] == 1
+
+
 def write_counts(node, keyspace, view):
     with node.connect() as connection:
         where = f"WHERE keyspace_name = '{keyspace}'"
@@ -96,7 +114,7 @@ def test_each_write_goes_straight_to_its_replica(history, nodes):
 
     for node in nodes:
         stored = write_counts(node, "lone", "local_write_latency")
-        assert min(stored.values()) > 0
+        assert min(stored[name] for name in ("commands", "command_ids", "stations")) > 0
         assert write_counts(node, "lone", "coordinator_write_latency") == stored
 
 

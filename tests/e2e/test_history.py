@@ -5,7 +5,6 @@ tests/cluster runs them again on three Cassandra nodes.
 
 import base64
 import csv
-import gzip
 import io
 import json
 import random
@@ -15,7 +14,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.harness.history import History, fleet_log, json_lines, moment, record
+from tests.harness.history import History, fleet_log, json_lines, moment, pick, record
 from tests.harness.server import Stationdb, wait_until
 
 DAY = 86400
@@ -41,10 +40,6 @@ def web(history):
 @pytest.fixture
 def station(request):
     return request.node.name.removeprefix("test_")[-60:]
-
-
-def pick(commands, *names):
-    return [tuple(command[name] for name in names) for command in commands]
 
 
 def test_a_call_and_its_result_make_one_row(history, station):
@@ -73,6 +68,11 @@ def test_a_call_and_its_result_make_one_row(history, station):
                 "connector_id": 2,
                 "evse_id": None,
                 "trigger_reason": None,
+                "verdict": "ok",
+                "reason": None,
+                "sender": "station",
+                "transaction_id": None,
+                "result_error": None,
             }
         ],
         "next_cursor": "",
@@ -199,6 +199,7 @@ def test_fields_are_extracted_and_filtered(history, station):
     assert found("--connector", 0) == [0]
     assert found("--connector", 2) == [1, 3]
     assert found("--evse", 3, "--method", "NotifyEvent, Absent,NotifyEvent") == [2]
+    assert found("--except", "NotifyEvent, StatusNotification") == [1, 3, 4]
     assert found("--trigger-reason", "EVDeparted") == [1]
     assert found("--from", moment(-3), "--to", moment(-1)) == [1, 2, 3]
     assert found("--to", "2025-03-01") == [0, 1, 2, 3, 4]
@@ -285,13 +286,10 @@ def test_a_file_in_no_known_format_is_refused_by_cause(history):
     assert "has no history" in history.within("absent").run("history", "x", status=1).stderr
 
 
-def test_a_packed_or_unmarked_utf16_log_is_refused_by_cause(history, station):
+def test_an_unmarked_utf16_log_is_refused_by_cause(history, station):
     text = json_lines([record(station, 0, 2, "1", "Heartbeat", {})])
     table = as_csv([["station", "time", "frame"], [station, moment(0), '[2,"1","Heartbeat",{}]']])
-    for data in (
-        gzip.compress(text.encode(), mtime=0),
-        *(t.encode("utf-16-le") for t in (text, table)),
-    ):
+    for data in (t.encode("utf-16-le") for t in (text, table)):
         assert "not UTF-8 text" in history.run("import", "-", text=data, status=1).stderr
 
     history.run("import", "-", "--encoding", "UTF-16LE", text=data)
@@ -367,6 +365,8 @@ def test_lookup_shows_every_use_of_an_id(history, station):
         return pick(page["commands"], "created_at"), page["count"]["value"]
 
     assert found("--limit", 2) == ([(moment(3),), (moment(2),)], 3)
+    cursor = history.ask("lookup", station, "--limit", 2)["next_cursor"]
+    assert found("--cursor", cursor) == ([(moment(1),)], 1)
     assert found("--station", station + "a") == ([(moment(3),), (moment(1),)], 2)
     assert "no command has that id" in history.run("lookup", "absent", status=1).stderr
 
@@ -398,6 +398,11 @@ def test_live_frames_are_read_back_over_http(history, web, station):
     assert web.ask(f"api/lookup?id={station}") == (200, page)
     assert web.ask("api/stations")[1]["stations"]
 
+    metrics = web.get("metrics")[1]
+    assert "stationdb_ocpp_database_up 1\n" in metrics
+    assert 'posted_records_total{kind="bad"} 0' not in metrics
+    assert 'stationdb_ocpp_stations{health="ok"} 0' not in metrics
+
 
 def encoded(**fields):
     return base64.urlsafe_b64encode(json.dumps(fields).encode()).decode()
@@ -412,6 +417,12 @@ def test_mistakes_in_a_query_are_named(history, web):
     broken += [encoded(b="2025-03-01", t=moment(0), id=text) for text in (uuid[:-2], "0" * 32, 1)]
     mistakes = [({"cursor": cursor}, "is broken") for cursor in broken] + [
         ({"count_cap": 100_001}, "from 0 to 100000"),
+        ({"outcome": "fine"}, "one of ok, sent,"),
+        ({"day": "2025-03-01 10:00"}, "the day is a date"),
+        ({"day": "today", "to": "now"}, "either a day"),
+        ({"from": "1x"}, "such as 1h"),
+        ({"silent": "long"}, "length of time"),
+        ({"sort": "name,heard"}, "one thing"),
         ({"limit": 0}, "from 1 to 1000"),
         ({"connector": "one"}, "whole number"),
         ({"to": "yesterday"}, "ISO 8601"),
@@ -442,7 +453,8 @@ def test_other_sites_and_wrong_tokens_are_refused(history, web, tmp_path):
     token = "0123456789abcdef"
     (tmp_path / "token").write_text(token + "\r\n")
     with history.serve("--token-file", tmp_path / "token") as guarded:
-        assert guarded.ask("api/frames", b"")[0] == 401
+        assert guarded.ask("api/frames", b"")[0] == guarded.ask("metrics")[0] == 401
+        assert guarded.get("health") == (200, "ok\n")
         for shown, status in (token, 200), (token[:-1], 401), (token[:-1] + "0", 401):
             headers = {"Authorization": f"Bearer {shown}"}
             assert guarded.ask("api/stations", headers=headers)[0] == status

@@ -13,12 +13,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
+from tests.harness.cassandra import Cassandra
 from tests.harness.protocol import Result
-from tests.harness.server import PATIENCE_SECONDS, SANITIZER_REPORT, Server, ServerError
+from tests.harness.server import PATIENCE_SECONDS, PROJECT, SANITIZER_REPORT, Server, ServerError
 
 Json = dict[str, Any]
 
 START = datetime(2025, 3, 1, tzinfo=UTC)
+RELEASED = PROJECT / "tests/history/release-0.1"
 
 # Calls in a day's capture of a home charger. Each got a result.
 METHOD_SHARES = {
@@ -38,6 +40,51 @@ def moment(seconds: float) -> str:
 
 def record(station: str, seconds: float, *frame: object) -> Json:
     return {"station": station, "time": moment(seconds), "frame": list(frame)}
+
+
+def ago(seconds: float) -> float:
+    """What `moment` and `record` take for that long before now, in whole seconds."""
+    return int((datetime.now(UTC) - START).total_seconds()) - seconds
+
+
+def command(
+    station: str, seconds: float, method: str, request: Json, *answer: object
+) -> list[Json]:
+    """A call, and 20 ms later its result, or its error if `answer` is a code."""
+    message_id = f"{method[:2]}{seconds}"
+    reply = [4, message_id, *answer, "", {}] if answer and isinstance(answer[0], str) else []
+    return [
+        record(station, seconds, 2, message_id, method, request),
+        record(station, seconds + 0.02, *(reply or [3, message_id, *(answer or [{}])])),
+    ]
+
+
+def status(
+    station: str, seconds: float, connector: int, state: str, code: str = "NoError"
+) -> list[Json]:
+    """An OCPP 1.6 StatusNotification."""
+    request = {"connectorId": connector, "status": state, "errorCode": code}
+    return command(station, seconds, "StatusNotification", request)
+
+
+def charge(
+    station: str, seconds: float, number: int, connector: int = 1, first_wh: int = 1000
+) -> list[Json]:
+    """An OCPP 1.6 charge of ten minutes at 6 kW: a start, four readings and a stop."""
+    start = {"connectorId": connector, "idTag": "CARD", "meterStart": first_wh}
+    accepted = {"transactionId": number, "idTagInfo": {"status": "Accepted"}}
+    log = command(station, seconds, "StartTransaction", start, accepted)
+    for step in 1, 2, 3, 4:
+        power = {"measurand": "Power.Active.Import", "unit": "kW", "value": "6"}
+        values = [{"sampledValue": [{"value": str(first_wh + 200 * step)}, power]}]
+        request = {"connectorId": connector, "transactionId": number, "meterValue": values}
+        log += command(station, seconds + 120 * step, "MeterValues", request)
+    stop = {"transactionId": number, "meterStop": first_wh + 1000, "reason": "EVDisconnected"}
+    return log + command(station, seconds + 600, "StopTransaction", stop)
+
+
+def pick(items: Iterable[Json], *names: str) -> list[tuple[Any, ...]]:
+    return [tuple(item[name] for name in names) for item in items]
 
 
 def json_lines(records: Iterable[Json]) -> str:
@@ -101,9 +148,9 @@ def fleet_log(
 class Web:
     url: str
 
-    def ask(
+    def get(
         self, path: str, body: bytes | None = None, headers: dict[str, str] | None = None
-    ) -> tuple[int, Json]:
+    ) -> tuple[int, str]:
         request = urllib.request.Request(self.url + path, body, headers or {})
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
@@ -111,7 +158,13 @@ class Web:
         except urllib.error.HTTPError as refusal:
             response = refusal
         with response:
-            return response.status, json.load(response)
+            return response.status, response.read().decode()
+
+    def ask(
+        self, path: str, body: bytes | None = None, headers: dict[str, str] | None = None
+    ) -> tuple[int, Json]:
+        code, text = self.get(path, body, headers)
+        return code, json.loads(text)
 
 
 @dataclass(frozen=True)
@@ -143,11 +196,22 @@ class History:
     def load(self, records: Iterable[Json]) -> subprocess.CompletedProcess[str]:
         return self.run("import", "-", text=json_lines(records))
 
+    def ask(self, action: str, *arguments: object) -> Json:
+        answer: Json = json.loads(self.run(action, "--json", *arguments).stdout)
+        return answer
+
     def page(self, station: str, *flags: object) -> Json:
         """Up to 80 days after START, unless the flags say otherwise."""
-        done = self.run("history", station, "--json", "--to", moment(80 * 86400), *flags)
-        page: Json = json.loads(done.stdout)
-        return page
+        return self.ask("history", station, "--to", moment(80 * 86400), *flags)
+
+    def charges(self, station: str, *flags: object) -> list[Json]:
+        """Of the same days."""
+        answer = self.ask("transactions", station, "--to", moment(80 * 86400), *flags)
+        return list(answer["transactions"])
+
+    def station(self, name: str) -> Json:
+        stations: list[Json] = self.ask("stations", "--name", name)["stations"]
+        return next(station for station in stations if station["station"] == name)
 
     def pages(self, station: str, *flags: object) -> Iterator[Json]:
         page = self.page(station, *flags)
@@ -164,6 +228,15 @@ class History:
         with self.server.connect() as connection:
             text = statement.replace("$KS", self.keyspace)
             return connection.run(text, values, consistency=self.consistency)
+
+    def restore_release(self) -> None:
+        """Makes the keyspace, with the tables and rows that release 0.1 stored."""
+        replication = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
+        self.query(f"CREATE KEYSPACE $KS WITH replication = {replication}")
+        for statement in (RELEASED / "tables.cql").read_text().split(";\n")[:-1]:
+            self.query(statement)
+            if "CREATE" in statement and isinstance(self.server, Cassandra):
+                self.server.await_schema()
 
     @contextmanager
     def serve(self, *flags: object) -> Iterator[Web]:

@@ -1,5 +1,6 @@
 #include "tools/ocpp/command.h"
 
+#include "tools/common/text.h"
 #include "types/value_order.h"
 
 #include <xxhash.h>
@@ -35,6 +36,9 @@ struct command command_of_call(const struct message *call) {
         .evse_id = call->evse_id,
         .trigger_reason = call->trigger_reason,
         .request = call->payload,
+        .log_order = call->order,
+        .direction = call->direction,
+        .is_unconfirmed = call->type == MESSAGE_SEND,
     };
     derive_id(call, command.position.command_id);
     return command;
@@ -65,6 +69,40 @@ struct command_position position_take(struct response *rows) {
         bytes_copy_to(position.command_id, id);
     }
     return position;
+}
+
+static bool starts_with_any(struct bytes method, const char *const *starts) {
+    while (*starts != NULL && !text_starts_with(method, *starts)) {
+        starts++;
+    }
+    return *starts != NULL;
+}
+
+enum sender command_sender(const struct command *command) {
+    /* By how their names start. The stations' list goes first, and "GetCertificate" relies on it.
+     */
+    /* clang-format off */
+    static const char *const of_stations[] = {
+        "Heartbeat", "MeterValues", "TransactionEvent", "Authorize", "StartTransaction",
+        "StopTransaction", "NotifyC", "NotifyD", "NotifyE", "NotifyM", "NotifyP", "NotifyR",
+        "NotifyS", "SignCertificate", "Report", "ClearedChargingLimit", "Get15118",
+        "GetCertificate", "ReservationStatusUpdate", "BatterySwap", "OpenPeriodic",
+        "ClosePeriodic", "PullDynamic", "VatNumber", NULL};
+    static const char *const of_backends[] = {
+        "Get", "Set", "Change", "Clear", "Remote", "Request", "Reset", "Reserve", "Cancel",
+        "Unlock", "Trigger", "ExtendedTrigger", "Update", "SignedUpdate", "Send", "Install",
+        "Delete", "CertificateSigned", "CostUpdated", "CustomerInformation", "PublishFirmware",
+        "Unpublish", "NotifyAllowed", "NotifyWebPayment", NULL};
+    /* clang-format on */
+
+    struct bytes method = command->method;
+    if (starts_with_any(method, of_stations) || text_ends_with(method, "Notification")) {
+        return SENDER_STATION;
+    }
+    if (starts_with_any(method, of_backends) || command->direction == DIRECTION_OUT) {
+        return SENDER_BACKEND;
+    }
+    return command->direction == DIRECTION_IN ? SENDER_STATION : SENDER_UNKNOWN;
 }
 
 struct bytes text_keep(struct arena *arena, struct bytes text, bool *failed) {

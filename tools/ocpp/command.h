@@ -6,7 +6,7 @@
 #include "client/values.h"
 #include "tools/ocpp/message.h"
 
-/* Orders a station's commands, whatever their methods. */
+/* A command's place in its table. Among equal times, `log_order` comes before the id. */
 struct command_position {
     int64_t created_at;
     uint8_t command_id[UUID_BYTES];
@@ -26,6 +26,11 @@ struct command {
     struct bytes response; /* Empty while there is none. */
     int64_t responded_at;
 
+    int64_t log_order; /* Or NO_NUMBER. */
+    enum direction direction;
+    bool is_unconfirmed;       /* It awaits no response. */
+    struct bytes result_error; /* The frame with which the caller refused the result, or empty. */
+
     /* Of a row that was read. */
     bool is_stored;
     int32_t ttl_seconds; /* What remains, or 0 if it never expires. */
@@ -43,6 +48,15 @@ struct command_position position_before(int64_t milliseconds);
 
 /* Reads the columns created_at and command_id. */
 struct command_position position_take(struct response *rows);
+
+enum sender {
+    SENDER_UNKNOWN,
+    SENDER_STATION,
+    SENDER_BACKEND,
+};
+
+/* Most methods are made by one side only. The direction tells for the others. */
+enum sender command_sender(const struct command *command);
 
 /* A copy of the text in the arena. Sets *failed if there is no memory. */
 struct bytes text_keep(struct arena *arena, struct bytes text, bool *failed);

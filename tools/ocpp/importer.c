@@ -1,7 +1,7 @@
 #include "tools/ocpp/importer.h"
 
+#include "base/clock.h"
 #include "tools/common/text.h"
-#include "tools/ocpp/log_reader.h"
 #include "tools/ocpp/pairing.h"
 #include "tools/ocpp/spool.h"
 
@@ -16,23 +16,37 @@ struct importer {
     struct history_store *store;
     struct import_options options;
     struct import_counts counts;
-    struct log_reader *reader;
+    struct summaries summaries;
+    bool has_failed;
 
     struct arena arena;
     struct buffer batch;      /* Pointers to struct pairable, in the arena. */
-    struct buffer open_calls; /* A struct command for each call of the batch without a response. */
+    struct buffer open_calls; /* Pointers to the calls of the batch that have no response. */
 
     struct spool late;    /* Responses whose call was not in their batch. */
     struct spool orphans; /* Those whose call was not in the tables either, so far. */
-    bool is_ending;
+    bool is_settling;
 };
+
+int64_t import_order_of_present(void) {
+    struct clock *clock = clock_system();
+    return clock->wall_microseconds(clock);
+}
+
+static enum status add_command(struct importer *importer, const struct pairable *call,
+                               const struct command *command, struct error *error) {
+    enum status status = store_add(importer->store, command, error);
+    return status == STATUS_OK
+               ? summaries_add(&importer->summaries, command, call->charge_event, error)
+               : status;
+}
 
 static enum status add_answered(struct importer *importer, const struct pairable *call,
                                 struct error *error) {
     struct command command = command_of_call(&call->message);
     command.response = call->partner->message.payload;
     command.responded_at = call->partner->message.time;
-    return store_add(importer->store, &command, error);
+    return add_command(importer, call, &command, error);
 }
 
 /*
@@ -40,15 +54,24 @@ static enum status add_answered(struct importer *importer, const struct pairable
  * would expire before a call whose TTL starts anew.
  */
 static enum status add_open_calls(struct importer *importer, struct error *error) {
-    struct command *calls = BUFFER_ITEMS(&importer->open_calls, struct command);
-    size_t count = BUFFER_COUNT(&importer->open_calls, struct command);
-    if (importer->open_calls.failed) {
+    struct pairable **calls = BUFFER_ITEMS(&importer->open_calls, struct pairable *);
+    size_t count = BUFFER_COUNT(&importer->open_calls, struct pairable *);
+    struct command *stored = arena_allocate_zeroed(&importer->arena, count + 1, sizeof(*stored));
+    if (importer->open_calls.failed || stored == NULL) {
         return error_no_memory(error);
     }
+    for (size_t i = 0; i < count; i++) {
+        stored[i] = command_of_call(&calls[i]->message);
+    }
 
-    enum status status = store_fetch(importer->store, calls, count, &importer->arena, error);
+    enum status status = store_fetch(importer->store, stored, count, &importer->arena, error);
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
-        status = store_add(importer->store, &calls[i], error);
+        struct command command = command_of_call(&calls[i]->message);
+        command.response = stored[i].response;
+        command.responded_at = stored[i].responded_at;
+        command.result_error = stored[i].result_error;
+        command.write_time = stored[i].write_time;
+        status = add_command(importer, calls[i], &command, error);
     }
     return status;
 }
@@ -61,13 +84,13 @@ static enum status write_batch(struct importer *importer, struct error *error) {
     enum status status = STATUS_OK;
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         const struct pairable *item = items[i];
-        if (item->message.is_call && item->partner != NULL) {
+        bool is_call = message_is_call(&item->message);
+        if (is_call && item->partner != NULL) {
             status = add_answered(importer, item, error);
         } else if (item->partner != NULL || item->is_repeat) {
-            importer->counts.responses += !item->message.is_call;
-        } else if (item->message.is_call) {
-            struct command call = command_of_call(&item->message);
-            buffer_append(&importer->open_calls, &call, sizeof(call));
+            importer->counts.responses += !is_call;
+        } else if (is_call) {
+            buffer_append(&importer->open_calls, &item, sizeof(struct pairable *));
         } else {
             status = spool_add(&importer->late, &item->message, error);
         }
@@ -82,57 +105,88 @@ static enum status write_batch(struct importer *importer, struct error *error) {
     return status;
 }
 
-static enum status add_message(void *context, const struct message *message, struct error *error) {
-    struct importer *importer = context;
+/* It is read while the request is still parsed, since parsing is most of an import's work. */
+static const struct charge_event *keep_charge_event(struct arena *arena, const struct message *call,
+                                                    bool *failed) {
+    struct charge_event *event = arena_allocate(arena, sizeof(*event));
+    *failed |= event == NULL;
+    if (event != NULL) {
+        struct command command = command_of_call(call);
+        *event = charge_event_read(&command, call->tree);
+        event->id_tag = text_keep(arena, event->id_tag, failed);
+        event->stop_reason = text_keep(arena, event->stop_reason, failed);
+    }
+    return event;
+}
+
+static bool add_to_batch(struct importer *importer, const struct message *message) {
     struct arena *arena = &importer->arena;
     struct pairable *item = arena_allocate(arena, sizeof(*item));
     if (item == NULL) {
-        return error_no_memory(error);
+        return false;
     }
 
     bool failed = false;
     *item = (struct pairable){.message = *message};
+    item->message.order = importer->options.first_order + (int64_t)importer->counts.frames;
     item->message.station = text_keep(arena, message->station, &failed);
     item->message.id = text_keep(arena, message->id, &failed);
     item->message.payload = text_keep(arena, message->payload, &failed);
     item->message.method = text_keep(arena, message->method, &failed);
     item->message.trigger_reason = text_keep(arena, message->trigger_reason, &failed);
-    buffer_append(&importer->batch, &item, sizeof(struct pairable *));
-    if (failed || importer->batch.failed) {
-        return error_no_memory(error);
+    item->message.tree = NULL;
+    if (charge_event_has_method(message->method)) {
+        item->charge_event = keep_charge_event(arena, message, &failed);
     }
 
-    importer->counts.frames++;
-    importer->counts.calls += message->is_call;
-    bool is_full = BUFFER_COUNT(&importer->batch, struct pairable *) >= BATCH_FRAMES ||
-                   arena->total_bytes >= BATCH_BYTES;
-    return is_full ? write_batch(importer, error) : STATUS_OK;
+    buffer_append(&importer->batch, &item, sizeof(struct pairable *));
+    return !failed && !importer->batch.failed;
 }
 
-static void note_bad_line(void *context, uint64_t line, const char *reason) {
-    struct importer *importer = context;
+enum status importer_add(struct importer *importer, const struct message *message,
+                         struct error *error) {
+    enum status status = add_to_batch(importer, message) ? STATUS_OK : error_no_memory(error);
+    importer->counts.frames++;
+    importer->counts.calls += message_is_call(message);
+
+    bool is_full = BUFFER_COUNT(&importer->batch, struct pairable *) >= BATCH_FRAMES ||
+                   importer->arena.total_bytes >= BATCH_BYTES;
+    if (status == STATUS_OK && is_full) {
+        status = write_batch(importer, error);
+    }
+    importer->has_failed |= status != STATUS_OK;
+    return status;
+}
+
+void importer_note_bad_line(struct importer *importer, const char *source, uint64_t line,
+                            const char *reason) {
     importer->counts.bad_lines++;
-    importer->options.on_problem(importer->options.context, line, reason);
+    importer->options.on_problem(importer->options.context, source, line, reason);
 }
 
 static void note_unmatched(struct importer *importer, const struct message *response) {
+    bool is_directed = response->is_direction_firm && response->direction != DIRECTION_NONE &&
+                       response->type != MESSAGE_RESULT_ERROR;
     struct error note;
-    error_format(&note, "left out a response: %s has no open call '%s' in the day before it",
-                 text_excerpt(response->station).text, text_excerpt(response->id).text);
+    error_format(&note, "left out a response: %s has no open call '%s'%s in the day before it",
+                 text_excerpt(response->station).text, text_excerpt(response->id).text,
+                 is_directed ? " from the other side" : "");
     importer->counts.unmatched++;
-    importer->options.on_problem(importer->options.context, response->line, note.message);
+    importer->options.on_problem(importer->options.context, response->source, response->line,
+                                 note.message);
 }
 
 static enum status pair_late(void *context, const struct message *responses, size_t count,
                              struct error *error) {
     struct importer *importer = context;
     bool is_paired[SPOOL_GROUP_RESPONSES];
-    enum status status = pairing_in_store(importer->store, responses, count, is_paired, error);
+    enum status status =
+        pairing_in_store(importer->store, &importer->summaries, responses, count, is_paired, error);
 
     for (size_t i = 0; i < count && status == STATUS_OK; i++) {
         if (is_paired[i]) {
             importer->counts.responses++;
-        } else if (importer->is_ending) {
+        } else if (importer->is_settling) {
             note_unmatched(importer, &responses[i]);
         } else {
             status = spool_add(&importer->orphans, &responses[i], error);
@@ -147,38 +201,42 @@ enum status importer_flush(struct importer *importer, struct error *error) {
     if (status == STATUS_OK) {
         status = cluster_drain(cluster, error);
     }
-    if (status == STATUS_OK && importer->is_ending) {
+    if (status == STATUS_OK && importer->is_settling) {
         status = spool_drain(&importer->orphans, pair_late, importer, error);
     }
     if (status == STATUS_OK) {
         status = spool_drain(&importer->late, pair_late, importer, error);
     }
-    return status == STATUS_OK ? cluster_drain(cluster, error) : status;
+    if (status == STATUS_OK) {
+        status = summaries_flush(&importer->summaries, error);
+    }
+    if (status == STATUS_OK) {
+        status = cluster_drain(cluster, error);
+    }
+    importer->has_failed |= status != STATUS_OK;
+    return status;
 }
 
-enum status importer_feed(struct importer *importer, struct bytes text, struct error *error) {
-    return log_reader_feed(importer->reader, text, false, error);
+bool importer_holds_responses(const struct importer *importer) {
+    return !spool_is_empty(&importer->orphans);
 }
 
-enum status importer_finish(struct importer *importer, struct error *error) {
-    importer->is_ending = true;
-    enum status status = log_reader_feed(importer->reader, (struct bytes){0}, true, error);
-    return status == STATUS_OK ? importer_flush(importer, error) : status;
+enum status importer_settle(struct importer *importer, struct error *error) {
+    importer->is_settling = true;
+    enum status status = importer_flush(importer, error);
+    importer->is_settling = false;
+    return status;
+}
+
+bool importer_has_failed(const struct importer *importer) {
+    return importer->has_failed;
 }
 
 struct importer *importer_create(struct history_store *store, struct import_options options) {
     struct importer *importer = calloc(1, sizeof(*importer));
-    if (importer == NULL) {
-        return NULL;
-    }
-
-    struct log_listener listener = {add_message, note_bad_line, importer};
-    importer->store = store;
-    importer->options = options;
-    importer->reader = log_reader_create(options.layout, listener);
-    if (importer->reader == NULL) {
-        free(importer);
-        return NULL;
+    if (importer != NULL) {
+        importer->store = importer->summaries.store = store;
+        importer->options = options;
     }
     return importer;
 }
@@ -188,7 +246,7 @@ void importer_free(struct importer *importer) {
         return;
     }
 
-    log_reader_free(importer->reader);
+    summaries_free(&importer->summaries);
     arena_free(&importer->arena);
     buffer_free(&importer->batch);
     buffer_free(&importer->open_calls);

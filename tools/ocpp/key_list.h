@@ -15,4 +15,8 @@ struct key_list {
 enum status key_list_ask(struct history_store *store, struct cluster_request request,
                          struct key_list *list, struct error *error);
 
+/* The same for keys that may be many. It reads them in pages, and waits for all. */
+enum status key_list_read(struct history_store *store, struct cluster_request request,
+                          struct key_list *list, struct error *error);
+
 #endif

@@ -2,15 +2,11 @@
 
 #include "protocol/notation.h"
 #include "tools/common/text.h"
+#include "tools/ocpp/payload.h"
 #include "tools/records/json_walk.h"
 
-#include <bsd/stdlib.h>
-
 enum {
-    CALL = 2,
-    CALL_RESULT = 3,
-    CALL_ERROR = 4,
-    MOST_ITEMS = 5,
+    MOST_ITEMS = 5
 };
 
 struct frame_items {
@@ -22,8 +18,9 @@ struct frame_items {
 void message_storage_free(struct message_storage *storage) {
     buffer_free(&storage->id);
     buffer_free(&storage->method);
-    buffer_free(&storage->trigger_reason);
     buffer_free(&storage->payload);
+    json_decref(storage->tree);
+    storage->tree = NULL;
 }
 
 enum status message_check_name(struct bytes name, const char *what, struct error *error) {
@@ -68,22 +65,9 @@ static enum status take_items(struct bytes *rest, struct frame_items *items, str
     return STATUS_OK;
 }
 
-/* Some chargers and exports write their numbers as text. */
-static int32_t read_number(const json_t *value) {
-    if (json_is_string(value)) {
-        const char *problem = NULL;
-        long long number = strtonum(json_string_value(value), 0, INT32_MAX, &problem);
-        return problem == NULL ? (int32_t)number : NO_NUMBER;
-    }
-
-    double number = json_number_value(value);
-    bool fits = json_is_number(value) && number >= 0 && number <= INT32_MAX;
-    return fits && number == (int32_t)number ? (int32_t)number : NO_NUMBER;
-}
-
 static void adopt_number(const json_t *value, int32_t *target) {
     if (*target == NO_NUMBER) {
-        *target = read_number(value);
+        *target = payload_id(value);
     }
 }
 
@@ -91,7 +75,7 @@ static void adopt_number(const json_t *value, int32_t *target) {
  * The first of each field wins, and an object's own come before those nested in it. OCPP 2.0.1
  * names an EVSE at many depths, such as eventData[0].component.evse. Jansson bounds the depth.
  */
-static void extract_fields(json_t *value, struct message *message) {
+static void extract_fields(json_t *value, bool only_connector, struct message *message) {
     size_t index = 0;
     const char *key = NULL;
     json_t *inner = NULL;
@@ -106,13 +90,22 @@ static void extract_fields(json_t *value, struct message *message) {
         if (message->trigger_reason.length == 0 && reason.length <= MESSAGE_NAME_BYTES) {
             message->trigger_reason = reason;
         }
+        if (only_connector && message->connector_id != NO_NUMBER) {
+            return;
+        }
         json_object_foreach(value, key, inner) {
-            extract_fields(inner, message);
+            extract_fields(inner, only_connector, message);
         }
     }
     json_array_foreach(value, index, inner) {
-        extract_fields(inner, message);
+        extract_fields(inner, only_connector, message);
     }
+}
+
+/* Then the samples of OCPP 1.6's meter values need no search. An escape could hide a key. */
+static bool may_name_only_connector(struct bytes payload) {
+    return !text_contains(payload, "\"evse") && !text_contains(payload, "\"triggerReason") &&
+           !text_contains(payload, "\\");
 }
 
 /* Some stacks send null or [] for an empty object. */
@@ -126,17 +119,18 @@ static enum status check_shape(const struct frame_items *items, struct error *er
     double type = json_number_value(values[0]);
     const char *expected = NULL;
 
-    if (type == CALL) {
+    if (type == MESSAGE_CALL || type == MESSAGE_SEND) {
         bool fits = items->count == 4 && json_is_string(values[2]) && is_payload(values[3]);
-        expected = fits ? NULL : "a call is [2, \"id\", \"method\", {payload}]";
-    } else if (type == CALL_RESULT) {
+        expected = fits ? NULL : "a call is [2 or 6, \"id\", \"method\", {payload}]";
+    } else if (type == MESSAGE_RESULT) {
         bool fits = items->count == 3 && is_payload(values[2]);
         expected = fits ? NULL : "a result is [3, \"id\", {payload}]";
-    } else if (type == CALL_ERROR) {
+    } else if (type == MESSAGE_ERROR || type == MESSAGE_RESULT_ERROR) {
         bool fits = items->count >= 3 && json_is_string(values[2]);
-        expected = fits ? NULL : "an error is [4, \"id\", \"code\", \"description\", {details}]";
+        expected =
+            fits ? NULL : "an error is [4 or 5, \"id\", \"code\", \"description\", {details}]";
     } else {
-        return error_set(error, STATUS_INVALID, "the frame's type is %s, not 2, 3 or 4",
+        return error_set(error, STATUS_INVALID, "the frame's type is %s, not 2, 3, 4, 5 or 6",
                          text_excerpt(items->texts[0]).text);
     }
 
@@ -157,30 +151,29 @@ static struct bytes keep(struct buffer *storage, struct bytes text) {
 static enum status fill_message(const struct frame_items *items, struct bytes frame,
                                 struct message_storage *storage, struct message *message,
                                 struct error *error) {
-    double type = json_number_value(items->values[0]);
     const json_t *id = items->values[1];
-    message->is_call = type == CALL;
+    message->type = (enum message_type)json_number_value(items->values[0]);
     message->id = keep(&storage->id, json_is_string(id) ? json_string_bytes(id) : items->texts[1]);
     message->method = message->trigger_reason = (struct bytes){0};
     message->connector_id = message->evse_id = NO_NUMBER;
 
+    bool is_error = message->type == MESSAGE_ERROR || message->type == MESSAGE_RESULT_ERROR;
     buffer_clear(&storage->payload);
-    json_append_compact(&storage->payload,
-                        type == CALL_ERROR ? frame : items->texts[items->count - 1]);
+    json_append_compact(&storage->payload, is_error ? frame : items->texts[items->count - 1]);
     message->payload = buffer_bytes(&storage->payload);
 
-    if (message->is_call) {
-        extract_fields(items->values[3], message);
+    json_decref(storage->tree);
+    message->tree = storage->tree = message_is_call(message) ? json_incref(items->values[3]) : NULL;
+    if (message_is_call(message)) {
+        extract_fields(storage->tree, may_name_only_connector(message->payload), message);
         message->method = keep(&storage->method, json_string_bytes(items->values[2]));
-        message->trigger_reason = keep(&storage->trigger_reason, message->trigger_reason);
     }
-    if (storage->id.failed || storage->method.failed || storage->trigger_reason.failed ||
-        storage->payload.failed) {
+    if (storage->id.failed || storage->method.failed || storage->payload.failed) {
         return error_no_memory(error);
     }
 
     enum status status = message_check_name(message->id, "message id", error);
-    return status == STATUS_OK && message->is_call
+    return status == STATUS_OK && message_is_call(message)
                ? message_check_name(message->method, "method", error)
                : status;
 }

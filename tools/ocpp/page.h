@@ -1,10 +1,9 @@
-/* The answers to the two questions: a station's recent commands, and those with one message id. */
+/* A page of commands: of a station, of one of its charges, or with one message id. */
 #ifndef TOOLS_OCPP_PAGE_H
 #define TOOLS_OCPP_PAGE_H
 
 #include "tools/ocpp/cursor.h"
-#include "tools/ocpp/query.h"
-#include "tools/ocpp/store.h"
+#include "tools/ocpp/filter.h"
 
 enum count_kind {
     COUNT_EXACT,
@@ -14,19 +13,31 @@ enum count_kind {
 
 /* Start with zeros. It borrows from the query. */
 struct history_page {
-    struct buffer commands; /* struct command, newest first. */
+    struct buffer commands; /* struct command, newest first, but a charge's oldest first. */
     struct arena arena;
-    struct cursor_text next_cursor; /* Empty once nothing older can match. */
+    struct cursor_text next_cursor; /* Empty once nothing further can match. */
     enum count_kind count_kind;
     int64_t count; /* Of matches from this page on. */
+
+    int64_t rows_read;     /* Before the filter. */
+    uint64_t seen_methods; /* A bit for each of the query's methods that those rows have. */
 };
 
 void page_free(struct history_page *page);
 
-enum status page_read_history(struct history_store *store, const struct history_query *query,
+enum status page_read_history(struct history_store *store, struct history_filter filter,
                               struct history_page *page, struct error *error);
 
-/* Heeds the query's message id, station, limit and count cap. It gives no cursor. */
+/* Gives only the keys of the filter's charge's commands, all of them, whatever the query's times.
+ */
+enum status page_list_charge(struct history_store *store, struct history_filter filter,
+                             struct history_page *page, struct error *error);
+
+/* Gives a page of those commands. */
+enum status page_read_charge(struct history_store *store, struct history_filter filter,
+                             struct history_page *page, struct error *error);
+
+/* Heeds the query's message id, station, cursor, limit and count cap. */
 enum status page_read_lookup(struct history_store *store, const struct history_query *query,
                              struct history_page *page, struct error *error);
 

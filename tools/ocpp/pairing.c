@@ -40,11 +40,12 @@ static int compare_messages(const void *left, const void *right) {
     if (order == 0) {
         order = (first->time > second->time) - (first->time < second->time);
     }
-    return order != 0 ? order : (first->line > second->line) - (first->line < second->line);
+    return order != 0 ? order : (first->order > second->order) - (first->order < second->order);
 }
 
 static bool is_open_call(const struct pairable *item, const struct message *response) {
-    return item->message.is_call && item->partner == NULL && !item->is_repeat &&
+    return item->message.type == MESSAGE_CALL && item->partner == NULL && !item->is_repeat &&
+           !direction_is_same(item->message.direction, response->direction) &&
            compare_ids(&item->message, response) == 0;
 }
 
@@ -84,7 +85,8 @@ static bool has_earlier_twin(struct pairable **messages, size_t position) {
         if (other->time != message->time || compare_ids(other, message) != 0) {
             break;
         }
-        if (bytes_equal(other->method, message->method) &&
+        bool is_crossing = !message_is_call(message) && other->direction != message->direction;
+        if (!is_crossing && bytes_equal(other->method, message->method) &&
             bytes_equal(other->payload, message->payload)) {
             return true;
         }
@@ -102,7 +104,9 @@ void pairing_in_memory(struct pairable **messages, size_t count) {
 
     for (size_t i = 0; i < count; i++) {
         struct pairable *item = messages[i];
-        struct pairable *call = item->message.is_call ? NULL : find_call(messages, count, i);
+        bool is_answer =
+            item->message.type == MESSAGE_RESULT || item->message.type == MESSAGE_ERROR;
+        struct pairable *call = is_answer ? find_call(messages, count, i) : NULL;
 
         /* Where times are coarse, two calls of one instant can get responses that look alike. */
         if (call != NULL && (!item->is_repeat || call->message.time == item->message.time)) {
@@ -112,15 +116,13 @@ void pairing_in_memory(struct pairable **messages, size_t count) {
     }
 }
 
-/* Leaves the latest call that the response can answer, and those that may have overlapped it. */
+/* Leaves the latest calls of the day before the response. */
 static void narrow(struct buffer *keys, int64_t response_time) {
     struct command *calls = BUFFER_ITEMS(keys, struct command);
     size_t kept = 0;
     for (size_t i = 0; i < BUFFER_COUNT(keys, struct command) && kept < MOST_CANDIDATES; i++) {
-        int64_t created_at = calls[i].position.created_at;
-        bool is_latest = kept == 0 || created_at == calls[0].position.created_at;
-        int64_t oldest = response_time - (is_latest ? DAY_MILLISECONDS : OVERLAP_MILLISECONDS);
-        if (created_at <= response_time && created_at >= oldest) {
+        int64_t age = response_time - calls[i].position.created_at;
+        if (age >= 0 && age <= DAY_MILLISECONDS) {
             calls[kept++] = calls[i];
         }
     }
@@ -179,24 +181,80 @@ static enum status read_candidates(struct history_store *store, struct wave *wav
                        BUFFER_COUNT(calls, struct command), &wave->arena, error);
 }
 
-/* The call that has this very response, or else the latest without one, or NULL. */
-static struct command *choose(struct command *calls, size_t count, const struct message *response) {
-    assert(calls != NULL);
+/* The refusal of a result goes the way of its call, and all other responses go the other way. */
+static bool is_on_other_side(const struct command *call, const struct message *response) {
+    if (response->type != MESSAGE_RESULT_ERROR) {
+        return !direction_is_same(call->direction, response->direction);
+    }
+    return call->direction == response->direction || call->direction == DIRECTION_NONE ||
+           response->direction == DIRECTION_NONE;
+}
+
+static bool has_very_response(const struct command *call, const struct message *response) {
+    return response->type == MESSAGE_RESULT_ERROR
+               ? bytes_equal(call->result_error, response->payload)
+               : call->responded_at == response->time &&
+                     bytes_equal(call->response, response->payload);
+}
+
+static bool is_open(const struct command *call, const struct message *response) {
+    return response->type == MESSAGE_RESULT_ERROR
+               ? call->result_error.length == 0 && !message_is_error(call->response)
+               : call->response.length == 0;
+}
+
+/*
+ * Of the latest call and those that may have overlapped it: the one that has this very response, or
+ * else the latest without one, or NULL.
+ */
+static struct command *choose_among(struct command *calls, size_t count,
+                                    const struct message *response, bool heeds_direction) {
+    const struct command *latest = NULL;
     struct command *open = NULL;
     for (struct command *call = calls; count > 0; call++, count--) {
-        if (call->responded_at == response->time &&
-            bytes_equal(call->response, response->payload)) {
+        if (!call->is_stored || call->is_unconfirmed ||
+            (heeds_direction && !is_on_other_side(call, response))) {
+            continue;
+        }
+
+        latest = latest != NULL ? latest : call;
+        if (call->position.created_at < latest->position.created_at &&
+            call->position.created_at < response->time - OVERLAP_MILLISECONDS) {
+            break;
+        }
+        if (has_very_response(call, response)) {
             return call;
         }
-        if (open == NULL && call->is_stored && call->response.length == 0) {
-            open = call;
-        }
+        open = open == NULL && is_open(call, response) ? call : open;
     }
     return open;
 }
 
-static enum status pair_wave(struct history_store *store, struct wave *wave, bool *is_paired_out,
-                             struct error *error) {
+/* Some exports give a response the direction of its call. */
+static struct command *choose(struct command *calls, size_t count, const struct message *response) {
+    assert(calls != NULL);
+    struct command *call = choose_among(calls, count, response, true);
+    return call != NULL || response->is_direction_firm
+               ? call
+               : choose_among(calls, count, response, false);
+}
+
+/* A refusal is written even if it is there: its call may have been imported anew since. */
+static enum status attach(struct history_store *store, struct command *call,
+                          const struct message *response, struct error *error) {
+    if (response->type == MESSAGE_RESULT_ERROR) {
+        call->result_error = response->payload;
+    } else if (call->response.length == 0) {
+        call->response = response->payload;
+        call->responded_at = response->time;
+    } else {
+        return STATUS_OK;
+    }
+    return store_rewrite(store, call, error);
+}
+
+static enum status pair_wave(struct history_store *store, struct summaries *summaries,
+                             struct wave *wave, bool *is_paired_out, struct error *error) {
     struct buffer calls = {0};
     enum status status = read_candidates(store, wave, &calls, error);
 
@@ -210,10 +268,9 @@ static enum status pair_wave(struct history_store *store, struct wave *wave, boo
         first += count;
 
         is_paired_out[i] = call != NULL;
-        if (call != NULL && call->response.length == 0) {
-            call->response = response->payload;
-            call->responded_at = response->time;
-            status = store_rewrite(store, call, error);
+        if (call != NULL) {
+            status = attach(store, call, response, error);
+            status = status == STATUS_OK ? summaries_add_stored(summaries, call, error) : status;
         }
     }
 
@@ -237,14 +294,15 @@ static size_t count_unrelated(const struct message *responses, size_t count) {
     return count;
 }
 
-enum status pairing_in_store(struct history_store *store, const struct message *responses,
-                             size_t count, bool *is_paired_out, struct error *error) {
+enum status pairing_in_store(struct history_store *store, struct summaries *summaries,
+                             const struct message *responses, size_t count, bool *is_paired_out,
+                             struct error *error) {
     assert(count <= SPOOL_GROUP_RESPONSES);
     enum status status = STATUS_OK;
     for (size_t done = 0; done < count && status == STATUS_OK;) {
         struct wave wave = {.responses = responses + done};
         wave.count = count_unrelated(wave.responses, count - done);
-        status = pair_wave(store, &wave, is_paired_out + done, error);
+        status = pair_wave(store, summaries, &wave, is_paired_out + done, error);
         done += wave.count;
     }
     return status;

@@ -33,7 +33,11 @@ static enum status write_chunk(struct spool *spool, struct error *error) {
 
 enum status spool_add(struct spool *spool, const struct message *response, struct error *error) {
     struct buffer *chunk = &spool->recent;
+    buffer_append(chunk, &response->source, sizeof(response->source));
     buffer_append_varint(chunk, response->line);
+    buffer_append_u8(chunk, response->type);
+    buffer_append_u8(chunk, response->direction);
+    buffer_append_u8(chunk, response->is_direction_firm);
     buffer_append_varint(chunk, (uint64_t)response->time);
     buffer_append_sized(chunk, response->station);
     buffer_append_sized(chunk, response->id);
@@ -45,7 +49,12 @@ enum status spool_add(struct spool *spool, const struct message *response, struc
 }
 
 static struct message take_response(struct byte_reader *reader) {
-    struct message response = {.line = byte_reader_take_varint(reader)};
+    struct message response = {0};
+    bytes_copy_to((uint8_t *)&response.source, byte_reader_take(reader, sizeof(response.source)));
+    response.line = byte_reader_take_varint(reader);
+    response.type = byte_reader_take_u8(reader);
+    response.direction = byte_reader_take_u8(reader);
+    response.is_direction_firm = byte_reader_take_u8(reader);
     response.time = (int64_t)byte_reader_take_varint(reader);
     response.station = byte_reader_take_sized(reader);
     response.id = byte_reader_take_sized(reader);

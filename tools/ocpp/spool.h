@@ -22,6 +22,10 @@ typedef enum status spool_visitor(void *context, const struct message *responses
 
 void spool_free(struct spool *spool);
 
+static inline bool spool_is_empty(const struct spool *spool) {
+    return spool->recent.length == 0 && spool->file == NULL;
+}
+
 enum status spool_add(struct spool *spool, const struct message *response, struct error *error);
 
 /* Visits each group until one visit fails, and empties the spool. A visit must not add to it. */

@@ -1,24 +1,21 @@
 #include "tools/ocpp/walk.h"
 
 #include "tools/common/moment.h"
+#include "tools/ocpp/methods.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
-    PROBED_DAYS = 32,
     FIRST_FETCH_ROWS = 128,
     MOST_FETCH_ROWS = 2048,
 };
 
-struct method_name {
-    uint8_t text[MESSAGE_NAME_BYTES];
-    size_t length; /* 0 for none. */
-};
-
 /* The rows of one method in the present day. */
 struct run {
-    const struct history_query *query;
+    const struct walk *walk;
     struct method_name method;
+    enum store_statement statement;
     struct command_position last; /* The next fetch goes on below it. */
     int32_t fetch_rows;
     bool has_more;
@@ -29,35 +26,29 @@ struct run {
 
 struct walk {
     struct history_store *store;
-    const struct history_query *query;
+    struct history_filter filter;
+    int64_t newest_time;
 
     int64_t day;
     int64_t first_day;
-
-    /* Most days of a range are empty, so their first methods are asked for together. */
     struct method_name first_methods[PROBED_DAYS];
     int64_t newest_probed_day;
-
     struct buffer runs;
-    struct walk_row row;
+
+    /* The rows of one millisecond, whose order is not the table's. */
+    struct buffer ties;
+    size_t next_tie;
 };
 
-static struct bytes name_bytes(const struct method_name *name) {
-    return (struct bytes){name->text, name->length};
-}
-
-static struct method_name name_of(struct bytes text) {
-    struct method_name name = {.length = text.length};
-    bytes_copy_to(name.text, text);
-    return name;
-}
-
-struct walk *walk_create(struct history_store *store, const struct history_query *query) {
+struct walk *walk_create(struct history_store *store, struct history_filter filter) {
+    const struct history_query *query = filter.query;
     struct walk *walk = calloc(1, sizeof(*walk));
     if (walk != NULL) {
         walk->store = store;
-        walk->query = query;
-        walk->day = moment_day(query->start.created_at) + 1;
+        walk->filter = filter;
+        walk->newest_time =
+            query->has_cursor ? MIN(query->to, query->cursor.created_at) : query->to;
+        walk->day = moment_day(walk->newest_time) + 1;
         walk->first_day = moment_day(query->from);
         walk->newest_probed_day = walk->day + PROBED_DAYS;
     }
@@ -75,27 +66,9 @@ void walk_free(struct walk *walk) {
     if (walk != NULL) {
         drop_runs(walk);
         buffer_free(&walk->runs);
+        buffer_free(&walk->ties);
         free(walk);
     }
-}
-
-/* A name past the limit, which only another writer could store, keeps its length and is refused. */
-static void take_method(void *context, struct response *rows) {
-    struct bytes text = response_take_bytes(rows);
-    *(struct method_name *)context = text.length <= MESSAGE_NAME_BYTES
-                                         ? name_of(text)
-                                         : (struct method_name){.length = text.length};
-}
-
-/* Queues the request that replaces *method with the day's next one. */
-static enum status ask_next_method(struct walk *walk, int64_t day, struct method_name *method,
-                                   struct error *error) {
-    const struct wire_value values[] = {wire_value_of(walk->query->station), VALUE_DAY(day),
-                                        wire_value_of(name_bytes(method))};
-    struct cluster_request request = STORE_REQUEST(walk->store, SELECT_NEXT_METHOD, values);
-    request.on_result = take_method;
-    request.context = method;
-    return cluster_submit(walk->store->cluster, &request, error);
 }
 
 static enum status probe_days(struct walk *walk, struct error *error) {
@@ -104,17 +77,26 @@ static enum status probe_days(struct walk *walk, struct error *error) {
     for (int64_t i = 0; i < PROBED_DAYS && walk->day - i >= walk->first_day && status == STATUS_OK;
          i++) {
         walk->first_methods[i].length = 0;
-        status = ask_next_method(walk, walk->day - i, &walk->first_methods[i], error);
+        status = methods_ask_next(walk->store, walk->filter.query->station, walk->day - i,
+                                  &walk->first_methods[i], error);
     }
     return status == STATUS_OK ? cluster_drain(walk->store->cluster, error) : status;
 }
 
 static void add_run(struct walk *walk, struct method_name method) {
-    struct run run = {.query = walk->query, .method = method, .last = walk->query->start};
+    if (query_leaves_out(walk->filter.query, method_name_bytes(&method))) {
+        return;
+    }
+
+    struct run run = {
+        .walk = walk,
+        .method = method,
+        .statement = history_filter_statement(&walk->filter, method_name_bytes(&method)),
+        .last = position_before(walk->newest_time + 1),
+    };
     buffer_append(&walk->runs, &run, sizeof(run));
 }
 
-/* Hops from each method present to the next, one row a hop. */
 static enum status add_present_runs(struct walk *walk, struct method_name method,
                                     struct error *error) {
     enum status status = STATUS_OK;
@@ -124,29 +106,30 @@ static enum status add_present_runs(struct walk *walk, struct method_name method
                              MESSAGE_NAME_BYTES);
         }
         add_run(walk, method);
-        status = ask_next_method(walk, walk->day, &method, error);
+        status =
+            methods_ask_next(walk->store, walk->filter.query->station, walk->day, &method, error);
         status = status == STATUS_OK ? cluster_drain(walk->store->cluster, error) : status;
     }
     return status;
 }
 
-static bool take_number_matches(struct response *rows, int32_t wanted) {
-    return response_take_integer(rows, NO_NUMBER) == wanted || wanted == NO_NUMBER;
-}
-
 static void take_rows(void *context, struct response *rows) {
     struct run *run = context;
-    const struct history_query *query = run->query;
-    run->has_more = rows->row_count >= (uint32_t)run->fetch_rows;
+    run->has_more = rows->row_count >= (uint32_t)run->fetch_rows || rows->has_more_pages;
 
     for (uint32_t i = 0; i < rows->row_count; i++) {
-        struct walk_row row = {.position = position_take(rows)};
-        bool is_connector = take_number_matches(rows, query->connector_id);
-        bool is_evse = take_number_matches(rows, query->evse_id);
-        bool is_reason = bytes_equal(response_take_bytes(rows), query->trigger_reason) ||
-                         query->trigger_reason.length == 0;
+        struct command command = {.method = method_name_bytes(&run->method),
+                                  .position = position_take(rows)};
+        store_take_labels(run->walk->store, rows, &command);
+        if (run->statement != SELECT_OLDER_KEYS) {
+            command.response = response_take_bytes(rows);
+        }
+        if (run->statement == SELECT_OLDER_PAYLOADS) {
+            command.request = response_take_bytes(rows);
+        }
 
-        row.matches = is_connector && is_evse && is_reason;
+        struct walk_row row = {command.method, command.position, command.log_order,
+                               history_filter_matches(&run->walk->filter, &command)};
         buffer_append(&run->rows, &row, sizeof(row));
         run->last = row.position;
     }
@@ -155,26 +138,28 @@ static void take_rows(void *context, struct response *rows) {
 /* A run that is used up gets twice as many rows, so a rare method wastes little. */
 static enum status ask_rows(struct walk *walk, struct run *run, struct error *error) {
     run->fetch_rows = run->fetch_rows == 0 ? FIRST_FETCH_ROWS : 2 * run->fetch_rows;
-    run->fetch_rows = run->fetch_rows < MOST_FETCH_ROWS ? run->fetch_rows : MOST_FETCH_ROWS;
+    run->fetch_rows = MIN(run->fetch_rows, MOST_FETCH_ROWS);
     run->next_row = 0;
     buffer_clear(&run->rows);
 
     const struct wire_value values[] = {
-        wire_value_of(walk->query->station),
+        wire_value_of(walk->filter.query->station),
         VALUE_DAY(walk->day),
-        wire_value_of(name_bytes(&run->method)),
+        wire_value_of(method_name_bytes(&run->method)),
         VALUE_BIGINT(run->last.created_at),
         VALUE_COMMAND_ID(&run->last),
-        VALUE_BIGINT(walk->query->from),
+        VALUE_BIGINT(walk->filter.query->from),
         VALUE_INT(run->fetch_rows),
     };
-    struct cluster_request request = STORE_REQUEST(walk->store, SELECT_OLDER_KEYS, values);
+    struct cluster_request request = STORE_REQUEST(walk->store, run->statement, values);
+    request.page_size = run->fetch_rows; /* Lets the server end a page of large payloads early. */
     request.on_result = take_rows;
     request.context = run;
     return cluster_submit(walk->store->cluster, &request, error);
 }
 
 static enum status open_day(struct walk *walk, struct error *error) {
+    const struct history_query *query = walk->filter.query;
     enum status status = STATUS_OK;
     if (walk->newest_probed_day - walk->day >= PROBED_DAYS) {
         status = probe_days(walk, error);
@@ -185,10 +170,10 @@ static enum status open_day(struct walk *walk, struct error *error) {
         return status;
     }
 
-    for (size_t i = 0; i < walk->query->method_count; i++) {
-        add_run(walk, name_of(walk->query->methods[i]));
+    for (size_t i = 0; i < query->method_count; i++) {
+        add_run(walk, method_name_of(query->methods[i]));
     }
-    if (walk->query->method_count == 0) {
+    if (query->method_count == 0) {
         status = add_present_runs(walk, first, error);
     }
     if (walk->runs.failed) {
@@ -201,53 +186,109 @@ static enum status open_day(struct walk *walk, struct error *error) {
     return status == STATUS_OK ? cluster_drain(walk->store->cluster, error) : status;
 }
 
-static const struct walk_row *head(const struct run *run) {
-    bool has_row = run->next_row < BUFFER_COUNT(&run->rows, struct walk_row);
-    return has_row ? &BUFFER_ITEMS(&run->rows, struct walk_row)[run->next_row] : NULL;
+/* *row_out is the run's next row, or NULL if it has no more. */
+static enum status peek(struct walk *walk, struct run *run, const struct walk_row **row_out,
+                        struct error *error) {
+    enum status status = STATUS_OK;
+    if (run->next_row == BUFFER_COUNT(&run->rows, struct walk_row) && run->has_more) {
+        status = ask_rows(walk, run, error);
+        status = status == STATUS_OK ? cluster_drain(walk->store->cluster, error) : status;
+    }
+    if (status == STATUS_OK && run->rows.failed) {
+        status = error_no_memory(error);
+    }
+
+    bool has_row = status == STATUS_OK && run->next_row < BUFFER_COUNT(&run->rows, struct walk_row);
+    *row_out = has_row ? &BUFFER_ITEMS(&run->rows, struct walk_row)[run->next_row] : NULL;
+    return status;
 }
 
-/* A day has about ten methods, so a scan beats a heap. *newest_out is NULL if the day is done. */
-static enum status find_newest(struct walk *walk, struct run **newest_out, struct error *error) {
-    const struct walk_row *newest = NULL;
-    *newest_out = NULL;
-    for (size_t i = 0; i < BUFFER_COUNT(&walk->runs, struct run); i++) {
-        struct run *run = &BUFFER_ITEMS(&walk->runs, struct run)[i];
-        if (head(run) == NULL && run->has_more) {
-            enum status status = ask_rows(walk, run, error);
-            status = status == STATUS_OK ? cluster_drain(walk->store->cluster, error) : status;
-            if (status != STATUS_OK) {
-                return status;
-            }
-        }
-        if (run->rows.failed) {
-            return error_no_memory(error);
-        }
+/* A day has about ten methods, so a scan beats a heap. It gathers none if the day is done. */
+static enum status gather_ties(struct walk *walk, struct error *error) {
+    struct run *runs = BUFFER_ITEMS(&walk->runs, struct run);
+    size_t count = BUFFER_COUNT(&walk->runs, struct run);
+    const struct walk_row *row = NULL;
+    int64_t newest = INT64_MIN;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        status = peek(walk, &runs[i], &row, error);
+        newest = row != NULL ? MAX(newest, row->position.created_at) : newest;
+    }
 
-        const struct walk_row *row = head(run);
-        if (row != NULL &&
-            (newest == NULL || position_compare(&row->position, &newest->position) > 0)) {
-            newest = row;
-            *newest_out = run;
+    for (size_t i = 0; i < count && status == STATUS_OK;) {
+        status = peek(walk, &runs[i], &row, error);
+        if (row != NULL && row->position.created_at == newest) {
+            buffer_append(&walk->ties, row, sizeof(*row));
+            runs[i].next_row++;
+        } else {
+            i++;
         }
+    }
+    return status == STATUS_OK && walk->ties.failed ? error_no_memory(error) : status;
+}
+
+static int latest_in_log_first(const void *left, const void *right) {
+    const struct walk_row *first = left;
+    const struct walk_row *second = right;
+    if (first->log_order != second->log_order) {
+        return first->log_order > second->log_order ? -1 : 1;
+    }
+    return position_compare(&second->position, &first->position);
+}
+
+/* Passes over the cursor's row and those before it. If that row is gone, only ids can tell. */
+static void pass_cursor(struct walk *walk, const struct command_position *cursor) {
+    struct walk_row *rows = BUFFER_ITEMS(&walk->ties, struct walk_row);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&walk->ties, struct walk_row); i++) {
+        int order = position_compare(&rows[i].position, cursor);
+        if (order == 0) {
+            walk->next_tie = i + 1;
+            return;
+        }
+        if (order < 0) {
+            rows[kept++] = rows[i];
+        }
+    }
+    walk->ties.length = kept * sizeof(*rows);
+}
+
+/* Leaves `is_over` false if there may be more, even when this step gave no row. */
+static enum status advance(struct walk *walk, bool *is_over, struct error *error) {
+    const struct history_query *query = walk->filter.query;
+    buffer_clear(&walk->ties);
+    walk->next_tie = 0;
+    enum status status = gather_ties(walk, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    struct walk_row *rows = BUFFER_ITEMS(&walk->ties, struct walk_row);
+    size_t count = BUFFER_COUNT(&walk->ties, struct walk_row);
+    if (count == 0) {
+        drop_runs(walk);
+        *is_over = walk->day <= walk->first_day;
+        walk->day -= !*is_over;
+        return *is_over ? STATUS_OK : open_day(walk, error);
+    }
+
+    qsort(rows, count, sizeof(*rows), latest_in_log_first);
+    if (query->has_cursor && rows[0].position.created_at == query->cursor.created_at) {
+        pass_cursor(walk, &query->cursor);
     }
     return STATUS_OK;
 }
 
 enum status walk_next(struct walk *walk, const struct walk_row **row_out, struct error *error) {
-    struct run *run = NULL;
-    enum status status = find_newest(walk, &run, error);
-    while (status == STATUS_OK && run == NULL && walk->day > walk->first_day) {
-        drop_runs(walk);
-        walk->day--;
-        status = open_day(walk, error);
-        status = status == STATUS_OK ? find_newest(walk, &run, error) : status;
+    enum status status = STATUS_OK;
+    bool is_over = false;
+    while (status == STATUS_OK && !is_over &&
+           walk->next_tie == BUFFER_COUNT(&walk->ties, struct walk_row)) {
+        status = advance(walk, &is_over, error);
     }
 
-    *row_out = NULL;
-    if (status == STATUS_OK && run != NULL) {
-        walk->row = BUFFER_ITEMS(&run->rows, struct walk_row)[run->next_row++];
-        walk->row.method = name_bytes(&run->method);
-        *row_out = &walk->row;
-    }
+    *row_out = status != STATUS_OK || is_over
+                   ? NULL
+                   : &BUFFER_ITEMS(&walk->ties, struct walk_row)[walk->next_tie++];
     return status;
 }

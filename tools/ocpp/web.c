@@ -1,135 +1,177 @@
 #include "tools/ocpp/web.h"
 
+#include "base/log.h"
+#include "client/node.h"
 #include "tools/common/text.h"
 #include "tools/ocpp/api.h"
 #include "tools/ocpp/assets.h"
 #include "tools/ocpp/store_pool.h"
+#include "tools/ocpp/watchdog.h"
 #include "tools/ocpp/web_guard.h"
+#include "tools/ocpp/web_metrics.h"
 
-#include <microhttpd.h>
 #include <stdlib.h>
-
-enum {
-    CONNECTION_LIMIT = 128,
-    IDLE_SECONDS = 30,
-    MOST_BODY_BYTES = 8 << 20,
-};
 
 struct web {
     const char *token;
-    struct store_pool *stores;
     struct listening_socket socket;
-    struct MHD_Daemon *daemon;
+    struct store_pool *stores;
+    struct watchdog *watchdog;
+    struct http_server *server;
+    struct web_metrics metrics;
 };
 
 struct route {
     const char *method;
     const char *path;
-    api_call *call;
+    api_call *call; /* NULL for the metrics. */
 };
 
 static const struct route routes[] = {
+    {"GET", "/api/fleet", api_fleet},
+    {"GET", "/api/transactions", api_transactions},
+    {"GET", "/api/transaction", api_transaction},
     {"GET", "/api/history", api_history},
     {"GET", "/api/lookup", api_lookup},
     {"GET", "/api/stations", api_stations},
     {"POST", "/api/frames", api_frames},
+    {"GET", "/metrics", NULL},
 };
 
-/* A request that has passed the checks of its headers. */
-struct exchange {
-    const struct route *route;
-    struct buffer body;
-    bool is_too_large;
-};
-
+static const char no_route[] = "the API is GET /api/fleet, /api/transactions, /api/transaction, "
+                               "/api/history, /api/lookup and /api/stations, and POST /api/frames";
 static const char too_large[] = "the body is larger than 8 MiB; send it in parts";
+static const char database_down[] = "the database does not answer";
 
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code,
-                               const char *content_type, const char *text) {
-    static const char *const headers[][2] = {
-        {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; "
-                                    "connect-src 'self'; img-src data:; frame-ancestors 'none'"},
-        {"X-Content-Type-Options", "nosniff"},
-        {"Cache-Control", "no-store"},
-    };
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
-    if (response == NULL) {
-        return MHD_NO;
+static const struct route *find_route(const char *path) {
+    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++) {
+        if (strcmp(path, routes[i].path) == 0) {
+            return &routes[i];
+        }
     }
+    return NULL;
+}
 
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    for (size_t i = 0; i < ARRAY_LENGTH(headers); i++) {
-        MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    }
-    if (code == MHD_HTTP_UNAUTHORIZED) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    }
-
-    enum MHD_Result result = MHD_queue_response(connection, code, response);
-    MHD_destroy_response(response);
-    return result;
+static void start_reply(struct web_reply *reply, enum web_code code, const char *content_type) {
+    static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
+                                 "connect-src 'self'; img-src data:; frame-ancestors 'none'";
+    /* clang-format off */
+    static const char *const headers[] = {
+        "WWW-Authenticate", "Bearer",
+        "Content-Security-Policy", policy,
+        "X-Content-Type-Options", "nosniff",
+        "Cache-Control", "no-store",
+        NULL};
+    /* clang-format on */
+    reply->code = code;
+    reply->content_type = content_type;
+    reply->headers = code == WEB_UNAUTHORIZED ? headers : headers + 2;
 }
 
 /* Frees the answer. */
-static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned code,
-                                    json_t *answer) {
-    char *text = json_dumps(answer, JSON_COMPACT | JSON_ENSURE_ASCII);
-    enum MHD_Result result =
-        text == NULL ? MHD_NO : respond(connection, code, "application/json", text);
-    free(text);
-    json_decref(answer);
-    return result;
+static void reply_with_json(struct web_reply *reply, enum web_code code,
+                            struct history_answer *answer) {
+    history_answer_dump(answer);
+    start_reply(reply, code, "application/json");
+    reply->body = answer->text;
+    answer->text = (struct buffer){0};
+    history_answer_free(answer);
 }
 
-static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned code,
-                              const char *reason) {
-    return respond_json(connection, code, api_error(reason));
+static void refuse(struct web *web, struct web_reply *reply, enum web_code code,
+                   const char *reason) {
+    struct history_answer answer = {0};
+    reply_with_json(reply, api_fail(code, reason, &answer), &answer);
+    web_metrics_count_request(&web->metrics, code, 0);
 }
 
-static const char *header(struct MHD_Connection *connection, const char *name) {
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
-/* Runs before any of the body is read. The page's own files hold no data and need no token. */
-static enum MHD_Result begin(struct web *web, struct MHD_Connection *connection, const char *method,
-                             const char *path, void **exchange_out) {
-    method = strcmp(method, "HEAD") == 0 ? "GET" : method;
+/* The page's own files and the health check tell nothing of the history, and need no token. */
+static bool reply_in_public(struct web *web, const char *path, struct web_reply *reply) {
     const struct asset *asset = asset_find(path);
-    if (asset != NULL && strcmp(method, "GET") == 0) {
-        return respond(connection, MHD_HTTP_OK, asset->content_type, asset->text);
+    struct error ignored;
+    if (asset != NULL) {
+        start_reply(reply, WEB_OK, asset->content_type);
+        buffer_append_bytes(&reply->body, bytes_of_text(asset->text));
+    } else if (strcmp(path, "/health") == 0) {
+        bool is_down = watchdog_is_down(web->watchdog, &ignored);
+        start_reply(reply, is_down ? WEB_UNAVAILABLE : WEB_OK, "text/plain; charset=utf-8");
+        buffer_append_format(&reply->body, "%s\n", is_down ? database_down : "ok");
+    }
+    return reply->code != 0;
+}
+
+static void on_headers(void *context, const struct web_request *request, struct web_reply *reply) {
+    struct web *web = context;
+    if (strcmp(request->method, "GET") == 0 && reply_in_public(web, request->path, reply)) {
+        return;
     }
 
     const char *reason = NULL;
-    struct guarded_headers headers = {header(connection, "Authorization"),
-                                      header(connection, "Host"), header(connection, "Origin")};
-    unsigned refusal = web_guard_check(web->token, headers, &reason);
-    if (refusal != 0) {
-        return refuse(connection, refusal, reason);
+    struct guarded_headers headers = {web_request_header(request, "Authorization"),
+                                      web_request_header(request, "Host"),
+                                      web_request_header(request, "Origin")};
+    enum web_code code = web_guard_check(web->token, headers, &reason);
+    const struct route *route = find_route(request->path);
+    if (code != WEB_OK) {
+        refuse(web, reply, code, reason);
+    } else if (route == NULL || strcmp(request->method, route->method) != 0) {
+        refuse(web, reply, route == NULL ? WEB_NOT_FOUND : WEB_METHOD_NOT_ALLOWED, no_route);
+    } else if (request->is_too_large) {
+        refuse(web, reply, WEB_TOO_LARGE, too_large);
+    }
+}
+
+static bool is_database_down(void *context, const struct error *trouble) {
+    (void)trouble;
+    struct error ignored;
+    return watchdog_is_down(context, &ignored);
+}
+
+/* A reader would rather know at once, and gets NULL. A writer waits as long as the flags say. */
+static struct history_store *take_store(struct web *web, bool is_reader) {
+    if (is_reader && is_database_down(web->watchdog, NULL)) {
+        return NULL;
     }
 
-    const struct route *route = NULL;
-    for (size_t i = 0; i < ARRAY_LENGTH(routes); i++) {
-        route = strcmp(path, routes[i].path) == 0 ? &routes[i] : route;
-    }
-    if (route == NULL || strcmp(method, route->method) != 0) {
-        return refuse(connection, route == NULL ? MHD_HTTP_NOT_FOUND : MHD_HTTP_METHOD_NOT_ALLOWED,
-                      "the API is GET /api/history, /api/lookup and /api/stations, and POST "
-                      "/api/frames");
+    struct history_store *store = store_pool_take(web->stores);
+    cluster_watch(store->cluster, is_reader ? is_database_down : NULL, web->watchdog);
+    return store;
+}
+
+static void reply_with_metrics(struct web *web, struct web_reply *reply) {
+    struct fleet fleet = {0};
+    struct error ignored;
+    struct history_store *store = take_store(web, true);
+    bool is_up =
+        store != NULL && fleet_read(store, (struct bytes){0}, &fleet, &ignored) == STATUS_OK;
+    if (store != NULL) {
+        store_pool_give_back(web->stores, store);
     }
 
-    const char *length = header(connection, "Content-Length");
-    if (length != NULL && strtoull(length, NULL, 10) > MOST_BODY_BYTES) {
-        return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, too_large);
+    start_reply(reply, WEB_OK, "text/plain; version=0.0.4; charset=utf-8");
+    web_metrics_append(&web->metrics, is_up ? &fleet : NULL, &reply->body);
+    fleet_free(&fleet);
+}
+
+static void reply_from_api(struct web *web, const struct route *route,
+                           const struct api_request *request, struct web_reply *reply) {
+    int64_t started = node_now_milliseconds();
+    struct api_result result = {.answer.wants_json = true};
+    struct history_store *store = take_store(web, strcmp(route->method, "GET") == 0);
+    enum web_code code = store != NULL ? route->call(store, request, &result)
+                                       : api_fail(WEB_UNAVAILABLE, database_down, &result.answer);
+    if (store != NULL) {
+        store_pool_give_back(web->stores, store);
     }
 
-    struct exchange *exchange = calloc(1, sizeof(*exchange));
-    if (exchange == NULL) {
-        return MHD_NO;
+    struct error cause;
+    if (code == WEB_UNAVAILABLE && watchdog_is_down(web->watchdog, &cause)) {
+        error_prefix(&cause, "%s", database_down);
+        api_fail(code, cause.message, &result.answer);
     }
-    exchange->route = route;
-    *exchange_out = exchange;
-    return MHD_YES;
+    reply_with_json(reply, code, &result.answer);
+    web_metrics_count_request(&web->metrics, code, node_now_milliseconds() - started);
+    web_metrics_count_import(&web->metrics, result.imported);
 }
 
 struct parameters {
@@ -138,78 +180,39 @@ struct parameters {
     struct error problem;
 };
 
-static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, const char *name,
-                                      const char *value) {
-    (void)kind;
+static void take_parameter(void *context, const char *name, const char *value) {
     struct parameters *parameters = context;
     if (name[0] != '\0' && !api_set_parameter(&parameters->request, name, value)) {
         parameters->is_refused = true;
         error_format(&parameters->problem, "there is no parameter '%s'",
                      text_excerpt(bytes_of_text(name)).text);
     }
-    return MHD_YES;
 }
 
-static enum MHD_Result complete(struct web *web, struct MHD_Connection *connection,
-                                const struct exchange *exchange) {
-    if (exchange->is_too_large || exchange->body.failed) {
-        return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, too_large);
-    }
+static void on_request(void *context, const struct web_request *request, struct web_reply *reply) {
+    struct web *web = context;
+    const struct route *route = find_route(request->path);
+    struct parameters parameters = {.request.body = request->body};
+    web_request_visit_parameters(request, take_parameter, &parameters);
 
-    struct parameters parameters = {.request.body = buffer_bytes(&exchange->body)};
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parameters);
-    if (parameters.is_refused) {
-        return refuse(connection, MHD_HTTP_BAD_REQUEST, parameters.problem.message);
-    }
-
-    json_t *answer = NULL;
-    struct history_store *store = store_pool_take(web->stores);
-    unsigned code = exchange->route->call(store, &parameters.request, &answer);
-    store_pool_give_back(web->stores, store);
-    return respond_json(connection, code, answer);
-}
-
-/* The library calls it for the headers, for each piece of the body, and once more at the end. */
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
-                                  const char *path, const char *method, const char *version,
-                                  const char *piece, size_t *piece_bytes, void **state) {
-    (void)version;
-    struct exchange *exchange = *state;
-    if (exchange == NULL) {
-        return begin(context, connection, method, path, state);
-    }
-    if (*piece_bytes == 0) {
-        return complete(context, connection, exchange);
-    }
-
-    exchange->is_too_large |= exchange->body.length + *piece_bytes > MOST_BODY_BYTES;
-    if (!exchange->is_too_large) {
-        buffer_append(&exchange->body, piece, *piece_bytes);
-    }
-    *piece_bytes = 0;
-    return MHD_YES;
-}
-
-static void on_request_end(void *context, struct MHD_Connection *connection, void **state,
-                           enum MHD_RequestTerminationCode reason) {
-    (void)context, (void)connection, (void)reason;
-    struct exchange *exchange = *state;
-    if (exchange != NULL) {
-        buffer_free(&exchange->body);
-        free(exchange);
-        *state = NULL;
+    assert(route != NULL);
+    if (route->call == NULL) {
+        reply_with_metrics(web, reply);
+    } else if (request->is_too_large) {
+        refuse(web, reply, WEB_TOO_LARGE, too_large);
+    } else if (parameters.is_refused) {
+        refuse(web, reply, WEB_BAD_REQUEST, parameters.problem.message);
+    } else {
+        reply_from_api(web, route, &parameters.request, reply);
     }
 }
 
-static enum status start_daemon(struct web *web, struct error *error) {
-    json_object_seed(0); /* Jansson wants that done before threads use it. */
-    web->daemon = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, web, MHD_OPTION_LISTEN_SOCKET, web->socket.socket, MHD_OPTION_NOTIFY_COMPLETED,
-        on_request_end, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTION_LIMIT,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-    return web->daemon != NULL ? STATUS_OK
-                               : error_set(error, STATUS_IO_ERROR, "libmicrohttpd would not start");
+static void warn_of_old_tables(struct store_pool *stores) {
+    struct history_store *store = store_pool_take(stores);
+    if (!store->is_current) {
+        log_warning("%s", store->upgrade_refusal.message);
+    }
+    store_pool_give_back(stores, store);
 }
 
 enum status web_start(struct web_options *options, struct web **web_out, struct error *error) {
@@ -224,10 +227,16 @@ enum status web_start(struct web_options *options, struct web **web_out, struct 
         return error_wrap(error, status, "opening the web port");
     }
 
+    json_object_seed(0); /* Jansson wants that done before threads use it. */
     web->token = options->token;
     status = store_pool_open(&options->store, &web->stores, error);
     if (status == STATUS_OK) {
-        status = start_daemon(web, error);
+        warn_of_old_tables(web->stores);
+        status = watchdog_start(&options->store, &web->watchdog, error);
+    }
+    if (status == STATUS_OK) {
+        struct web_handlers handlers = {on_headers, on_request, web};
+        status = http_server_start(web->socket, handlers, &web->server, error);
     }
     if (status != STATUS_OK) {
         web_stop(web);
@@ -243,11 +252,9 @@ void web_stop(struct web *web) {
         return;
     }
 
-    if (web->daemon != NULL) {
-        MHD_quiesce_daemon(web->daemon); /* Hands the socket back. */
-        MHD_stop_daemon(web->daemon);
-    }
+    http_server_stop(web->server);
     socket_stop_listening(web->socket);
+    watchdog_stop(web->watchdog);
     store_pool_close(web->stores);
     free(web);
 }

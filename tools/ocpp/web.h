@@ -1,4 +1,4 @@
-/* The HTTP server of the page and the API. Each connection has a thread of its own. */
+/* Serves the page, the API, /health and /metrics. */
 #ifndef TOOLS_OCPP_WEB_H
 #define TOOLS_OCPP_WEB_H
 

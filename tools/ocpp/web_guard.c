@@ -4,7 +4,6 @@
 #include "io/socket.h"
 
 #include <arpa/inet.h>
-#include <microhttpd.h>
 #include <sodium.h>
 #include <strings.h>
 
@@ -36,17 +35,17 @@ static bool is_same_origin(struct guarded_headers headers) {
     return authority != NULL && headers.host != NULL && strcmp(authority + 3, headers.host) == 0;
 }
 
-unsigned web_guard_check(const char *token, struct guarded_headers headers,
-                         const char **reason_out) {
+enum web_code web_guard_check(const char *token, struct guarded_headers headers,
+                              const char **reason_out) {
     if (token != NULL) {
         *reason_out = "this server wants its token, as 'Authorization: Bearer TOKEN'";
-        return shows_token(token, headers.authorization) ? 0 : MHD_HTTP_UNAUTHORIZED;
+        return shows_token(token, headers.authorization) ? WEB_OK : WEB_UNAUTHORIZED;
     }
     if (headers.host != NULL && !names_loopback(headers.host)) {
         *reason_out = "without a token this server answers only to localhost";
-        return MHD_HTTP_FORBIDDEN;
+        return WEB_FORBIDDEN;
     }
 
     *reason_out = "without a token this server answers no other site's pages";
-    return headers.origin == NULL || is_same_origin(headers) ? 0 : MHD_HTTP_FORBIDDEN;
+    return headers.origin == NULL || is_same_origin(headers) ? WEB_OK : WEB_FORBIDDEN;
 }

@@ -6,6 +6,8 @@
 #ifndef TOOLS_OCPP_WEB_GUARD_H
 #define TOOLS_OCPP_WEB_GUARD_H
 
+#include "tools/ocpp/http_server.h"
+
 /* Each is NULL if the request lacks it. */
 struct guarded_headers {
     const char *authorization;
@@ -13,8 +15,8 @@ struct guarded_headers {
     const char *origin;
 };
 
-/* 0, or the HTTP status of a refusal, with its reason. `token` may be NULL. */
-unsigned web_guard_check(const char *token, struct guarded_headers headers,
-                         const char **reason_out);
+/* WEB_OK, or a refusal with its reason. `token` may be NULL. */
+enum web_code web_guard_check(const char *token, struct guarded_headers headers,
+                              const char **reason_out);
 
 #endif

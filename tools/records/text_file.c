@@ -10,6 +10,8 @@
 enum {
     READ_BYTES = 256 << 10,
     MOST_GROWTH = 4, /* No encoding's byte becomes more UTF-8 than this. */
+    GZIP_MAGIC = 0x1F8B,
+    GZIP_WINDOW = 16 + MAX_WBITS,
 };
 
 static enum status start_converting(struct text_file *file, const char *encoding,
@@ -44,13 +46,17 @@ void text_file_close(struct text_file *file) {
     if (file->is_converted) {
         iconv_close(file->converter);
     }
+    if (file->is_packed) {
+        inflateEnd(&file->unpacker);
+    }
+    buffer_free(&file->packed);
     buffer_free(&file->raw);
     buffer_free(&file->text);
 }
 
 bool text_file_is_ready(const struct text_file *file, int milliseconds) {
     struct pollfd wanted = {.fd = file->descriptor, .events = POLLIN};
-    return poll(&wanted, 1, milliseconds) != 0;
+    return (file->is_packed && !file->has_unpacked_all) || poll(&wanted, 1, milliseconds) > 0;
 }
 
 /* A byte that the encoding lacks becomes one that UTF-8 lacks, and so spoils only its own line. */
@@ -80,8 +86,9 @@ static enum status convert(struct text_file *file, struct error *error) {
     return STATUS_OK;
 }
 
-enum status text_file_read(struct text_file *file, struct bytes *text_out, struct error *error) {
-    uint8_t *room = buffer_reserve(&file->raw, READ_BYTES);
+/* Appends to `target`, which is left as it is at the end of the file. */
+static enum status read_more(struct text_file *file, struct buffer *target, struct error *error) {
+    uint8_t *room = buffer_reserve(target, READ_BYTES);
     if (room == NULL) {
         return error_no_memory(error);
     }
@@ -90,15 +97,85 @@ enum status text_file_read(struct text_file *file, struct bytes *text_out, struc
     if (count < 0) {
         return error_set(error, STATUS_IO_ERROR, "%s", strerror(errno));
     }
+    file->has_ended = count == 0 && !file->is_growing;
+    file->read_bytes += (uint64_t)count;
+    target->length += (size_t)count;
+    return STATUS_OK;
+}
 
-    enum status status = STATUS_OK;
-    bool is_start = file->read_bytes == 0 && count >= 2;
-    if (is_start && !file->is_converted && (load_u16(room) == 0xFFFE || load_u16(room) == 0xFEFF)) {
+static void offer_packed(struct text_file *file) {
+    file->unpacker.next_in = file->packed.data;
+    file->unpacker.avail_in = (uInt)file->packed.length;
+    file->has_unpacked_all = file->packed.length == 0;
+}
+
+/* Gives one piece at a time, however much the input swells. */
+static enum status unpack(struct text_file *file, struct error *error) {
+    z_stream *stream = &file->unpacker;
+    if (file->has_unpacked_all) {
+        buffer_clear(&file->packed);
+        enum status status = read_more(file, &file->packed, error);
+        offer_packed(file);
+        if (status == STATUS_OK && file->has_ended && file->is_inside_member) {
+            return error_set(error, STATUS_CORRUPT, "its gzip data is cut short");
+        }
+        if (status != STATUS_OK || file->has_unpacked_all) {
+            return status;
+        }
+    }
+
+    stream->next_out = buffer_reserve(&file->raw, READ_BYTES);
+    stream->avail_out = READ_BYTES;
+    if (stream->next_out == NULL) {
+        return error_no_memory(error);
+    }
+
+    int result = inflate(stream, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
+        return error_set(error, STATUS_CORRUPT, "its gzip data is damaged: %s",
+                         stream->msg != NULL ? stream->msg : zError(result));
+    }
+    file->raw.length += READ_BYTES - stream->avail_out;
+    file->is_inside_member = result != Z_STREAM_END;
+    file->has_unpacked_all =
+        stream->avail_in == 0 && (stream->avail_out > 0 || result == Z_STREAM_END);
+    if (result == Z_STREAM_END) {
+        inflateReset(stream);
+    }
+    return STATUS_OK;
+}
+
+static enum status read_raw(struct text_file *file, struct error *error) {
+    if (file->is_packed) {
+        return unpack(file, error);
+    }
+
+    enum status status = read_more(file, &file->raw, error);
+    if (status != STATUS_OK || file->has_begun || file->raw.length < 2 ||
+        load_u16(file->raw.data) != GZIP_MAGIC) {
+        return status;
+    }
+
+    file->is_packed = inflateInit2(&file->unpacker, GZIP_WINDOW) == Z_OK;
+    file->packed = file->raw;
+    file->raw = (struct buffer){0};
+    offer_packed(file);
+    return file->is_packed ? unpack(file, error) : error_no_memory(error);
+}
+
+enum status text_file_read(struct text_file *file, struct bytes *text_out, struct error *error) {
+    *text_out = (struct bytes){0};
+    enum status status = read_raw(file, error);
+
+    /* The first two bytes tell gzip and UTF-16, and a pipe may give them one by one. */
+    if (status != STATUS_OK || (!file->has_begun && file->raw.length < 2 && !file->has_ended)) {
+        return status;
+    }
+    uint16_t start = !file->has_begun && file->raw.length >= 2 ? load_u16(file->raw.data) : 0;
+    file->has_begun = true;
+    if (!file->is_converted && (start == 0xFFFE || start == 0xFEFF)) {
         status = start_converting(file, "UTF-16", error);
     }
-    file->has_ended = count == 0;
-    file->read_bytes += (uint64_t)count;
-    file->raw.length += (size_t)count;
 
     if (file->is_converted) {
         status = convert(file, error);

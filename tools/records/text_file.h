@@ -1,4 +1,4 @@
-/* Reads a file or a pipe piece by piece, as UTF-8. */
+/* Reads a file or a pipe piece by piece, as UTF-8. It unpacks gzip. */
 #ifndef TOOLS_RECORDS_TEXT_FILE_H
 #define TOOLS_RECORDS_TEXT_FILE_H
 
@@ -6,13 +6,22 @@
 #include "base/status.h"
 
 #include <iconv.h>
+#include <zlib.h>
 
 struct text_file {
     int descriptor;
     uint64_t size_bytes; /* 0 for a pipe. */
     uint64_t read_bytes;
+    bool is_growing; /* Set it for a file whose present end is not its last. */
     bool has_ended;
 
+    bool is_packed;
+    bool is_inside_member; /* A gzip file is a series of members. */
+    bool has_unpacked_all; /* Of what was read. */
+    z_stream unpacker;
+    struct buffer packed;
+
+    bool has_begun;
     bool is_converted;
     iconv_t converter;
     const char *encoding;
@@ -22,7 +31,7 @@ struct text_file {
 
 /*
  * "-" is standard input. `encoding` is one of iconv's, or NULL for UTF-8, or UTF-16 behind its byte
- * order mark. Close the file even if this fails.
+ * order mark. Close the file even if this fails. It must not move while it is open.
  */
 enum status text_file_open(const char *path, const char *encoding, struct text_file *file,
                            struct error *error);

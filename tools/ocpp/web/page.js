@@ -1,182 +1,162 @@
-// The URL holds the whole state, so every view can be shared and the Back button works.
-// Whatever comes from a log is set as textContent and never parsed as markup.
+// Picks the view that the address names, loads it, and tells of what goes wrong.
+//
+// A view is made at once from the parameters, as {title, nodes, load, refreshes}. Its `load` gets
+// an `ask` and the parameters, fills the nodes, and may be called again.
 
-const DAY_MILLISECONDS = 86_400_000;
-const DEEPEST_INDENT = 20;
+import { asker, diagnose, Problem } from "./api.js";
+import { chargeView } from "./charge.js";
+import { lookupView } from "./commands.js";
+import { fill, html } from "./dom.js";
+import { fleetView } from "./fleet.js";
+import { stationView } from "./station.js";
+import { currentParameters, formValues, go, recalled, remember } from "./visit.js";
 
-const element = (id) => document.getElementById(id);
+const SLOW_MILLISECONDS = 2500;
+const RETRY_MILLISECONDS = 5000;
+const REFRESH_MILLISECONDS = 30_000;
+
 const main = document.querySelector("main");
-const parameters = new URLSearchParams(location.search);
+const [lookup, login, loading, problemBox, viewBox] = [
+  "lookup",
+  "login",
+  "loading",
+  "problem",
+  "view",
+].map((id) => document.getElementById(id));
 
-async function ask(path, query = "") {
-  const token = sessionStorage.getItem("token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(`api/${path}?${query}`, { headers });
-  const answer = await response.json();
+let view;
+let running = new AbortController();
 
-  element("login").hidden = response.status !== 401;
-  if (response.status === 401) {
-    throw new Error(token ? "That token is wrong." : "This server needs its token.");
+function viewOf(parameters) {
+  if (parameters.id) {
+    return lookupView(parameters);
   }
-  if (!response.ok) {
-    throw new Error(answer.error);
+  if (parameters.station) {
+    return parameters.transaction ? chargeView(parameters) : stationView(parameters);
   }
-  return answer;
+  return fleetView(parameters);
 }
 
-// Works on the text, since JSON.parse would round long numbers and drop trailing zeros.
-function indent(json) {
-  let depth = 0;
-  const lineBreak = () => "\n" + "  ".repeat(Math.min(Math.max(depth, 0), DEEPEST_INDENT));
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
-    switch (token) {
-      case "{":
-      case "[":
-        depth += 1;
-        return token + lineBreak();
-      case "}":
-      case "]":
-        depth -= 1;
-        return lineBreak() + token;
-      case ",":
-        return token + lineBreak();
-      case ":":
-        return ": ";
-      default:
-        return token;
+function showProblem(problem) {
+  const isOutage = problem?.kind === "outage";
+  problemBox.hidden = !problem;
+  login.hidden = problem?.kind !== "token";
+  viewBox.hidden = !login.hidden;
+  fill(
+    problemBox,
+    html(
+      "div",
+      {},
+      html("strong", {}, problem?.message),
+      isOutage && ` ${problem.advice} This page keeps trying.`,
+      problem?.detail && html("small", {}, problem.detail),
+    ),
+    isOutage && html("button.quiet", { type: "button", click: () => load() }, "Try now"),
+  );
+  if (!login.hidden) {
+    login.elements.token.select();
+  }
+}
+
+/** The action is dropped when the signal aborts. */
+function later(signal, milliseconds, action) {
+  const timer = setTimeout(action, milliseconds);
+  signal.addEventListener("abort", () => clearTimeout(timer));
+}
+
+async function explainDelay(signal) {
+  loading.textContent = "Still waiting for the database…";
+  const problem = await diagnose();
+  if (problem && !signal.aborted) {
+    showProblem(problem);
+  }
+}
+
+function refreshLater(signal, milliseconds) {
+  later(signal, milliseconds, () => {
+    // New rows would take the focus from a link, and nobody looks at a hidden tab.
+    const isInUse = viewBox.querySelector("a:focus-visible") || !getSelection().isCollapsed;
+    if (document.hidden || isInUse) {
+      refreshLater(signal, RETRY_MILLISECONDS);
+    } else {
+      load({ isQuiet: true });
     }
   });
 }
 
-function outcomeText({ outcome, response_ms: milliseconds }) {
-  if (outcome === "unanswered") {
-    return "no response";
+/** Resolves to whether the view is now filled. */
+async function load({ mayRemember = false, isQuiet = false } = {}) {
+  running.abort();
+  running = new AbortController();
+  const { signal } = running;
+  const finished = new AbortController();
+  const waiting = AbortSignal.any([signal, finished.signal]);
+  main.ariaBusy = String(!isQuiet);
+  loading.textContent = "Loading…";
+  later(waiting, SLOW_MILLISECONDS, () => explainDelay(waiting));
+
+  const problem = await view.load(asker(signal, mayRemember), currentParameters()).then(
+    () => null,
+    (error) => (error instanceof Problem ? error : new Problem("mistake", [String(error)])),
+  );
+  finished.abort();
+  if (signal.aborted) {
+    return false;
   }
-  const time = milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
-  return outcome === "error" ? `error, ${time}` : time;
-}
 
-function commandRow(command, isLookup) {
-  const row = element("command").content.firstElementChild.cloneNode(true);
-  const set = (selector, text) => (row.querySelector(selector).textContent = text);
-  const tags = [
-    isLookup && command.station,
-    command.evse_id !== null && `EVSE ${command.evse_id}`,
-    command.connector_id !== null && `connector ${command.connector_id}`,
-    command.trigger_reason,
-  ];
-
-  set("time", command.created_at.replace("T", " ").replace("Z", ""));
-  set(".method", command.method);
-  set(".tags", tags.filter(Boolean).join(" · "));
-  set(".id", command.message_id);
-  set(".outcome", outcomeText(command));
-  row.querySelector(".outcome").classList.add(command.outcome);
-
-  row.addEventListener("toggle", () => {
-    set(".request", indent(command.request ?? ""));
-    set(".response", command.response === null ? "none" : indent(command.response));
-  });
-  row.open = isLookup;
-  return row;
-}
-
-function countLine({ commands, count }) {
-  const grouped = (number) => number.toLocaleString("en-US");
-  const totals = {
-    exact: grouped(count.value),
-    more_than: `more than ${grouped(count.value)}`,
-    many: "many",
-  };
-  return `${grouped(commands.length)} of ${totals[count.kind]} results`;
-}
-
-function noteFor(page, isLookup) {
-  if (page.count.kind === "many") {
-    return "The search paused after 200,000 rows. Older goes on.";
-  }
-  if (page.commands.length === 0) {
-    return isLookup ? "An id is kept for a day after its import." : "Try an earlier From.";
-  }
-  return parameters.has("cursor") ? "counted from this page on" : "";
-}
-
-function pointAt(link, cursor, isShown) {
-  const target = new URLSearchParams(parameters);
-  target.delete("cursor");
-  if (cursor) {
-    target.set("cursor", cursor);
-  }
-  link.href = `?${target}`;
-  link.hidden = !isShown;
-}
-
-async function showCommands() {
-  const isLookup = parameters.has("id");
-  // Links pick up parameters of their own on the way through mail and chat.
-  const fields = [...document.querySelectorAll("#search input, #lookup input")];
-  const known = [...fields.map((input) => input.name), "cursor", "limit", "count_cap"];
-  const query = new URLSearchParams([...parameters].filter(([name]) => known.includes(name)));
-  const page = await ask(isLookup ? "lookup" : "history", query);
-
-  document.title = `${parameters.get(isLookup ? "id" : "station")} · OCPP history`;
-  element("count").textContent = countLine(page);
-  element("note").textContent = noteFor(page, isLookup);
-  element("commands").replaceChildren(...page.commands.map((row) => commandRow(row, isLookup)));
-  pointAt(element("newest"), "", parameters.has("cursor"));
-  for (const link of document.querySelectorAll(".older")) {
-    pointAt(link, page.next_cursor, page.next_cursor !== "");
-  }
-  element("results").hidden = false;
-}
-
-// A log that was imported long after the fact lies outside the default range of 90 days.
-function stationLink(station, day) {
-  const target = new URLSearchParams({ station });
-  if (Date.now() - Date.parse(day) > 89 * DAY_MILLISECONDS) {
-    target.set("from", new Date(Math.max(Date.parse(day) - 90 * DAY_MILLISECONDS, 0)).toISOString().slice(0, 10));
-  }
-  return Object.assign(document.createElement("a"), { href: `?${target}`, textContent: station });
-}
-
-async function showStations() {
-  const { stations } = await ask("stations");
-  const names = Object.keys(stations).sort();
-  element("start-note").textContent = names.length
-    ? "Name a station above, or start with one of these."
-    : "Nothing is stored yet. Run stationdb ocpp import FILE, or stationdb bench ocpp for a sample.";
-  element("stations").replaceChildren(...names.map((name) => stationLink(name, stations[name])));
-  element("station-names").replaceChildren(...names.map((name) => new Option(name)));
-  element("start").hidden = false;
-}
-
-async function show() {
-  main.ariaBusy = "true";
-  element("problem").hidden = true;
-  try {
-    await (parameters.has("station") || parameters.has("id") ? showCommands() : showStations());
-  } catch (error) {
-    element("problem").textContent = error.message;
-    element("problem").hidden = false;
-  }
+  showProblem(problem);
   main.ariaBusy = "false";
-}
-
-for (const form of [element("search"), element("lookup")]) {
-  for (const input of form.querySelectorAll("input")) {
-    input.value = parameters.get(input.name) ?? "";
+  if (problem?.kind === "outage") {
+    refreshLater(signal, RETRY_MILLISECONDS);
+  } else if (!problem && view.refreshes) {
+    refreshLater(signal, REFRESH_MILLISECONDS);
   }
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const filled = [...new FormData(form)].map(([name, value]) => [name, value.trim()]);
-    location.search = new URLSearchParams(filled.filter(([, value]) => value !== ""));
-  });
+  return !problem;
 }
 
-element("login").addEventListener("submit", (event) => {
-  event.preventDefault();
-  sessionStorage.setItem("token", event.target.elements.token.value.trim());
-  show();
+async function show(mayRemember) {
+  const parameters = currentParameters();
+  const scroll = recalled("scroll") ?? 0;
+  view = viewOf(parameters);
+  document.title = `${view.title} · OCPP history`;
+  lookup.elements.id.value = parameters.id ?? "";
+  showProblem(null);
+  fill(viewBox, view.nodes);
+  scrollTo(0, 0);
+
+  if (await load({ mayRemember })) {
+    scrollTo(0, scroll);
+  }
+}
+
+let scrollTimer;
+addEventListener("scroll", () => {
+  // Browsers limit how often an entry may be changed.
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(() => main.ariaBusy === "false" && remember({ scroll: scrollY }), 150);
 });
 
-show();
+addEventListener("click", (event) => {
+  const anchor = event.target.closest("a[href]");
+  if (anchor && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
+    event.preventDefault();
+    go(Object.fromEntries(new URLSearchParams(anchor.search)));
+  }
+});
+
+lookup.addEventListener("submit", (event) => {
+  event.preventDefault();
+  go(formValues(lookup));
+});
+
+login.addEventListener("submit", (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("token", formValues(login).token);
+  load();
+});
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => show(true));
+addEventListener("visit", () => show(false));
+addEventListener("refine", () => load());
+show(false);
