@@ -1,6 +1,6 @@
 # make install         the program, its man page and the manual; takes PREFIX and DESTDIR
 # make uninstall       removes those, and no data
-# make deb             $(BUILD)/stationdb_VERSION_ARCHITECTURE.deb, with a systemd unit
+# make deb             $(BUILD)/stationdb_VERSION_ARCHITECTURE.deb, with systemd units
 
 PREFIX ?= /usr/local
 DEB_MAINTAINER ?= stationdb <root@localhost>

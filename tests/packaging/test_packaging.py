@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.history import History
 from tests.harness.server import PROJECT, Stationdb, example_statements
 
 BUILD_AS_GIVEN = os.environ.get("BUILD", "build")
 BUILD = PROJECT / BUILD_AS_GIVEN
-UNIT = "lib/systemd/system/stationdb.service"
 
 
 def run(*command, **options):
@@ -76,7 +76,9 @@ def test_make_install_and_uninstall(tmp_path):
 def test_the_package_runs_and_keeps_the_data(dpkg, root, tmp_path):
     serve_and_back_up(root / "usr/bin/stationdb", tmp_path)
     enabled = root / "etc/systemd/system/multi-user.target.wants/stationdb.service"
+    assert list(enabled.parent.iterdir()) == [enabled]
     assert enabled.is_symlink()
+    assert (root / "etc/default/stationdb-ocpp").stat().st_mode & 0o077 == 0
 
     data = (tmp_path / "server/data").rename(root / "var/lib/stationdb")
     before = files_below(data)
@@ -87,9 +89,11 @@ def test_the_package_runs_and_keeps_the_data(dpkg, root, tmp_path):
 
 
 @pytest.mark.usefixtures("dpkg")
-def test_the_unit_is_valid_and_confined(root, tmp_path):
-    unit = tmp_path / "stationdb.service"
-    unit.write_text((root / UNIT).read_text().replace("=/usr/bin/", f"={root}/usr/bin/"))
+@pytest.mark.parametrize("name", ["stationdb.service", "stationdb-ocpp.service"])
+def test_the_unit_is_valid_and_confined(root, tmp_path, name):
+    unit = tmp_path / name
+    text = (root / "lib/systemd/system" / name).read_text()
+    unit.write_text(text.replace("=/usr/bin/", f"={root}/usr/bin/"))
     environment = os.environ | {"MANPATH": str(root / "usr/share/man")}
     assert "stationdb" not in run("systemd-analyze", "verify", unit, env=environment).stderr
     run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
@@ -100,6 +104,13 @@ def test_every_variable_in_the_settings_is_a_flag():
     for path in ["packaging/stationdb.default", "packaging/stationdb.service", "Dockerfile"]:
         for name in re.findall(r"STATIONDB_(\w+)", (PROJECT / path).read_text()):
             assert name.lower().replace("_", "-") in flags
+
+
+def test_every_variable_in_the_historys_settings_is_known():
+    text = run(BUILD / "stationdb", "ocpp", "serve", "--help").stdout
+    settings = (PROJECT / "packaging/stationdb-ocpp.default").read_text()
+    for name in re.findall(r"STATIONDB_(\w+)", settings):
+        assert f"--{name.lower().replace('_', '-')} " in text or f"STATIONDB_{name} " in text
 
 
 def test_the_man_page_has_every_word_of_the_help():
@@ -121,6 +132,8 @@ def test_promtool_accepts_the_metrics(tmp_path):
         for statements in [], example_statements():
             server.run(*statements)
             run(BUILD / "promtool", "check", "metrics", input=server.get("/metrics")[1])
+        with History(BUILD / "stationdb", server).serve() as web:
+            run(BUILD / "promtool", "check", "metrics", input=web.get("metrics")[1])
 
 
 @pytest.mark.parametrize(
