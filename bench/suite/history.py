@@ -1,4 +1,4 @@
-"""The OCPP history as its users run it: an import, the disk that it takes, pages, and a copy."""
+"""The OCPP history as its users run it: an import, the disk that it takes, pages, lists, a copy."""
 
 import subprocess
 import time
@@ -7,7 +7,7 @@ from statistics import median
 
 from bench.suite.rig import SEED, Figures, Rig, await_idle, say
 from bench.suite.tables import number, table
-from tests.harness.history import History, Web, fleet_log, json_lines, moment
+from tests.harness.history import History, Web, ago, command, fleet_log, json_lines, moment, status
 from tests.harness.server import Server, Stationdb
 
 CALLS = 150_000
@@ -18,6 +18,8 @@ PAGE_ROWS = 50
 DEEP_PAGE = 1000
 COUNT_CAP = 10_000
 ROUNDS = 50
+LISTED_STATIONS = 10_000
+LIST_ROUNDS = 9
 FIRST_PAGE = f"api/history?station=deep&to={moment(80 * 86400)}"
 
 
@@ -29,9 +31,9 @@ def time_import(history: History, log: Path) -> float:
 
 def time_copy(rig: Rig, source: Server, target: Server, name: str) -> float:
     ends = [f"--from={source.host}:{source.port}", f"--to={target.host}:{target.port}"]
-    command = [str(rig.binary), "copy", name, *ends]
+    words = [str(rig.binary), "copy", name, *ends]
     started = time.monotonic()
-    subprocess.run(command, cwd=target.folder, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(words, cwd=target.folder, stdout=subprocess.DEVNULL, check=True)
     return time.monotonic() - started
 
 
@@ -91,9 +93,39 @@ def measure_pages(rig: Rig, server: Stationdb) -> Figures:
     return {"deep_page": deep_page, "milliseconds_by_cap": medians}
 
 
+def measure_station_list(rig: Rig, server: Stationdb) -> Figures:
+    """Each station has two connectors, and one in ten had a fault and an error."""
+    count = rig.rows(LISTED_STATIONS)
+    log = []
+    for place in range(count):
+        name, seconds = f"CS-{place:06}", ago(place)
+        state, code = ("Faulted", "GroundFailure") if place % 10 == 0 else ("Charging", "NoError")
+        log += status(name, seconds, 1, "Available") + status(name, seconds + 1, 2, state, code)
+        log += command(name, seconds + 2, "Reset", {}, "InternalError") if place % 10 == 0 else []
+    history = History(rig.binary, server)
+    history.load(log)
+    server.compact()
+
+    def time_list(*flags: object) -> float:
+        started = time.monotonic()
+        output = history.run("stations", *flags).stdout
+        milliseconds = (time.monotonic() - started) * 1000
+        if output.count("CS-") != count:
+            raise ValueError("a timed list fell short")
+        return milliseconds
+
+    times = {
+        name: median(time_list(*flags) for _ in range(LIST_ROUNDS))
+        for name, flags in (("as text", []), ("as JSON", ["--json"]))
+    }
+    return {"listed_stations": count, "list_milliseconds": times}
+
+
 def run(rig: Rig) -> Figures:
     with rig.stationdb() as server:
         fleet = measure_fleet(rig, server)
+    with rig.stationdb() as server:
+        fleet |= measure_station_list(rig, server)
     with rig.stationdb() as server:
         return fleet | measure_pages(rig, server)
 
@@ -108,6 +140,10 @@ def tabulate(results: Figures) -> dict[str, str]:
             for name, size in results["bytes_per_call"].items()
         },
         "`stationdb copy` of `commands`, rows/s": results["copied_rows_per_second"],
+        **{
+            f"`ocpp stations` of {results['listed_stations']:,} {name}, ms": milliseconds
+            for name, milliseconds in results.get("list_milliseconds", {}).items()
+        },
     }
     pages = [
         [f"counting to {int(cap):,}" if int(cap) else "without a count", *map(number, times)]
