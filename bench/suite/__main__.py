@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.suite import charts, expiry, growth, history, servers, stores, tables
+from bench.suite import charts, expiry, growth, history, servers, stores, strain, tables
 from bench.suite.rig import Figures, Rig, say
 from tests.harness.server import PROJECT
 
@@ -33,6 +33,7 @@ SECTIONS = {
     "servers": Section(servers.run, tables.servers, charts.servers),
     "stores": Section(stores.run, tables.stores),
     "growth": Section(growth.run, tables.growth),
+    "strain": Section(strain.run, strain.tabulate),
     "expiry": Section(expiry.run, tables.expiry, charts.expiry),
     "history": Section(history.run, history.tabulate),
 }

@@ -6,12 +6,14 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from tests.harness.protocol import Connection, Opcode, parse_result
 from tests.harness.server import Server, Stationdb
 
 Figures = dict[str, Any]
@@ -81,6 +83,16 @@ class Load:
         }
 
 
+def pipeline(connection: Connection, requests: Iterable[bytes], in_flight: int = 100) -> None:
+    """Sends the requests in rounds, and raises if one fails."""
+    rest = iter(requests)
+    while sent := list(islice(rest, in_flight)):
+        connection.socket.sendall(b"".join(sent))
+        for reply in [connection.receive() for _ in sent]:
+            if reply.opcode != Opcode.RESULT:
+                parse_result(reply)
+
+
 def say(text: str, depth: int = 1) -> None:
     print(time.strftime("%H:%M:%S"), "  " * depth + text, flush=True)
 
@@ -98,8 +110,14 @@ def memory_bytes(server: Server, field: str) -> int:
 
 
 def cpu_seconds(server: Server) -> float:
-    user_ticks, system_ticks = _process_file(server, "stat").rpartition(")")[2].split()[11:13]
-    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+    """By the clock that clock_getcpuclockid would name. It lags while a thread is running."""
+    assert server.process is not None
+    return time.clock_gettime(~server.process.pid << 3 | 2)
+
+
+def written_bytes(server: Server) -> int:
+    """What it has passed to write calls, which leaves out its sockets and an io_uring's log."""
+    return int(re.findall(r"wchar: (\d+)", _process_file(server, "io"))[0])
 
 
 def await_idle(server: Server, most_seconds: float) -> None:
