@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.suite import charts, expiry, growth, history, servers, stores, strain, tables
+from bench.suite import charts, column_stores, expiry, growth, history, servers, stores, strain, tables
 from bench.suite.rig import Figures, Rig, say
 from tests.harness.server import PROJECT
 
@@ -32,6 +32,7 @@ class Section:
 SECTIONS = {
     "servers": Section(servers.run, tables.servers, charts.servers),
     "stores": Section(stores.run, tables.stores),
+    "columns": Section(column_stores.run, column_stores.tabulate, charts.column_stores),
     "growth": Section(growth.run, tables.growth),
     "strain": Section(strain.run, strain.tabulate),
     "expiry": Section(expiry.run, tables.expiry, charts.expiry),
