@@ -136,6 +136,10 @@ static void print_table(const json_t *table, int64_t now_milliseconds) {
     }
     print_expiry(table, "next_expiry", ", next expiry", now_milliseconds);
     putchar('\n');
+    if (number(table, "old_format_bytes") > 0) {
+        printf("  %s is in an older format, which `stationdb compact` converts\n",
+               size(table, "old_format_bytes").text);
+    }
     print_windows(table, now_milliseconds);
 }
 

@@ -108,7 +108,7 @@ static const struct definition {
      "stationdb_tables (keyspace_name text, table_name text, memtable_bytes bigint,"
      "file_count bigint, file_bytes bigint, window_count bigint, next_expiry timestamp,"
      "window_seconds bigint, flushed_bytes bigint, compacted_bytes bigint,"
-     "PRIMARY KEY (keyspace_name, table_name))"
+     "old_format_bytes bigint, PRIMARY KEY (keyspace_name, table_name))"
      " WITH comment = 'what each table holds in memory and on disk';"
 
      "stationdb_windows (keyspace_name text, table_name text, window_start timestamp,"

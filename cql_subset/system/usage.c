@@ -52,6 +52,7 @@ static void add_table_usage(struct system_rows *rows, const struct table *table)
     system_rows_set_number(rows, "window_count", (int64_t)usage.window_count);
     system_rows_set_number(rows, "flushed_bytes", (int64_t)usage.flushed_bytes);
     system_rows_set_number(rows, "compacted_bytes", (int64_t)usage.compacted_bytes);
+    system_rows_set_number(rows, "old_format_bytes", (int64_t)usage.old_format_bytes);
     set_time(rows, "next_expiry", usage.next_expiry_seconds);
     if (table->settings.window_seconds > 0) {
         system_rows_set_number(rows, "window_seconds", table->settings.window_seconds);

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from functools import partial
 
 import pytest
 
@@ -72,7 +73,10 @@ def test_a_golden_folder_answers_as_cassandra_did(binary, stationdb, tmp_path, g
     assert "Nothing is damaged" in stationdb("check", "--data", copy.data).stdout
     with copy:
         copy.check_answers()
+        status = partial(stationdb, "status", "--port", copy.port)
+        assert ("older format" in status().stdout) == (golden.name == "format-1")
         copy.compact()
+        assert "older format" not in status().stdout
         copy.restart()
         copy.check_answers()
 
