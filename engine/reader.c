@@ -265,8 +265,8 @@ static enum status take_run(struct reader *reader, size_t wanted_rows, struct ru
     }
 
     struct run_terms terms = {reader->sources.sources->settings, reader->options.now_seconds,
-                              reader->options.column_ids, reader->options.column_count,
-                              .wanted_rows = wanted_rows};
+                              reader->options.column_ids,        reader->options.column_count,
+                              reader->options.takes_holes,       .wanted_rows = wanted_rows};
     enum status status = source_reader_take_run(&reader->sources, &terms, run_out, error);
     reader->miss_count = *run_out == NULL ? reader->miss_count + 1 : 0;
     reader->untried_count = MIN(reader->miss_count / 4, (unsigned)MOST_UNTRIED_ROWS);

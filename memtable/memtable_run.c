@@ -128,7 +128,8 @@ static bool have_one_key(const struct entry *left, const struct entry *right) {
 enum status memtable_run_find(struct memtable_cursor *cursor, const struct run_terms *terms,
                               const void *const *first, size_t count, struct error *error) {
     static const struct run_operations operations = {
-        read_key, read_row, read_components, read_values, run_numbers_from_values, read_statistics};
+        read_key, read_row,       read_components, read_values, run_numbers_from_values,
+        NULL,     read_statistics};
     size_t most_rows = MIN(MIN(count, terms->wanted_rows),
                            MIN((size_t)MOST_ROWS, MOST_VALUES / (terms->column_count + 1) + 1));
     buffer_clear(&cursor->run.values);

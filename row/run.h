@@ -26,6 +26,7 @@ struct run_terms {
     const uint32_t *column_ids;
     size_t column_count;
 
+    bool takes_holes;           /* See struct run. */
     size_t wanted_rows;         /* More are of no use, but a run may have them. */
     int64_t covering_timestamp; /* Of the partition and range deletions in force. */
     const struct bytes *limit;  /* If another source has a key ahead: the run ends before it. */
@@ -77,13 +78,18 @@ struct run_operations {
                            struct stretch rows, struct run_numbers *numbers_out,
                            struct error *error);
 
+    /* Only for a run with holes: sets a bit for each row that is none. */
+    enum status (*live_rows)(struct run *run, uint64_t *live_out, struct error *error);
+
     /* Of the block that the run lies in. False if there are none. It reads nothing from disk. */
     bool (*statistics)(struct run *run, uint32_t column_id, struct column_statistics *result_out);
 };
 
 struct run {
     const struct run_operations *operations;
-    size_t count;        /* 0 if there is none here. */
+    size_t count; /* 0 if there is none here. */
+    /* If the terms take holes: how many rows between its ends are deleted, and so all null. */
+    size_t hole_count;
     bool is_dead;        /* Instead, none of these rows is live, and nothing may be asked. */
     bool is_whole_block; /* So the statistics are of exactly these rows. */
 };

@@ -53,7 +53,6 @@ static void count_value(struct block_builder *builder, size_t length) {
 
 void block_builder_add_partition(struct block_builder *builder, struct bytes key) {
     if (block_builder_is_empty(builder)) {
-        builder->has_dead_row = false;
         builder->facts = (struct block_facts){.are_known = true,
                                               .flags = FACT_ALL_MARKED | FACT_ONE_STAMP,
                                               .first_expiry_seconds = INT64_MAX,
@@ -193,7 +192,10 @@ static void note_facts(struct block_builder *builder, const struct shape *shape,
         facts->highest_timestamp = MAX(facts->highest_timestamp, stamps[index].timestamp);
         noted = index;
     }
-    builder->has_dead_row |= noted == UINT32_MAX;
+    builder->ends_with_hole = noted == UINT32_MAX;
+    builder->starts_with_hole =
+        builder->row_count == 0 ? builder->ends_with_hole : builder->starts_with_hole;
+    facts->hole_count += builder->ends_with_hole;
 }
 
 static void add_cells(struct block_builder *builder, const struct row *row) {
@@ -321,8 +323,8 @@ bool block_builder_finish(struct block_builder *builder, const struct table_sett
                           struct value_encoder *encoder, struct block_facts *facts_out) {
     *facts_out = builder->facts;
     facts_out->row_count = builder->row_count;
-    if (builder->partition_keys.count == 1 && builder->marks.count == 0 && !builder->has_dead_row &&
-        !builder->continues) {
+    if (builder->partition_keys.count == 1 && builder->marks.count == 0 &&
+        !builder->starts_with_hole && !builder->ends_with_hole && !builder->continues) {
         facts_out->flags |= FACT_ONE_RUN;
     }
     if (builder->failed) {

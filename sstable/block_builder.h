@@ -34,7 +34,8 @@ struct block_builder {
     struct buffer series;
 
     struct block_facts facts; /* Without keys or statistics, until the block is finished. */
-    bool has_dead_row;
+    bool starts_with_hole;
+    bool ends_with_hole;
     struct buffer statistics;
 
     /* The row being added. */

@@ -51,6 +51,7 @@ static void take_column(struct byte_reader *source, struct column_statistics *co
 void facts_append(struct buffer *target, const struct block_facts *facts) {
     buffer_append_u8(target, facts->flags);
     buffer_append_varint(target, facts->row_count);
+    buffer_append_varint(target, facts->hole_count);
     append_pair(target, facts->first_expiry_seconds, facts->last_expiry_seconds);
     append_pair(target, facts->lowest_timestamp, facts->highest_timestamp);
     if (facts->flags & FACT_ONE_RUN) {
@@ -71,6 +72,7 @@ bool facts_decode(struct bytes encoded, struct block_facts *facts_out) {
 
     facts_out->flags = byte_reader_take_u8(&source);
     facts_out->row_count = byte_reader_take_varint(&source);
+    facts_out->hole_count = byte_reader_take_varint(&source);
     take_pair(&source, &facts_out->first_expiry_seconds, &facts_out->last_expiry_seconds);
     take_pair(&source, &facts_out->lowest_timestamp, &facts_out->highest_timestamp);
     bool is_one_run = facts_out->flags & FACT_ONE_RUN;
@@ -80,7 +82,7 @@ bool facts_decode(struct bytes encoded, struct block_facts *facts_out) {
     }
     facts_out->statistics = byte_reader_take(&source, source.remaining_bytes);
     return !source.failed && facts_out->row_count <= RUN_MAX_ROWS &&
-           (!is_one_run || facts_out->row_count > 0);
+           (!is_one_run || facts_out->row_count > facts_out->hole_count);
 }
 
 bool facts_find_column(const struct block_facts *facts, uint32_t column_id,

@@ -2,9 +2,9 @@
  * What the index tells of a block's rows, so that a read can often do without the block. Private to
  * this folder. "Signed" is a zigzag varint, and a pair is its first and then the difference.
  *
- *   u8 flags, varint row count, signed pair of expiries, signed pair of timestamps
- *   [sized first key, sized last key], if it is one run
- *   [for each column: varint id, varint count, u8 (hint * 16 + width), [numbers]], if it has those
+ *   u8 flags, varint row count, varint hole count, signed pair of expiries, signed pair of
+ * timestamps [sized first key, sized last key], if it is one run [for each column: varint id,
+ * varint count, u8 (hint * 16 + width), [numbers]], if it has those
  *
  *   numbers of integers   signed pair of extremes, u64 low and signed high half of the sum
  *   numbers of reals      u64 rank of each extreme, u64 of each half of the sum
@@ -15,7 +15,8 @@
 #include "row/run.h"
 
 enum fact_flag {
-    /* It holds whole live rows of one partition, and no marks. */
+    /* It holds whole rows of one partition, of which the first and the last are live, and no marks.
+     */
     FACT_ONE_RUN = 1,
     FACT_HAS_STATISTICS = 2,
     FACT_ALL_MARKED = 4, /* Every live row has a marker. */
@@ -26,6 +27,7 @@ struct block_facts {
     bool are_known; /* Not of a file of format 1. */
     uint8_t flags;
     size_t row_count;
+    size_t hole_count; /* Of the rows without a value. */
 
     /* Of the values. */
     int64_t first_expiry_seconds;

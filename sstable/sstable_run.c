@@ -74,6 +74,20 @@ static enum status read_numbers(struct run *run, uint32_t column_id, struct numb
     return run_numbers_from_values(run, column_id, form, rows, numbers_out, error);
 }
 
+static enum status read_live_rows(struct run *run, uint64_t *live_out, struct error *error) {
+    struct sstable_cursor *self = own_cursor(run);
+    enum status status = descent_hold_block(self, error);
+    bitmap_fill(live_out, run->count);
+    if (status == STATUS_OK && self->down.reader.block->dead_rows != NULL) {
+        uint64_t dead[BITMAP_WORDS(RUN_MAX_ROWS)];
+        bitmap_extract(dead, self->down.reader.block->dead_rows, self->run_start, run->count);
+        for (size_t word = 0; word < BITMAP_WORDS(run->count); word++) {
+            live_out[word] &= ~dead[word];
+        }
+    }
+    return status;
+}
+
 static bool read_statistics(struct run *run, uint32_t column_id,
                             struct column_statistics *result_out) {
     return facts_find_column(&own_cursor(run)->down.facts, column_id, result_out);
@@ -135,12 +149,28 @@ static bool is_dead(const struct sstable_cursor *self, size_t row, const struct 
            stamp.timestamp <= terms->covering_timestamp;
 }
 
+/* For rows whose front is live: cuts the dead off their other end, and counts those within. */
+static size_t count_holes(const struct sstable_cursor *self, struct row_range *rows) {
+    const uint64_t *dead_rows = self->down.reader.block->dead_rows;
+    while (bitmap_get(dead_rows, rows->reversed ? rows->low : rows->high - 1)) {
+        stop_at(rows, rows->reversed ? rows->low + 1 : rows->high - 1);
+    }
+
+    uint64_t dead[BITMAP_WORDS(RUN_MAX_ROWS)];
+    bitmap_extract(dead, dead_rows, rows->low, rows->high - rows->low);
+    return bitmap_count(dead, rows->high - rows->low);
+}
+
 /* Keeps the rows that are as live or as dead as the front one, and returns whether they are dead.
  */
-static bool stop_at_change(const struct sstable_cursor *self, const struct run_terms *terms,
+static bool stop_at_change(struct sstable_cursor *self, const struct run_terms *terms,
                            enum verdict verdict, struct row_range *rows) {
     bool reversed = rows->reversed;
     bool are_dead = is_dead(self, reversed ? rows->high - 1 : rows->low, terms, verdict);
+    if (verdict == VERDICT_LIVE && !are_dead && terms->takes_holes) {
+        self->cursor.run.hole_count = count_holes(self, rows);
+        return false;
+    }
     if (verdict == VERDICT_LIVE && !are_dead) {
         size_t dead =
             bitmap_find(self->down.reader.block->dead_rows, rows->low, rows->high, reversed);
@@ -161,10 +191,36 @@ static bool stop_at_change(const struct sstable_cursor *self, const struct run_t
     return are_dead;
 }
 
+/* Makes the run of as many of the rows as are alike. */
+static enum status settle_run(struct sstable_cursor *self, const struct run_terms *terms,
+                              enum verdict verdict, struct row_range rows, struct error *error) {
+    struct run *run = &self->cursor.run;
+    bool needs_block = !descent_is_one_run(self) || verdict == VERDICT_MIXED;
+    bool is_whole = rows.high - rows.low == self->down.facts.row_count;
+    if (verdict == VERDICT_LIVE && self->down.facts.hole_count > 0 && !needs_block) {
+        needs_block = !is_whole || !terms->takes_holes;
+        run->hole_count = needs_block ? 0 : self->down.facts.hole_count;
+    }
+    enum status status = needs_block ? descent_hold_block(self, error) : STATUS_OK;
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    bool may_change = verdict == VERDICT_MIXED || (verdict == VERDICT_LIVE && needs_block &&
+                                                   self->down.reader.block->dead_rows != NULL);
+    run->is_dead =
+        may_change ? stop_at_change(self, terms, verdict, &rows) : verdict == VERDICT_DEAD;
+    run->count = rows.high - rows.low;
+    run->is_whole_block = run->count == self->down.facts.row_count;
+    self->run_start = rows.low;
+    return STATUS_OK;
+}
+
 enum status sstable_find_run(struct cursor *cursor, const struct run_terms *terms,
                              struct error *error) {
-    static const struct run_operations operations = {read_key,    read_row,     read_components,
-                                                     read_values, read_numbers, read_statistics};
+    static const struct run_operations operations = {read_key,       read_row,     read_components,
+                                                     read_values,    read_numbers, read_live_rows,
+                                                     read_statistics};
     struct sstable_cursor *self = CONTAINER_OF(cursor, struct sstable_cursor, cursor);
     cursor->run = (struct run){.operations = &operations};
     enum status status = descent_hold_entry(self, error);
@@ -183,16 +239,7 @@ enum status sstable_find_run(struct cursor *cursor, const struct run_terms *term
     if (status == STATUS_OK && terms->limit != NULL) {
         status = stop_before_key(self, *terms->limit, &rows, error);
     }
-    if (status != STATUS_OK || rows.low == rows.high) {
-        return status;
-    }
-
-    bool may_change = verdict == VERDICT_MIXED || (verdict == VERDICT_LIVE && needs_block &&
-                                                   self->down.reader.block->dead_rows != NULL);
-    cursor->run.is_dead =
-        may_change ? stop_at_change(self, terms, verdict, &rows) : verdict == VERDICT_DEAD;
-    cursor->run.count = rows.high - rows.low;
-    cursor->run.is_whole_block = cursor->run.count == self->down.facts.row_count;
-    self->run_start = rows.low;
-    return STATUS_OK;
+    return status != STATUS_OK || rows.low == rows.high
+               ? status
+               : settle_run(self, terms, verdict, rows, error);
 }

@@ -100,22 +100,6 @@ struct bytes values_get(const struct values *values, const struct unpacked *unpa
     return (struct bytes){target, values->length};
 }
 
-bool values_read(const struct values *values, const struct unpacked *unpacked,
-                 struct stretch wanted, struct arena *arena, struct bytes *values_out) {
-    uint8_t *room = NULL;
-    if (values->length > 0) {
-        room = arena_allocate(arena, wanted.count * values->length + sizeof(uint64_t));
-        if (room == NULL) {
-            return false;
-        }
-    }
-
-    for (size_t index = 0; index < wanted.count; index++) {
-        values_out[index] = values_get(values, unpacked, wanted.first + index, &room);
-    }
-    return true;
-}
-
 static bool has_corrections(const struct integers *corrections, size_t index) {
     if (corrections->groups == NULL) {
         return corrections->constant != 0;
@@ -167,4 +151,59 @@ bool values_read_numbers(const struct values *values, const struct unpacked *unp
         }
     }
     return true;
+}
+
+/* At most GROUP_COUNT of them, end to end. */
+static void store_words(const struct values *values, const struct unpacked *unpacked,
+                        struct stretch wanted, uint8_t *room) {
+    union number words[GROUP_COUNT + 2 * VECTOR_LANES];
+    size_t length = values->length;
+    bool are_reals = values->mode == VALUES_DECIMALS;
+    for (size_t start = 0, word = 0; start < length; start += word_width(length, start), word++) {
+        integers_read(&values->words[word], unpacked, wanted.first, wanted.count, words);
+        if (are_reals) {
+            read_decimals(values, unpacked, wanted, words);
+        }
+        for (size_t index = 0; index < wanted.count; index++) {
+            uint8_t *target = room + index * length + start;
+            if (are_reals && isnan(words[index].real)) {
+                values_get(values, unpacked, wanted.first + index, &target);
+            } else {
+                store_word(target,
+                           are_reals ? number_to_bits(form_of(values), words[index])
+                                     : words[index].bits,
+                           word_width(length, start));
+            }
+        }
+    }
+}
+
+static void read_some(const struct values *values, const struct unpacked *unpacked,
+                      struct stretch wanted, uint8_t *room, struct bytes *values_out) {
+    if (wanted.count < VECTOR_LANES || values->mode == VALUES_PLAIN) {
+        for (size_t index = 0; index < wanted.count; index++) {
+            values_out[index] = values_get(values, unpacked, wanted.first + index, &room);
+        }
+    } else if (values->mode == VALUES_DICTIONARY) {
+        union number entries[GROUP_COUNT + 2 * VECTOR_LANES];
+        integers_read(&values->words[0], unpacked, wanted.first, wanted.count, entries);
+        for (size_t index = 0; index < wanted.count; index++) {
+            values_out[index] = text_at(values, entries[index].bits);
+        }
+    } else {
+        store_words(values, unpacked, wanted, room);
+        for (size_t index = 0; index < wanted.count; index++) {
+            values_out[index] = (struct bytes){room + index * values->length, values->length};
+        }
+    }
+}
+
+bool values_read(const struct values *values, const struct unpacked *unpacked,
+                 struct stretch wanted, struct arena *arena, struct bytes *values_out) {
+    uint8_t *room = arena_allocate(arena, wanted.count * values->length + sizeof(uint64_t));
+    for (size_t done = 0; room != NULL && done < wanted.count; done += GROUP_COUNT) {
+        struct stretch some = {wanted.first + done, MIN(wanted.count - done, (size_t)GROUP_COUNT)};
+        read_some(values, unpacked, some, room + done * values->length, values_out + done);
+    }
+    return room != NULL;
 }

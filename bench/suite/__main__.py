@@ -14,7 +14,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.suite import charts, column_stores, expiry, growth, history, servers, stores, strain, tables
+from bench.suite import (
+    charts,
+    column_stores,
+    expiry,
+    growth,
+    history,
+    servers,
+    stores,
+    strain,
+    tables,
+)
 from bench.suite.rig import Figures, Rig, say
 from tests.harness.server import PROJECT
 

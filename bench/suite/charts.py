@@ -116,8 +116,12 @@ def column_stores(results: Figures, folder: Path) -> None:
     stores = results["stores"]
     names = [name for name in stores[OURS] if not name.startswith("bytes")]
     with chart(folder / "columns.svg", 1, 1, 4.2) as (panel,):
-        for (store, figures), colour, marker in zip(stores.items(), COLOURS.values(), "osD", strict=False):
-            panel.semilogx([figures[name] for name in names], names, marker, color=colour, label=store)
+        for (store, figures), colour, marker in zip(
+            stores.items(), COLOURS.values(), "osD", strict=False
+        ):
+            panel.semilogx(
+                [figures[name] for name in names], names, marker, color=colour, label=store
+            )
         panel.set(title="CPU time of a question, in milliseconds: further left is faster")
         panel.xaxis.set_major_formatter(PLAIN_NUMBERS)
         panel.invert_yaxis()

@@ -77,7 +77,10 @@ def questions(dialect: Dialect) -> dict[str, str]:
 
 
 def ask_all(
-    dialect: Dialect, ask: Callable[[str], Any], decode: Callable[[Any], Any], clock: Callable[[], float]
+    dialect: Dialect,
+    ask: Callable[[str], Any],
+    decode: Callable[[Any], Any],
+    clock: Callable[[], float],
 ) -> tuple[Figures, dict[str, Answer]]:
     """The least CPU time of several runs, in milliseconds, and the answers."""
     figures, answers = {}, {}
@@ -101,7 +104,9 @@ def ask_stationdb(server: Stationdb) -> tuple[Figures, dict[str, Answer]]:
             connection.socket.sendall(connection.request(text))
             return connection.receive()
 
-        return ask_all(CQL, ask, lambda reply: parse_result(reply).rows, partial(cpu_seconds, server))
+        return ask_all(
+            CQL, ask, lambda reply: parse_result(reply).rows, partial(cpu_seconds, server)
+        )
 
 
 def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
@@ -113,11 +118,15 @@ def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
     deletions = readings.pick(later, kinds == deleted)
 
     def of_day(rows: Readings, day: int) -> Readings:
-        chosen = np.flatnonzero((rows["written"] // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS == day)
+        chosen = np.flatnonzero(
+            (rows["written"] // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS == day
+        )
         return readings.pick(rows, chosen[rows["written"][chosen].argsort()])
 
     with server.connect() as connection:
-        for day in range((int(later["written"].max()) // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS + 1):
+        for day in range(
+            (int(later["written"].max()) // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS + 1
+        ):
             for rows in inserts:
                 readings.write(connection, INSERT, list(of_day(rows, day).values()))
             keys = of_day(deletions, day)
@@ -130,7 +139,9 @@ def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
             connection.run("STATIONDB CLOCK ADVANCE 24h")
 
 
-def run_stationdb(rig: Rig, data: Readings, is_irregular: bool) -> tuple[Figures, dict[str, Answer]]:
+def run_stationdb(
+    rig: Rig, data: Readings, is_irregular: bool
+) -> tuple[Figures, dict[str, Answer]]:
     with rig.stationdb("--test-controls") as server:
         server.run(KEYSPACE, TABLE)
         load_days(server, data, is_irregular)
@@ -145,13 +156,17 @@ def run_stationdb(rig: Rig, data: Readings, is_irregular: bool) -> tuple[Figures
 def run_duckdb(data: Readings, folder: Path) -> tuple[Figures, dict[str, Answer]]:
     """Also leaves the rows in a Parquet file."""
     with duckdb.connect(folder / "duckdb") as database:
-        database.register("source", {n: v.astype(str) if v.dtype.kind == "S" else v for n, v in data.items()})
+        database.register(
+            "source", {n: v.astype(str) if v.dtype.kind == "S" else v for n, v in data.items()}
+        )
         database.execute(
-            f"CREATE TABLE t AS SELECT {QUOTED} FROM (SELECT * REPLACE (epoch_ms(\"at\") AS \"at\","
+            f'CREATE TABLE t AS SELECT {QUOTED} FROM (SELECT * REPLACE (epoch_ms("at") AS "at",'
             " station::VARCHAR AS station, status::VARCHAR AS status) FROM source)"
         )
         database.execute(f"COPY t TO '{folder / 'rows.parquet'}'; CHECKPOINT; SET threads = 1")
-        figures, answers = ask_all(Dialect(), lambda text: database.execute(text).fetchall(), list, time.process_time)
+        figures, answers = ask_all(
+            Dialect(), lambda text: database.execute(text).fetchall(), list, time.process_time
+        )
     return figures | {BYTES: (folder / "duckdb").stat().st_size / len(data["at"])}, answers
 
 
@@ -189,7 +204,10 @@ def run(rig: Rig) -> Figures:
         for name, expected in outcomes[DUCKDB][1].items():
             if not all(math.isclose(*pair) for pair in zip(answers[name], expected, strict=True)):
                 raise ValueError(f"{store} and {DUCKDB} disagree on: {name}")
-    return {"stores": {store: figures for store, (figures, _) in outcomes.items()}, "irregular": irregular}
+    return {
+        "stores": {store: figures for store, (figures, _) in outcomes.items()},
+        "irregular": irregular,
+    }
 
 
 def tabulate(results: Figures) -> dict[str, str]:
@@ -197,7 +215,12 @@ def tabulate(results: Figures) -> dict[str, str]:
     for name, ours in stores[OURS].items():
         best = min((DUCKDB, CLICKHOUSE), key=lambda store: stores[store][name])
         rows.append(
-            [name, *(number(each[name]) for each in stores.values()), number(ours / stores[best][name]), number(results["irregular"][name])]
+            [
+                name,
+                *(number(each[name]) for each in stores.values()),
+                number(ours / stores[best][name]),
+                number(results["irregular"][name]),
+            ]
         )
         if ours > stores[best][name]:
             losses.append(f"- {name}: {number(ours / stores[best][name])} times {best}'s.")
@@ -205,5 +228,6 @@ def tabulate(results: Figures) -> dict[str, str]:
     heading = ["", *stores, "ratio to the best", f"{OURS}, irregular"]
     return {
         "columns": table(heading, rows),
-        "columns-losses": "\n".join(losses) or "- No measure of this run was behind a column store.",
+        "columns-losses": "\n".join(losses)
+        or "- No measure of this run was behind a column store.",
     }

@@ -83,11 +83,16 @@ def many_tables(rig: Rig) -> Figures:
 
         before_bytes = written_bytes(server)
         insert = "INSERT INTO k.t{} (p, c, b) VALUES (0, {}, 0x{})"
-        texts = (insert.format(row % table_count, row, os.urandom(200).hex()) for row in range(rig.rows(600_000)))
+        texts = (
+            insert.format(row % table_count, row, os.urandom(200).hex())
+            for row in range(rig.rows(600_000))
+        )
         pipeline(connection, map(connection.request, texts), 500)
         server.flush()
         ratio = (written_bytes(server) - before_bytes) / server.table_bytes()
-        return {"1,500 tables at `--memory 64M`: bytes written beside the log, per byte stored": ratio}
+        return {
+            "1,500 tables at `--memory 64M`: bytes written beside the log, per byte stored": ratio
+        }
 
 
 def count_syncs(connection: Connection) -> int:
@@ -102,7 +107,8 @@ def hot_row(rig: Rig) -> Figures:
         sync_count, started = count_syncs(connection), time.monotonic()
         pipeline(connection, [connection.request(update)] * count)
         return {
-            "one counter with 100 updates in flight: updates/s": count / (time.monotonic() - started),
+            "one counter with 100 updates in flight: updates/s": count
+            / (time.monotonic() - started),
             "the same: updates per sync": count / (count_syncs(connection) - sync_count),
         }
 
@@ -127,7 +133,9 @@ def beside_scans(rig: Rig) -> Figures:
         fill(server, rig.rows(500_000), 0)
         for name, text in short_work.items():
             with server.connect() as scanner:
-                scan = scanner.request("SELECT max(writetime(t)) FROM k.t WHERE t > '1' ALLOW FILTERING")
+                scan = scanner.request(
+                    "SELECT max(writetime(t)) FROM k.t WHERE t > '1' ALLOW FILTERING"
+                )
                 scanner.socket.sendall(scan * SCAN_COUNT)
                 seconds = []
                 for index in range(100):
@@ -139,12 +147,16 @@ def beside_scans(rig: Rig) -> Figures:
     return results
 
 
-def ask_for_pages(rig: Rig, server: Stationdb, connection_count: int, each: int, reads: bool) -> None:
+def ask_for_pages(
+    rig: Rig, server: Stationdb, connection_count: int, each: int, reads: bool
+) -> None:
     fill(server, rig.rows(100_000), 1000)
     with ExitStack() as stack:
         connections = [stack.enter_context(server.connect()) for _ in range(connection_count)]
         for connection in connections:
-            connection.socket.sendall(connection.request("SELECT * FROM k.t", page_size=5000) * each)
+            connection.socket.sendall(
+                connection.request("SELECT * FROM k.t", page_size=5000) * each
+            )
         for connection in connections if reads else []:
             for _ in range(each):
                 connection.receive()
@@ -158,7 +170,9 @@ def read_many_windows(rig: Rig, server: Stationdb) -> None:
 
 def read_long_list(rig: Rig, server: Stationdb) -> None:
     with server.connect() as connection:
-        connection.run("INSERT INTO k.t (p, c, l) VALUES (0, 0, ?)", [list(range(rig.rows(1_000_000)))])
+        connection.run(
+            "INSERT INTO k.t (p, c, l) VALUES (0, 0, ?)", [list(range(rig.rows(1_000_000)))]
+        )
         for statement in ("SELECT l FROM k.t", "STATIONDB FLUSH", "SELECT l FROM k.t"):
             pipeline(connection, [connection.request(statement)])
 
@@ -194,7 +208,9 @@ def tabulate(results: Figures) -> dict[str, str]:
             ["windows", *STATIONS],
             ([count, *map(number, each.values())] for count, each in results["windows"].items()),
         ),
-        "strain-work": table(["", ""], ([name, number(value)] for name, value in results["work"].items())),
+        "strain-work": table(
+            ["", ""], ([name, number(value)] for name, value in results["work"].items())
+        ),
         "strain-memory": table(
             ["", "MB"], ([name, megabytes(size)] for name, size in results["memory"].items())
         ),

@@ -37,12 +37,10 @@ static bool refuse_stored(struct execution *execution, const struct column *colu
                     table->keyspace, table->name);
 }
 
-/* Text is passed over, since any bytes are safe as text and checking them takes long. */
 bool row_view_validate(struct execution *execution, const struct row_view *view,
                        const struct column *column, struct bytes value) {
-    enum type_kind kind = column->type->kind;
     struct error ignored;
-    return value.length == 0 || kind == TYPE_TEXT || kind == TYPE_ASCII ||
+    return value.length == 0 || row_view_takes_any_bytes(column) ||
            value_validate(column->type, value, &ignored) == STATUS_OK ||
            refuse_stored(execution, column, view->table);
 }

@@ -29,6 +29,11 @@ bool row_view_set_row(struct execution *execution, struct row_view *view, const 
 bool row_view_keep(struct execution *execution, const struct table *table, struct bytes key,
                    const struct row *statics, const struct row *row, struct row_view *view);
 
+/* Any bytes are safe as text, and checking them takes long. */
+static inline bool row_view_takes_any_bytes(const struct column *column) {
+    return column->type->kind == TYPE_TEXT || column->type->kind == TYPE_ASCII;
+}
+
 /* Refuses a stored value that is not of its column's type. */
 bool row_view_validate(struct execution *execution, const struct row_view *view,
                        const struct column *column, struct bytes value);

@@ -13,17 +13,21 @@ static bool is_grouped(const struct select_walk *walk) {
     return walk->plan->grouping.kind == GROUPING_BY_KEY;
 }
 
+bool emit_takes_every_row(const struct select_walk *walk) {
+    return walk->plan->grouping.kind == GROUPING_NONE && !has_row_filters(walk);
+}
+
 size_t emit_count_wanted(const struct select_walk *walk) {
     if (walk->plan->is_distinct) {
         return 1;
     }
+    if (!emit_takes_every_row(walk)) {
+        return RUN_MAX_ROWS;
+    }
 
     uint64_t count = MIN(walk->remaining_rows, walk->remaining_partition_rows);
-    if (walk->select->page_rows > 0) {
-        count = MIN(count, walk->select->page_rows - walk->answer.row_count);
-    }
-    return walk->plan->grouping.kind != GROUPING_NONE || has_row_filters(walk) ? RUN_MAX_ROWS
-                                                                               : count;
+    uint32_t page_rows = walk->select->page_rows;
+    return page_rows > 0 ? MIN(count, page_rows - walk->answer.row_count) : count;
 }
 
 /* Pages */
@@ -259,7 +263,8 @@ static bool fold_groups(struct select_walk *walk, struct run_view *view, struct 
         if (!walk_wants_more(walk)) {
             return true;
         }
-        if (!measure_group(walk, view, rows, &count)) {
+        if (!measure_group(walk, view, rows, &count) ||
+            (count < view->run->count && !run_view_skip_holes(view))) {
             return false;
         }
 
@@ -281,7 +286,8 @@ bool emit_run(struct select_walk *walk, struct run_view *view) {
 
     switch (walk->plan->grouping.kind) {
     case GROUPING_NONE:
-        return add_run(walk, view,
+        return run_view_skip_holes(view) &&
+               add_run(walk, view,
                        run_view_take(view, &rows, MIN(rows.count, emit_count_wanted(walk))));
     case GROUPING_ALL:
         return !run_view_seek(view, &rows) || fold_stretch(walk, view, rows);

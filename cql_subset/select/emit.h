@@ -10,6 +10,9 @@ static inline bool walk_wants_more(const struct select_walk *walk) {
     return !walk->is_over && walk->remaining_partition_rows > 0;
 }
 
+/* Whether each live row makes a row of the answer. */
+bool emit_takes_every_row(const struct select_walk *walk);
+
 /* How many more rows of the partition can be of use. */
 size_t emit_count_wanted(const struct select_walk *walk);
 

@@ -68,20 +68,51 @@ static enum passing judge(struct run *run, const struct number_filter *filter) {
         return PASSING_NONE;
     }
     bool is_within = held.lowest >= filter->range.lowest && held.highest <= filter->range.highest;
-    return is_within && run->is_whole_block && statistics.count == run->count ? PASSING_ALL
-                                                                              : PASSING_SOME;
+    return is_within && run->is_whole_block && statistics.count == run->count - run->hole_count
+               ? PASSING_ALL
+               : PASSING_SOME;
 }
 
-static void begin_selecting(struct run_view *view) {
-    if (view->has_all) {
-        view->has_all = false;
-        bitmap_fill(view->selected, view->run->count);
+static bool is_same(struct bytes left, struct bytes right) {
+    return left.length == right.length &&
+           (left.data == right.data ||
+            (left.data != NULL && right.data != NULL && bytes_equal(left, right)));
+}
+
+/* Neighbours often have one value, such as a status, which is then judged once. */
+static bool filter_values(struct run_view *view, const struct bound_predicate *bound,
+                          const struct need *need) {
+    struct wire_value *shown = &view->row->values[need->columns[0]->index];
+    for (struct stretch rows = {0, view->run->count}; run_view_seek(view, &rows);) {
+        if (!run_view_load_batch(view, need, rows)) {
+            return false;
+        }
+
+        bool holds = false;
+        struct stretch batch = run_view_take(view, &rows, view->batch.count);
+        for (size_t index = 0; index < batch.count; index++) {
+            struct bytes value = view->values[index];
+            if (index == 0 || !is_same(value, view->values[index - 1])) {
+                *shown = value.data == NULL ? VALUE_NULL : wire_value_of(value);
+                holds = predicate_holds(bound, view->row);
+            }
+            if (!holds) {
+                bitmap_unset(view->selected, batch.first + index);
+            }
+        }
     }
+    return true;
 }
 
 static bool filter_rows(struct run_view *view, const struct bound_predicate *bound,
                         const struct need *need) {
-    begin_selecting(view);
+    if (!run_view_begin_selecting(view)) {
+        return false;
+    }
+    if (need->count == 1 && !need->is_whole_row) {
+        return filter_values(view, bound, need);
+    }
+
     for (struct stretch rows = {0, view->run->count}; run_view_seek(view, &rows);) {
         if (!run_view_show(view, need, rows)) {
             return false;
@@ -104,14 +135,13 @@ static bool apply(struct run_view *view, const struct bound_predicate *bound,
     if (judge(view->run, &filter) == PASSING_ALL) {
         return true;
     }
-    if (!run_view_load_numbers(view, filter.column, rows)) {
+    if (!run_view_begin_selecting(view) || !run_view_load_numbers(view, filter.column, rows)) {
         return false;
     }
     if (!view->numbers.are_sound) {
         return filter_rows(view, bound, need);
     }
 
-    begin_selecting(view);
     bitmap_intersect(view->selected, view->numbers.present, rows.count);
     vector->select(view->numbers.items, rows.count, filter.form.hint == HINT_REAL, filter.range,
                    view->selected);

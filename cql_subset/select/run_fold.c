@@ -1,5 +1,7 @@
 #include "cql_subset/select/run_fold.h"
 
+#include "cql_subset/select/run_compute.h"
+
 struct fold {
     struct run_view *view;
     struct stretch rows;
@@ -21,6 +23,10 @@ static bool add_front(const struct fold *fold, struct stretch rows) {
 }
 
 static bool add_each_row(const struct fold *fold) {
+    if (!run_view_skip_holes(fold->view)) {
+        return false;
+    }
+
     for (struct stretch rows = fold->rows; run_view_seek(fold->view, &rows);
          run_view_take(fold->view, &rows, 1)) {
         if (!add_front(fold, rows)) {
@@ -41,7 +47,7 @@ static bool add_ends(const struct fold *fold) {
 static bool add_statistics(const struct fold *fold, const struct column *column) {
     struct run *run = fold->view->run;
     struct column_statistics statistics;
-    return run->is_whole_block && fold->selected_count == run->count &&
+    return run->is_whole_block && fold->selected_count == run->count - run->hole_count &&
            run->operations->statistics(run, column->id, &statistics) &&
            aggregate_add_statistics(fold->aggregate, &statistics);
 }
@@ -80,6 +86,23 @@ static bool add_column(const struct fold *fold, const struct column *column) {
                                                            : add_numbers(fold, column);
 }
 
+static bool add_expression(const struct fold *fold) {
+    struct run_numbers numbers;
+    if (!run_can_compute(fold->argument)) {
+        return add_each_row(fold);
+    }
+    if (!run_compute(fold->view, fold->argument, fold->rows, fold->selected, &numbers)) {
+        return false;
+    }
+
+    const struct type *type = fold->argument->type;
+    struct number_form form = {type_hint(type), type_fixed_bytes(type)};
+    return (numbers.are_sound &&
+            aggregate_add_numbers(fold->aggregate, form, &numbers, fold->rows.count,
+                                  fold->view->is_reversed)) ||
+           add_each_row(fold);
+}
+
 static bool add(struct fold *fold, const struct term *call) {
     if (call->count == 0) {
         fold->aggregate->count += (int64_t)fold->selected_count;
@@ -88,7 +111,7 @@ static bool add(struct fold *fold, const struct term *call) {
 
     fold->argument = call->items[0];
     bool succeeded = fold->argument->kind == TERM_COLUMN ? add_column(fold, fold->argument->column)
-                                                         : add_each_row(fold);
+                                                         : add_expression(fold);
     return succeeded &&
            (!fold->aggregate->kept.failed || cql_no_memory(fold->view->execution->error));
 }
@@ -100,7 +123,7 @@ bool run_fold(struct run_view *view, struct stretch rows, const struct select_pl
     fold.rows = rows;
     if (view->has_all) {
         bitmap_fill(fold.selected, rows.count);
-        fold.selected_count = rows.count;
+        fold.selected_count = rows.count - view->run->hole_count;
     } else {
         bitmap_extract(fold.selected, view->selected, rows.first, rows.count);
         fold.selected_count = bitmap_count(fold.selected, rows.count);

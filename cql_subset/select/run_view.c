@@ -22,6 +22,17 @@ static bool check(struct run_view *view, enum status status) {
     return execution_check(view->execution, status);
 }
 
+bool run_view_begin_selecting(struct run_view *view) {
+    if (!view->has_all) {
+        return true;
+    }
+
+    view->has_all = false;
+    bitmap_fill(view->selected, view->run->count);
+    return view->run->hole_count == 0 ||
+           check(view, view->run->operations->live_rows(view->run, view->selected, error_of(view)));
+}
+
 bool run_view_key(struct run_view *view, size_t index, struct bytes *key_out) {
     return check(view, view->run->operations->key(view->run, index, key_out, error_of(view)));
 }
@@ -68,14 +79,14 @@ static bool load_column(struct run_view *view, const struct column *column, stru
                         ? load_clustering(view, column, arena, values)
                         : view->run->operations->values(view->run, column->id, view->batch, arena,
                                                         values, error_of(view)));
-    for (size_t index = 0; succeeded && view->row->validates && index < view->batch.count;
-         index++) {
+    bool validates = view->row->validates && !row_view_takes_any_bytes(column);
+    for (size_t index = 0; succeeded && validates && index < view->batch.count; index++) {
         succeeded = row_view_validate(view->execution, view->row, column, values[index]);
     }
     return succeeded;
 }
 
-static bool load_batch(struct run_view *view, const struct need *need, struct stretch rows) {
+bool run_view_load_batch(struct run_view *view, const struct need *need, struct stretch rows) {
     struct arena *arena = &view->execution->workspace->batch_arena;
     size_t count = MIN(rows.count, MIN((size_t)BATCH_ROWS, BATCH_VALUES / need->count + 1));
     arena_reset(arena);
@@ -105,7 +116,7 @@ bool run_view_show(struct run_view *view, const struct need *need, struct stretc
     }
 
     bool is_loaded = view->need == need && front - view->batch.first < view->batch.count;
-    if (!is_loaded && need->count > 0 && !load_batch(view, need, rows)) {
+    if (!is_loaded && need->count > 0 && !run_view_load_batch(view, need, rows)) {
         return false;
     }
 

@@ -13,7 +13,7 @@ struct run_view {
 
     struct run *run;
     bool would_block;                              /* Why the last call failed. */
-    bool has_all;                                  /* Every row is selected, */
+    bool has_all;                                  /* Every row but the holes is selected, */
     uint64_t selected[BITMAP_WORDS(RUN_MAX_ROWS)]; /* or else these are. */
 
     /* The values that were decoded last: an array for each of the need's columns. */
@@ -56,6 +56,14 @@ static inline struct stretch run_view_take(const struct run_view *view, struct s
     return (struct stretch){rows->first - count, count};
 }
 
+/* Makes `selected` valid. */
+bool run_view_begin_selecting(struct run_view *view);
+
+/* It must precede a look at single rows, other than the run's two ends. */
+static inline bool run_view_skip_holes(struct run_view *view) {
+    return view->run->hole_count == 0 || run_view_begin_selecting(view);
+}
+
 /* Cuts off the rows before the first selected one. False if none is left. */
 static inline bool run_view_seek(const struct run_view *view, struct stretch *rows) {
     if (view->has_all || rows->count == 0) {
@@ -78,6 +86,9 @@ bool run_view_key(struct run_view *view, size_t index, struct bytes *key_out);
 /* The same, with its cells if the need calls for any. */
 bool run_view_row(struct run_view *view, const struct need *need, size_t index,
                   struct row *row_out);
+
+/* Fills `batch` and `values` with some rows from the stretch's front. It needs no whole rows. */
+bool run_view_load_batch(struct run_view *view, const struct need *need, struct stretch rows);
 
 /*
  * Puts the needed values of the stretch's front row in `row`, and resets the execution's arena. The

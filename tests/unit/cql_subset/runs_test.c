@@ -108,7 +108,10 @@ static void disturb(unsigned partition) {
     unsigned tick = below(world.next_tick[partition] + 1);
     const char *sensor = world.has_sensor ? "AND s = 1" : "";
     unsigned choice = below(20);
-    if (choice == 0) {
+    if (choice >= 16) {
+        SAY("DELETE FROM r WHERE p = %u %s AND at IN (%u, %u, %u)", partition, sensor,
+            tick * TICK_MILLISECONDS, (tick + 1) * TICK_MILLISECONDS, tick / 2 * TICK_MILLISECONDS);
+    } else if (choice == 0) {
         SAY("DELETE FROM r WHERE p = %u", partition);
     } else if (choice < 3) {
         SAY("DELETE FROM r WHERE p = %u %s AND at >= %u AND at < %u", partition, sensor,
@@ -189,8 +192,12 @@ static bool say_where(void) {
 static bool say_query(void) {
     static const char *const plain[] = {"*", "at, d", "p, t, i", "st, n",
                                         "at, ttl(f), writetime(d)"};
-    static const char *const reals[] = {"sum(d), avg(f)", "avg(d), sum(f)"};
+    static const char *const reals[] = {"sum(d), avg(f)", "avg(d), sum(f)",
+                                        "avg(CAST(f AS double)), sum(d * i - 0.5)",
+                                        "sum(f / i), avg(-f + n % 7)"};
     static const char *const others[] = {"count(*)",
+                                         "sum(n * i + 1), max(CAST(d AS int))",
+                                         "min(i / 3), count(d - f), max(CAST(n AS float))",
                                          "min(d), max(d)",
                                          "min(f), max(f), count(f)",
                                          "sum(n), avg(n)",
