@@ -58,6 +58,7 @@ CQL = Dialect("floor(at, 1h)", "floor(at, 1d)", "{}", "PER PARTITION LIMIT 1", "
 def questions(dialect: Dialect) -> dict[str, str]:
     one = f"FROM t WHERE station = '{readings.station_name(7)}'"
     start, end = (dialect.moment.format(FIRST_MILLISECOND + n * 3_600_000) for n in (1, 2))
+    count_where = "SELECT count(*) FROM t WHERE"
     row = '"at", status, power_w, energy_wh, temperature, voltage'
     return {
         "hourly statistics of one station": f"SELECT {dialect.hour}, count(*), min(power_w),"
@@ -68,11 +69,11 @@ def questions(dialect: Dialect) -> dict[str, str]:
         "count and average of the table": "SELECT count(*), avg(power_w) FROM t",
         "latest row of every station": f"SELECT station, {row} FROM t {dialect.latest}",
         "one raw hour": f'SELECT {row} {one} AND "at" >= {start} AND "at" < {end}',
-        "rows past a rare threshold": f"SELECT count(*) FROM t WHERE voltage > 245 {dialect.filtering}",
+        "rows past a rare threshold": f"{count_where} voltage > 245 {dialect.filtering}",
         "average where half the rows pass": "SELECT count(*), avg(power_w) FROM t"
         f" WHERE voltage > 230 {dialect.filtering}",
         "average of an expression": "SELECT avg(power_w / voltage) FROM t",
-        "count by a text column": f"SELECT count(*) FROM t WHERE status = 'Charging' {dialect.filtering}",
+        "count by a text column": f"{count_where} status = 'Charging' {dialect.filtering}",
     }
 
 

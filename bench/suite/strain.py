@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from statistics import median
 
 from bench.suite.rig import Figures, Rig, cpu_seconds, memory_bytes, pipeline, say, written_bytes
@@ -148,7 +149,7 @@ def beside_scans(rig: Rig) -> Figures:
 
 
 def ask_for_pages(
-    rig: Rig, server: Stationdb, connection_count: int, each: int, reads: bool
+    connection_count: int, each: int, reads: bool, rig: Rig, server: Stationdb
 ) -> None:
     fill(server, rig.rows(100_000), 1000)
     with ExitStack() as stack:
@@ -178,9 +179,9 @@ def read_long_list(rig: Rig, server: Stationdb) -> None:
 
 
 MEMORY_LOADS: dict[str, Callable[[Rig, Stationdb], None]] = {
-    "250 pages of 4 MiB in flight on one connection": lambda *on: ask_for_pages(*on, 1, 250, True),
-    "the same, never read": lambda *on: ask_for_pages(*on, 1, 250, False),
-    "150 connections with one such page each": lambda *on: ask_for_pages(*on, 150, 1, True),
+    "250 pages of 4 MiB in flight on one connection": partial(ask_for_pages, 1, 250, True),
+    "the same, never read": partial(ask_for_pages, 1, 250, False),
+    "150 connections with one such page each": partial(ask_for_pages, 150, 1, True),
     "1,095 daily windows, read whole": read_many_windows,
     "a list of a million ints, written, flushed and read": read_long_list,
 }
