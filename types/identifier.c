@@ -62,11 +62,12 @@ void identifier_append(struct buffer *text, const char *name) {
     }
 }
 
+/* It takes no memory, so that a list of no names never comes out as "?". */
 struct short_text short_text_take(struct buffer *text) {
-    buffer_append_u8(text, 0);
-
     struct short_text copy;
-    (void)snprintf(copy.text, sizeof(copy.text), "%s", text->failed ? "?" : (char *)text->data);
+    struct bytes shown = text->failed ? bytes_of_text("?") : buffer_bytes(text);
+    shown.length = shown.length < sizeof(copy.text) ? shown.length : sizeof(copy.text) - 1;
+    *bytes_copy_to((uint8_t *)copy.text, shown) = 0;
     buffer_free(text);
     return copy;
 }
