@@ -29,8 +29,7 @@ bool function_return_integer(struct execution *execution, const struct function 
 
 bool function_return_real(struct execution *execution, const struct function *function,
                           double number, struct wire_value *result_out) {
-    value_append_real(execution_scratch(execution), isnan(number) ? NAN : number,
-                      type_fixed_bytes(function->result));
+    value_append_real(execution_scratch(execution), number, type_fixed_bytes(function->result));
     return execution_keep_scratch(execution, result_out);
 }
 

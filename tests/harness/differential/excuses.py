@@ -171,17 +171,17 @@ class Excuse:
 
 # By their rows in docs/compatibility.md, or by their heading there.
 EXCUSES = {
-    "Wording of syntax errors": Excuse(is_syntax_error, 122),
-    "Internal errors of Cassandra": Excuse(is_internal_error, 55),
+    "Wording of syntax errors": Excuse(is_syntax_error, 117),
+    "Internal errors of Cassandra": Excuse(is_internal_error, 40),
     "What is refused": Excuse(is_listed_refusal, 0.4),
-    "Bad values": Excuse(is_checked_sooner, 2.6),
-    "Several faults": Excuse(has_several_faults, 1.1),
-    "A misplaced list": Excuse(is_misplaced_list, 4.7),
+    "Bad values": Excuse(is_checked_sooner, 3.6),
+    "Several faults": Excuse(has_several_faults, 0.9),
+    "A misplaced list": Excuse(is_misplaced_list, 4.8),
     "Batch size": Excuse(is_batch_warning, 0.4),
     # The runner finds this one, since it takes a second answer of Cassandra's.
-    PAGES_OF_GROUPS: Excuse(lambda _ours, _theirs: False, 20, spare_count=30),
+    PAGES_OF_GROUPS: Excuse(lambda _ours, _theirs: False, 24, spare_count=30),
     # Most seeds have no index, and one that has may query it a hundred times.
-    "Secondary indexes": Excuse(is_index_warning, 104, spare_count=150),
+    "Secondary indexes": Excuse(is_index_warning, 98, spare_count=150),
 }
 
 

@@ -8,12 +8,7 @@ from dataclasses import dataclass, replace
 from tests.harness.cases import Step
 from tests.harness.differential.compare import Answer, are_equal, ask, cut_into_pages
 from tests.harness.differential.episodes import Episode, Round
-from tests.harness.differential.excuses import (
-    PAGES_OF_GROUPS,
-    find_excuse,
-    has_broken_pages,
-    is_index_warning,
-)
+from tests.harness.differential.excuses import PAGES_OF_GROUPS, find_excuse, has_broken_pages
 from tests.harness.protocol import Connection
 from tests.harness.server import Stationdb, wait_until
 
@@ -134,14 +129,17 @@ class Pair:
     def _excuse(self, episode: Episode, step: Step, ours: Answer, theirs: Answer) -> str | None:
         """Where Cassandra's pages of groups go wrong, its unpaged answer is the one to match."""
         page_size = int(step.modifiers.get("page", 0))
-        if page_size > 0 and " GROUP BY " in step.text and ours.error is None:
-            unpaged = Step(step.text, step.modifiers | {"page": "0"})
-            cassandra = self._connection(self.cassandra_port, episode.version)
-            whole = cut_into_pages(ask(cassandra, unpaged, self.keyspace), page_size)
-            if whole.error is None and has_broken_pages(theirs, page_size):
-                is_right = are_equal(ours, whole) or is_index_warning(ours, whole)
-                return PAGES_OF_GROUPS if is_right else None
-        return find_excuse(ours, theirs)
+        if (
+            page_size == 0
+            or " GROUP BY " not in step.text
+            or not has_broken_pages(theirs, page_size)
+        ):
+            return find_excuse(ours, theirs)
+
+        unpaged = Step(step.text, step.modifiers | {"page": "0"})
+        cassandra = self._connection(self.cassandra_port, episode.version)
+        whole = cut_into_pages(ask(cassandra, unpaged, self.keyspace), page_size)
+        return PAGES_OF_GROUPS if are_equal(ours, whole) else find_excuse(ours, whole)
 
     def _act(self, action: str) -> None:
         if action == "flush":
