@@ -126,7 +126,7 @@ def test_the_demo_leads_from_the_fleet_to_a_fault_and_its_charge(tab, own_histor
 
         own_history.run("demo")
         tab.open(web.url)
-        tab.resize(WIDE, 700)
+        tab.resize(WIDE, 730)
         tab.photograph("page.png")
         healths = tab.texts("tbody td:nth-child(2)")
         assert healths == sorted(healths, key=["Faulted", "Silent", "Had errors", "OK"].index)
@@ -393,7 +393,7 @@ def broken_proxy(web):
 def test_a_proxys_error_is_told_in_words(tab, web):
     with broken_proxy(web) as url:
         tab.open(url)
-        problem = tab.one("#problem").text
+        (problem,) = tab.texts("#problem")
     assert "The history's server does not answer" in problem
     assert "HTTP 502" in problem
 

@@ -24,7 +24,7 @@ enum {
 
 enum trouble {
     TROUBLE_NONE,
-    TROUBLE_FAULT,   /* Its second connector failed a while ago. */
+    TROUBLE_FAULT,   /* Its second connector keeps failing. */
     TROUBLE_SILENCE, /* It went offline. */
     TROUBLE_ERRORS,  /* Its lock sticks now and then. */
 };
@@ -263,15 +263,17 @@ static void tell_connector(struct demo *demo, int64_t start) {
     int64_t shift = (int64_t)(chance(demo, 0, 9) * SLOT_MILLISECONDS);
     int64_t first_slot = (start - shift) / SLOT_MILLISECONDS + 1;
     int64_t last_slot = (demo->end - shift) / SLOT_MILLISECONDS;
-    bool fails = demo->site->trouble == TROUBLE_FAULT && demo->connector == 2;
-    last_slot -= fails;
+
+    /* A bad connector fails in every even slot, and is left as the last whole one left it. */
+    bool is_bad = demo->site->trouble == TROUBLE_FAULT && demo->connector == 2;
+    last_slot = is_bad ? (last_slot - 1) / 2 * 2 : last_slot;
 
     demo->time = start + demo->connector * INT64_C(2000);
     tell_status(demo, "Available", "NoError");
     for (int64_t slot = first_slot; slot <= last_slot; slot++) {
         demo->time = slot * SLOT_MILLISECONDS + shift + 10000 +
                      (int64_t)(chance(demo, slot, 10) * HOUR_MILLISECONDS);
-        tell_visit(demo, slot, fails && slot == last_slot);
+        tell_visit(demo, slot, is_bad && slot % 2 == 0);
     }
 }
 

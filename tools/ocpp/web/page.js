@@ -49,7 +49,7 @@ function showProblem(problem) {
       {},
       html("strong", {}, problem?.message),
       isOutage && ` ${problem.advice} This page keeps trying.`,
-      problem?.detail && html("small", {}, problem.detail),
+      problem?.detail && html("details", {}, html("summary", {}, "Details"), problem.detail),
     ),
     isOutage && html("button.quiet", { type: "button", click: () => load() }, "Try now"),
   );
