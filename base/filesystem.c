@@ -1,5 +1,8 @@
 #include "base/filesystem.h"
 
+#include "base/folder_lock.h"
+
+#include <assert.h>
 #include <bsd/string.h>
 #include <dirent.h>
 #include <errno.h>
@@ -8,8 +11,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
@@ -19,8 +23,11 @@ enum {
 
 struct real_folder {
     struct filesystem filesystem;
-    int descriptor; /* Holds the lock. */
+    int descriptor;
+    struct folder_lock lock;
 };
+
+static_assert(FILESYSTEM_DESCRIPTOR_COUNT == 1 + FOLDER_LOCK_FILE_COUNT, "all are counted");
 
 static int folder_descriptor(struct filesystem *filesystem) {
     return CONTAINER_OF(filesystem, struct real_folder, filesystem)->descriptor;
@@ -42,6 +49,17 @@ static enum status open_failure(int code, const char *path, struct error *error)
  */
 static void bypass_page_cache(int descriptor) {
     (void)fcntl(descriptor, F_SETFL, O_DIRECT);
+}
+
+/* A file system may take the flag and then refuse the writes, for an alignment it never told. */
+bool file_may_write_again(struct file *file, int code) {
+    if (code != EINVAL) {
+        return code == EINTR;
+    }
+
+    int flags = fcntl(file->descriptor, F_GETFL);
+    return flags >= 0 && (flags & O_DIRECT) != 0 &&
+           fcntl(file->descriptor, F_SETFL, flags & ~O_DIRECT) == 0;
 }
 
 static enum status open_file(struct filesystem *filesystem, const char *path, enum file_mode mode,
@@ -108,8 +126,9 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
     for (size_t done = 0; done < data.length;) {
         ssize_t count =
             pwrite(file->descriptor, data.data + done, data.length - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) {
-            return error_from_errno(error, errno, "writing", file->path);
+        int code = errno;
+        if (count < 0 && !file_may_write_again(file, code)) {
+            return error_from_errno(error, code, "writing", file->path);
         }
         done += count > 0 ? (size_t)count : 0;
     }
@@ -137,13 +156,27 @@ static enum status make_folder(struct filesystem *filesystem, const char *path,
     return result < 0 && errno == EEXIST ? STATUS_OK : check(result, "making", path, error);
 }
 
+static enum status sync_names(int descriptor, const char *name, struct error *error) {
+    if (fsync(descriptor) == 0) {
+        return STATUS_OK;
+    }
+    if (errno != EINVAL && errno != EOPNOTSUPP && errno != ENOSYS) {
+        return error_from_errno(error, errno, "syncing", name);
+    }
+    return error_set(error, STATUS_IO_ERROR,
+                     "syncing %s: this file system cannot sync a folder, so a crash could lose "
+                     "whole files; choose a folder on a local disk, not one that a virtual machine "
+                     "shares with its host, or for tests run `stationdb serve --ephemeral`",
+                     name);
+}
+
 static enum status sync_folder_at(int parent, const char *path, struct error *error) {
     int descriptor = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
         return open_failure(errno, path, error);
     }
 
-    enum status status = check(fsync(descriptor), "syncing", path, error);
+    enum status status = sync_names(descriptor, path, error);
     close(descriptor);
     return status;
 }
@@ -152,7 +185,7 @@ static enum status sync_folder(struct filesystem *filesystem, const char *path,
                                struct error *error) {
     int folder = folder_descriptor(filesystem);
     /* The manifest's folder needs no new descriptor, so it syncs even when they have run out. */
-    return strcmp(path, ".") == 0 ? check(fsync(folder), "syncing", "the data folder", error)
+    return strcmp(path, ".") == 0 ? sync_names(folder, "the data folder", error)
                                   : sync_folder_at(folder, path, error);
 }
 
@@ -193,35 +226,42 @@ static enum status make_path(const char *path, struct error *error) {
     return status == STATUS_OK ? sync_folder_at(AT_FDCWD, parent, error) : status;
 }
 
-static enum status lock_folder(int descriptor, const char *path, struct error *error) {
-    int result = flock(descriptor, LOCK_EX | LOCK_NB);
-    if (result < 0 && errno == EWOULDBLOCK) {
-        return error_set(error, STATUS_BUSY,
-                         "the data folder %s is in use by another server; stop that one, or "
-                         "choose another folder with --data",
-                         path);
-    }
-    return check(result, "locking", path, error);
+/*
+ * A file system's block is never smaller than its disk's sector, and is written whole. One that
+ * reports more than any disk has is telling the size of its records or transfers.
+ */
+static size_t find_sector_bytes(int descriptor) {
+    struct statvfs facts;
+    size_t block_bytes = fstatvfs(descriptor, &facts) == 0 ? facts.f_frsize : 0;
+    return powerof2(block_bytes) && block_bytes <= FILE_MOST_SECTOR_BYTES
+               ? MAX(block_bytes, FILE_PAGE_BYTES)
+               : FILE_PAGE_BYTES;
 }
 
-enum status filesystem_open_folder(const char *path, struct filesystem **filesystem_out,
-                                   struct error *error) {
-    enum status status = make_path(path, error);
-    if (status != STATUS_OK) {
-        return status;
+static enum status lock_folder(struct real_folder *folder, const char *path, bool is_exclusive,
+                               struct error *error) {
+    enum status status = folder_lock_take(folder->descriptor, is_exclusive, &folder->lock, error);
+    if (status == STATUS_BUSY) {
+        return error_set(error, status,
+                         "the data folder %s is in use by another server, a backup or a check; "
+                         "stop that one, or choose another folder with --data",
+                         path);
     }
+    return status == STATUS_OK ? status
+                               : error_wrap(error, status, "opening the data folder %s", path);
+}
 
+static enum status open_folder(const char *path, bool is_exclusive,
+                               struct filesystem **filesystem_out, struct error *error) {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
         return error_from_errno(error, errno, "opening the data folder", path);
     }
 
     struct real_folder *folder = malloc(sizeof(*folder));
-    status = folder == NULL ? error_no_memory(error) : lock_folder(descriptor, path, error);
-    if (status != STATUS_OK) {
+    if (folder == NULL) {
         close(descriptor);
-        free(folder);
-        return status;
+        return error_no_memory(error);
     }
 
     folder->descriptor = descriptor;
@@ -235,14 +275,50 @@ enum status filesystem_open_folder(const char *path, struct filesystem **filesys
                                              .remove = remove_file,
                                              .make_folder = make_folder,
                                              .sync_folder = sync_folder,
-                                             .list = list_folder};
+                                             .list = list_folder,
+                                             .sector_bytes = find_sector_bytes(descriptor)};
+    enum status status = lock_folder(folder, path, is_exclusive, error);
+    if (status != STATUS_OK) {
+        filesystem_close_folder(&folder->filesystem);
+        return status;
+    }
+
     *filesystem_out = &folder->filesystem;
     return STATUS_OK;
 }
 
+enum status filesystem_open_folder(const char *path, struct filesystem **filesystem_out,
+                                   struct error *error) {
+    enum status status = make_path(path, error);
+    return status == STATUS_OK ? open_folder(path, true, filesystem_out, error) : status;
+}
+
+static enum status skip_file_sync(struct file *file, struct error *error) {
+    (void)file, (void)error;
+    return STATUS_OK;
+}
+
+static enum status skip_folder_sync(struct filesystem *filesystem, const char *path,
+                                    struct error *error) {
+    return check(faccessat(folder_descriptor(filesystem), path, F_OK, 0), "opening", path, error);
+}
+
+/* Nothing rests on what a reader saw, and read-only media such as squashfs refuse every sync. */
+enum status filesystem_inspect_folder(const char *path, struct filesystem **filesystem_out,
+                                      struct error *error) {
+    enum status status = open_folder(path, false, filesystem_out, error);
+    if (status == STATUS_OK) {
+        (*filesystem_out)->sync = skip_file_sync;
+        (*filesystem_out)->sync_folder = skip_folder_sync;
+    }
+    return status;
+}
+
 void filesystem_close_folder(struct filesystem *filesystem) {
     if (filesystem != NULL) {
-        close(folder_descriptor(filesystem));
-        free(CONTAINER_OF(filesystem, struct real_folder, filesystem));
+        struct real_folder *folder = CONTAINER_OF(filesystem, struct real_folder, filesystem);
+        folder_lock_release(&folder->lock);
+        close(folder->descriptor);
+        free(folder);
     }
 }

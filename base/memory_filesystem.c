@@ -236,7 +236,8 @@ enum status memory_filesystem_create(struct filesystem **filesystem_out, struct 
                                                     .remove = remove_file,
                                                     .make_folder = accept_folder,
                                                     .sync_folder = accept_folder,
-                                                    .list = list_folder},
+                                                    .list = list_folder,
+                                                    .sector_bytes = FILE_PAGE_BYTES},
                                      .lock = PTHREAD_MUTEX_INITIALIZER};
     *filesystem_out = &folder->filesystem;
     return STATUS_OK;

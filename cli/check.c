@@ -5,7 +5,6 @@
 #include "cli/units.h"
 #include "types/schema.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,9 +137,9 @@ static enum status check_folder(const char *path, bool salvages, struct check_re
                               .is_terminal = isatty(STDERR_FILENO)};
 
     /* Opening a folder that is missing would make it. */
-    enum status status = access(path, F_OK) == 0
+    enum status status = salvages && access(path, F_OK) == 0
                              ? filesystem_open_folder(path, &options.filesystem, error)
-                             : error_from_errno(error, errno, "opening the data folder", path);
+                             : filesystem_inspect_folder(path, &options.filesystem, error);
     if (status == STATUS_OK) {
         status = engine_check(&options, salvages, &printer.listener, result_out, error);
         status = status == STATUS_OK ? status : error_wrap(error, status, "checking %s", path);

@@ -94,14 +94,17 @@ static void run_checkpoint(struct job *job) {
     }
 }
 
-static void note_stored(struct manifest_state *manifest, struct checkpoint_state *checkpoint) {
+static void note_stored(struct engine *engine) {
+    struct manifest_state *manifest = &engine->manifest;
+    struct checkpoint_state *checkpoint = &engine->checkpoint;
     manifest->number++;
     if (checkpoint->stored_snapshot) {
         manifest->snapshot_bytes = checkpoint->snapshot.length;
         manifest->log_bytes = 0;
         manifest->is_log_named &= !checkpoint->ends_log;
     } else {
-        manifest->log_bytes += manifest_log_room_bytes(checkpoint->edit.length);
+        manifest->log_bytes +=
+            manifest_log_room_bytes(engine->options.filesystem, checkpoint->edit.length);
         manifest->is_log_named = true;
     }
     manifest->has_log = manifest->is_log_named || (manifest->has_log && !checkpoint->ends_log);
@@ -124,7 +127,7 @@ static void finish_checkpoint(struct job *job) {
     if (status == STATUS_OK) {
         assert(checkpoint->generation > engine->durable_generation);
         assert(checkpoint->replay_position >= engine->durable_replay_position);
-        note_stored(&engine->manifest, checkpoint);
+        note_stored(engine);
         engine->durable_generation = checkpoint->generation;
         engine->durable_replay_position = checkpoint->replay_position;
         release_retired_files(engine);

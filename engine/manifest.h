@@ -73,7 +73,7 @@ struct manifest_edit {
     bool must_sync_name; /* The log may be a new file. */
 };
 
-size_t manifest_log_room_bytes(size_t edit_bytes);
+size_t manifest_log_room_bytes(const struct filesystem *filesystem, size_t edit_bytes);
 
 /* Makes the edit durable. Threads and failures are as for manifest_store. */
 enum status manifest_log_append(struct filesystem *filesystem, const struct manifest_edit *edit,

@@ -1,6 +1,6 @@
 /*
- * The log of the manifest's edits. Each is padded to whole pages, so that a torn write cannot harm
- * the one before, and written twice, so that damage to the last is not taken for a torn write.
+ * The log of the manifest's edits. Each is padded to whole sectors, so that a torn write cannot
+ * harm the one before, and written twice, so that damage to the last is not taken for a torn write.
  *
  *   0        4         8          16       24       28
  *   +--------+---------+----------+--------+--------+-- .. --+-----+
@@ -26,8 +26,8 @@ enum {
     COPY_COUNT = 2,
 };
 
-static size_t padded_bytes(size_t edit_bytes) {
-    return roundup(HEADER_BYTES + edit_bytes, (size_t)FILE_PAGE_BYTES);
+static size_t padded_bytes(const struct filesystem *filesystem, size_t edit_bytes) {
+    return roundup(HEADER_BYTES + edit_bytes, filesystem->sector_bytes);
 }
 
 static uint64_t checksum(const uint8_t *record, size_t edit_bytes, uint64_t salt) {
@@ -35,12 +35,11 @@ static uint64_t checksum(const uint8_t *record, size_t edit_bytes, uint64_t salt
                                 salt);
 }
 
-size_t manifest_log_room_bytes(size_t edit_bytes) {
-    return COPY_COUNT * padded_bytes(edit_bytes);
+size_t manifest_log_room_bytes(const struct filesystem *filesystem, size_t edit_bytes) {
+    return COPY_COUNT * padded_bytes(filesystem, edit_bytes);
 }
 
-static void encode(const struct manifest_edit *edit, uint8_t *pages) {
-    size_t size_bytes = padded_bytes(edit->contents.length);
+static void encode(const struct manifest_edit *edit, uint8_t *pages, size_t size_bytes) {
     memset(pages, 0, size_bytes);
     file_signature_store(pages, EDIT_MAGIC);
     store_u64(pages + NUMBER_OFFSET, edit->number);
@@ -60,12 +59,12 @@ static enum status make_durable(struct file *file, bool must_sync_name, struct e
 
 enum status manifest_log_append(struct filesystem *filesystem, const struct manifest_edit *edit,
                                 struct error *error) {
-    size_t size_bytes = manifest_log_room_bytes(edit->contents.length);
-    uint8_t *pages = aligned_alloc(FILE_PAGE_BYTES, size_bytes);
+    size_t size_bytes = manifest_log_room_bytes(filesystem, edit->contents.length);
+    uint8_t *pages = aligned_alloc(filesystem->sector_bytes, size_bytes);
     if (pages == NULL) {
         return error_no_memory(error);
     }
-    encode(edit, pages);
+    encode(edit, pages, size_bytes / COPY_COUNT);
 
     struct file *file = NULL;
     enum status status = filesystem->open(filesystem, MANIFEST_LOG_PATH, FILE_LOG, &file, error);
@@ -109,7 +108,11 @@ static enum status apply(struct engine *engine, const struct manifest_edit *edit
                              "an edit in " MANIFEST_LOG_PATH " is malformed");
         }
         manifest->number++;
-        manifest->log_bytes = edit->offset + manifest_log_room_bytes(edit->contents.length);
+
+        /* The edit may have been written on a disk with smaller sectors. */
+        const struct filesystem *filesystem = engine->options.filesystem;
+        manifest->log_bytes = roundup(edit->offset, filesystem->sector_bytes) +
+                              manifest_log_room_bytes(filesystem, edit->contents.length);
     }
     return STATUS_OK;
 }

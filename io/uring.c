@@ -2,6 +2,8 @@
  * A socket waits as a one-shot poll, and its bytes move in batches that may not wait, so the ring
  * holds no socket buffer from one call to the next. Completions are only noted when they are
  * reaped, which can be in the middle of a callback; their owners hear of them in `dispatch`.
+ *
+ * Use only what liburing 2.1 has, which is Ubuntu 22.04's.
  */
 #include "io/backend.h"
 
@@ -168,8 +170,10 @@ static bool watch(struct backend *backend, int descriptor, unsigned before, unsi
     for (enum operation poll = POLL_READ; poll <= POLL_WRITE; poll++) {
         if (polls_of(uring, descriptor)->armed & poll) {
             struct io_uring_sqe *entry = next_entry(uring);
-            io_uring_prep_poll_remove(entry, tag(poll, (size_t)descriptor));
-            io_uring_sqe_set_data64(entry, tag(POLL_CANCEL, 0));
+            /* Not io_uring_prep_poll_remove, whose parameter changed its type in liburing 2.2. */
+            io_uring_prep_rw(IORING_OP_POLL_REMOVE, entry, -1, NULL, 0, 0);
+            entry->addr = tag(poll, (size_t)descriptor);
+            entry->user_data = tag(POLL_CANCEL, 0);
         }
     }
     return true;
@@ -181,7 +185,7 @@ static void arm(struct uring *uring, int descriptor) {
         if (polls->wanted & ~polls->armed & ~polls->fired & poll) {
             struct io_uring_sqe *entry = next_entry(uring);
             io_uring_prep_poll_add(entry, descriptor, backend_poll_mask(poll));
-            io_uring_sqe_set_data64(entry, tag(poll, (size_t)descriptor));
+            entry->user_data = tag(poll, (size_t)descriptor);
             polls->armed |= poll;
         }
     }
@@ -231,11 +235,11 @@ static void start_link(struct uring *uring) {
                         (unsigned)(length < LONGEST_WRITE_BYTES ? length : LONGEST_WRITE_BYTES),
                         write->offset + uring->written_bytes);
     io_uring_sqe_set_flags(entry, IOSQE_IO_LINK);
-    io_uring_sqe_set_data64(entry, tag(LOG_WRITE, 0));
+    entry->user_data = tag(LOG_WRITE, 0);
 
     entry = next_entry(uring);
     io_uring_prep_fsync(entry, write->file->descriptor, IORING_FSYNC_DATASYNC);
-    io_uring_sqe_set_data64(entry, tag(LOG_SYNC, 0));
+    entry->user_data = tag(LOG_SYNC, 0);
 
     uring->open_link_count = 2;
     submit_all(uring);
@@ -261,7 +265,7 @@ static bool judge_link(struct uring *uring, struct synced_write *write) {
     int written = uring->write_result;
     bool is_stuck = written == 0 && uring->written_bytes < write->data.length;
     write->sync_failed = false;
-    if (written == -EINTR || written == -EAGAIN) {
+    if (written == -EAGAIN || (written < 0 && file_may_write_again(write->file, -written))) {
         return false;
     }
     if (written < 0 || is_stuck) {
@@ -311,7 +315,8 @@ static void wait_for_completions(struct backend *backend, int timeout_millisecon
     } else {
         struct __kernel_timespec timeout = {0, timeout_milliseconds * 1000000LL};
         struct io_uring_cqe *first = NULL;
-        check_entered(io_uring_submit_and_wait_timeout(&uring->ring, &first, 1, &timeout, NULL));
+        check_entered(io_uring_submit(&uring->ring));
+        check_entered(io_uring_wait_cqe_timeout(&uring->ring, &first, &timeout));
     }
     reap(uring);
 }
@@ -345,7 +350,7 @@ static void transfer(struct backend *backend, enum transfer_direction direction,
         } else {
             io_uring_prep_recv(entry, each->descriptor, each->data, each->length, MSG_DONTWAIT);
         }
-        io_uring_sqe_set_data64(entry, tag(TRANSFER, i));
+        entry->user_data = tag(TRANSFER, i);
     }
 
     while (uring->open_transfer_count > 0) {
@@ -371,7 +376,7 @@ static int try_ring(struct uring *uring) {
 
     struct io_uring_sqe *entry = next_entry(uring);
     io_uring_prep_nop(entry);
-    io_uring_sqe_set_data64(entry, tag(POLL_CANCEL, 0));
+    entry->user_data = tag(POLL_CANCEL, 0);
     return io_uring_submit(&uring->ring);
 }
 

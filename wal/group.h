@@ -1,5 +1,5 @@
 /*
- * A group: all the writes that share one sync. Segments hold nothing but groups, back to back.
+ * A group: all the writes that share one sync. Each starts at the next sector of its segment.
  *
  *   0        4         8          16         24       32        40       44      48
  *   +--------+---------+----------+----------+--------+---------+--------+-------+-- .. --+-----+
@@ -9,9 +9,10 @@
  * `position` is the group's own, so the leftovers in a reused segment are not valid. `synced` is
  * where the group before it ended: a valid group proves that everything up to there was durable,
  * which tells damage from a torn tail. The writes are LZ4-compressed unless their two lengths are
- * equal. Zeros pad the group to whole pages, so a torn write cannot harm the group before it. The
- * checksum is XXH3 of all that follows it, seeded with the data folder's salt, which keeps bytes
- * that a client chose from passing as a group.
+ * equal. Zeros pad the group to whole pages. On a disk with larger sectors more zeros follow, which
+ * are no part of it, so the format is the same on every disk. The checksum is XXH3 of all that
+ * follows it, seeded with the data folder's salt, which keeps bytes that a client chose from
+ * passing as a group.
  */
 #ifndef WAL_GROUP_H
 #define WAL_GROUP_H

@@ -94,9 +94,13 @@ void wal_destroy(struct wal *wal) {
     }
 }
 
+static size_t whole_sectors(const struct wal *wal, size_t size_bytes) {
+    return roundup(size_bytes, wal->filesystem->sector_bytes);
+}
+
 /* Only for speed: once the blocks are the file's, syncing a group changes no metadata. */
 static enum status fill_with_zeros(struct file *file, size_t size_bytes, struct error *error) {
-    uint8_t *zeros = aligned_alloc(FILE_PAGE_BYTES, ZEROS_BYTES);
+    uint8_t *zeros = aligned_alloc(file->filesystem->sector_bytes, ZEROS_BYTES);
     if (zeros == NULL) {
         return error_no_memory(error);
     }
@@ -129,7 +133,8 @@ static void run_preparation(struct job *job) {
             filesystem->open(filesystem, path.text, FILE_LOG, &preparation->result.file, error);
     }
     if (status == STATUS_OK && preparation->result.has_blocks && preparation->reused_number == 0) {
-        status = fill_with_zeros(preparation->result.file, wal->options.segment_bytes, error);
+        status = fill_with_zeros(preparation->result.file,
+                                 whole_sectors(wal, wal->options.segment_bytes), error);
     }
     if (status == STATUS_OK) {
         status = filesystem->sync_folder(filesystem, wal_files.folder, error);
@@ -165,7 +170,7 @@ static void finish_preparation(struct job *job) {
 static bool would_gain_from_zeros(const struct wal *wal) {
     const struct open_segment *active = &wal->active;
     return !wal->has_failed_preparation &&
-           active->segment.end_offset < active->group_count * SMALL_GROUP_BYTES;
+           active->segment.end_offset < active->group_count * whole_sectors(wal, SMALL_GROUP_BYTES);
 }
 
 static void start_preparation(struct wal *wal) {
@@ -238,8 +243,8 @@ static void finish_write(struct job *job) {
 static bool reserve_pages(struct wal *wal, size_t size_bytes) {
     if (size_bytes > wal->pages_bytes) {
         free(wal->pages);
-        size_bytes = roundup(size_bytes + size_bytes / 4, (size_t)FILE_PAGE_BYTES);
-        wal->pages = aligned_alloc(FILE_PAGE_BYTES, size_bytes);
+        size_bytes = whole_sectors(wal, size_bytes + size_bytes / 4);
+        wal->pages = aligned_alloc(wal->filesystem->sector_bytes, size_bytes);
         wal->pages_bytes = wal->pages == NULL ? 0 : size_bytes;
     }
     return wal->pages != NULL;
@@ -251,18 +256,24 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds) {
         return false;
     }
 
+    /* A torn write may destroy all of a sector, so a group shares none with the one before. */
     const struct wal_segment *segment = &wal->active.segment;
-    wal->group = (struct wal_group){.position = wal_position(segment->number, segment->end_offset),
+    size_t offset = whole_sectors(wal, segment->end_offset);
+    wal->group = (struct wal_group){.position = wal_position(segment->number, offset),
                                     .synced_position = wal->synced_position,
                                     .arrival_seconds = arrival_seconds,
                                     .writes = writes};
     group_encode(&wal->group, wal->salt, wal->pages);
 
+    size_t group_bytes = wal->group.end_position - wal->group.position;
+    size_t written_bytes = whole_sectors(wal, group_bytes);
+    memset(wal->pages + group_bytes, 0, written_bytes - group_bytes);
+
     wal->is_writing = true;
     wal->write.job.finish = finish_write;
     wal->write.file = wal->active.file;
-    wal->write.offset = segment->end_offset;
-    wal->write.data = (struct bytes){wal->pages, wal->group.end_position - wal->group.position};
+    wal->write.offset = offset;
+    wal->write.data = (struct bytes){wal->pages, written_bytes};
     wal->options.jobs->submit_synced_write(wal->options.jobs, &wal->write);
     return true;
 }

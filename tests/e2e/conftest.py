@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import sys
 from contextlib import ExitStack
 from functools import cache
 from itertools import count
@@ -45,6 +46,22 @@ def start_server(binary, tmp_path):
         yield lambda *flags: servers.enter_context(
             Stationdb(binary, tmp_path / f"server{next(numbers)}", *flags)
         )
+
+
+@pytest.fixture
+def confined_server(binary, tmp_path):
+    """confined_server(code, *flags) is a server whose process first runs that Python code."""
+
+    def make(code, *flags):
+        launcher = tmp_path / "launcher"
+        launcher.write_text(
+            f"#!{sys.executable}\nimport os, resource, sys\n{code}\n"
+            f"os.execv({str(binary)!r}, sys.argv)\n"
+        )
+        launcher.chmod(0o700)
+        return Stationdb(launcher, tmp_path / "confined", *flags)
+
+    return make
 
 
 @pytest.fixture

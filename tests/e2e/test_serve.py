@@ -1,27 +1,33 @@
 """The serve command as a process: its start, its surroundings and its end."""
 
+import errno
 import ipaddress
+import platform
 import re
 import signal
 import socket
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
 from tests.harness.protocol import Kind, parse_result
-from tests.harness.server import ServerError, Stationdb, wait_until
+from tests.harness.server import ServerError, wait_until
 
 SCHEMA = (
     "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}",
     "CREATE TABLE k.t (p int PRIMARY KEY)",
 )
 
-# As Docker's default profile does: io_uring_setup (425) fails with EPERM, and all else is allowed.
-DENY_IO_URING = """
+IO_URING_SETUP = 425
+FSYNC = {"x86_64": 74, "aarch64": 82}.get(platform.machine())
+
+
+def deny(call, code):
+    """Python code after which that system call fails with that errno."""
+    return f"""
 import ctypes, struct
-rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 425), (0x06, 0, 0, 0x50001), (0x06, 0, 0, 0x7FFF0000)]
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, {call}), (6, 0, 0, 0x50000 + {code}), (6, 0, 0, 0x7FFF0000)]
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
 prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
 NO_NEW_PRIVILEGES, SECCOMP, FILTER = 38, 22, 2
@@ -30,20 +36,7 @@ assert prctl(SECCOMP, word(FILTER), struct.pack("HP", len(rules), ctypes.address
 """
 
 
-@pytest.fixture
-def confined_server(binary, tmp_path):
-    """confined_server(code, *flags) is a server whose process first runs that Python code."""
-
-    def make(code, *flags):
-        launcher = tmp_path / "launcher"
-        launcher.write_text(
-            f"#!{sys.executable}\nimport os, resource, sys\n{code}\n"
-            f"os.execv({str(binary)!r}, sys.argv)\n"
-        )
-        launcher.chmod(0o700)
-        return Stationdb(launcher, tmp_path / "confined", *flags)
-
-    return make
+DENY_IO_URING = deny(IO_URING_SETUP, errno.EPERM)  # As Docker's default profile does.
 
 
 def expect_working(server):
@@ -64,6 +57,16 @@ def test_a_denied_io_uring_falls_back_unless_it_was_asked_for(confined_server):
 
     with pytest.raises(ServerError, match="setting up io_uring: Operation not permitted"):
         confined_server(DENY_IO_URING, "--io", "uring").start()
+
+
+@pytest.mark.skipif(FSYNC is None, reason="the number of fsync on this processor is not listed")
+def test_a_file_system_that_cannot_sync_folders_gets_advice(confined_server):
+    """Files are synced with fdatasync, so this is what VirtualBox's shared folders do."""
+    for _ in "a new folder", "one that exists":
+        with pytest.raises(ServerError, match=r"cannot sync a folder.*on a local disk.*\n$"):
+            confined_server(deny(FSYNC, errno.EINVAL)).start()
+    with confined_server(deny(FSYNC, errno.EINVAL), "--ephemeral") as server:
+        expect_working(server)
 
 
 def test_a_second_server_is_refused_the_folder_and_the_port(server, stationdb, tmp_path):

@@ -74,6 +74,12 @@ RULES = [
         "table->flushed_position",
     ),
     (
+        "a group starts at a sector of its own",
+        "wal/wal.c",
+        "return roundup(size_bytes, wal->filesystem->sector_bytes);",
+        "return roundup(size_bytes, (size_t)FILE_PAGE_BYTES);",
+    ),
+    (
         "a write waits until its table is durable",
         "engine/commit.c",
         "engine->durable_generation < engine->schema_generation || ",

@@ -28,6 +28,7 @@ struct name {
 struct open_file {
     struct file file;
     struct node *node;
+    bool is_log;
 };
 
 static struct simulated_disk *disk_of(struct filesystem *filesystem) {
@@ -119,7 +120,7 @@ static enum status open_file(struct filesystem *filesystem, const char *path, en
 
     struct open_file *open = malloc(sizeof(*open));
     assert(open != NULL);
-    *open = (struct open_file){{filesystem, -1, ""}, name->node};
+    *open = (struct open_file){{filesystem, -1, ""}, name->node, mode == FILE_LOG};
     strlcpy(open->file.path, path, sizeof(open->file.path));
     *file_out = &open->file;
     return STATUS_OK;
@@ -170,6 +171,8 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
     ALLOCATIONS_MAY_FAIL(false);
     struct simulated_disk *disk = disk_of(file->filesystem);
     struct node *node = node_of(file);
+    assert(!CONTAINER_OF(file, struct open_file, file)->is_log ||
+           (offset | data.length | (uintptr_t)data.data) % disk->filesystem.sector_bytes == 0);
     int code = start_change(disk);
     if (code == 0 && !has_room(disk, node, offset + data.length)) {
         code = ENOSPC;
@@ -186,8 +189,25 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
     return code == 0 ? STATUS_OK : error_from_errno(error, code, "writing", file->path);
 }
 
-static void copy_surviving_bytes(struct seeded *random, const struct node *node,
+/* A large sector that was being written may be lost whole, with what was synced in it before. */
+static void tear_large_sectors(const struct simulated_disk *disk, const struct node *node,
+                               struct buffer *survivor) {
+    size_t sector_bytes = disk->filesystem.sector_bytes;
+    size_t end = MIN(survivor->length, node->contents.length);
+    for (size_t start = 0; sector_bytes > FILE_PAGE_BYTES && start < end; start += sector_bytes) {
+        size_t length = MIN(node->contents.length - start, sector_bytes);
+        bool is_synced =
+            start + length <= node->synced.length &&
+            memcmp(node->contents.data + start, node->synced.data + start, length) == 0;
+        if (!is_synced && seeded_one_in(disk->random, 4)) {
+            memset(survivor->data + start, 0, MIN(length, end - start));
+        }
+    }
+}
+
+static void copy_surviving_bytes(const struct simulated_disk *disk, const struct node *node,
                                  struct buffer *survivor) {
+    struct seeded *random = disk->random;
     buffer_assign(survivor, buffer_bytes(node->is_dirty ? &node->synced : &node->contents));
     if (!node->is_dirty) {
         return;
@@ -204,6 +224,7 @@ static void copy_surviving_bytes(struct seeded *random, const struct node *node,
             memcpy(survivor->data + start, node->contents.data + start, length);
         }
     }
+    tear_large_sectors(disk, node, survivor);
 }
 
 static enum status start_sync(struct simulated_disk *disk, const char *path, struct error *error) {
@@ -222,7 +243,7 @@ static enum status sync_file(struct file *file, struct error *error) {
     enum status status = start_sync(disk, file->path, error);
     if (status != STATUS_OK) {
         struct buffer survivor = {0};
-        copy_surviving_bytes(disk->random, node, &survivor);
+        copy_surviving_bytes(disk, node, &survivor);
         buffer_free(&node->contents);
         node->contents = survivor;
     }
@@ -325,7 +346,7 @@ struct simulated_disk *simulated_disk_create(struct seeded *random) {
     disk->random = random;
     disk->filesystem = (struct filesystem){open_file,   close_file,  file_size,   read_file,
                                            write_file,  sync_file,   rename_file, remove_file,
-                                           make_folder, sync_folder, list_folder};
+                                           make_folder, sync_folder, list_folder, FILE_PAGE_BYTES};
     return disk;
 }
 
@@ -350,6 +371,7 @@ static bool has_folder_of(struct simulated_disk *disk, const char *path) {
 
 struct simulated_disk *simulated_disk_cut_power(const struct simulated_disk *disk) {
     struct simulated_disk *after = simulated_disk_create(disk->random);
+    after->filesystem.sector_bytes = disk->filesystem.sector_bytes;
     for (size_t index = 0; index < name_count(disk); index++) {
         const struct name *name = &names_of(disk)[index];
         const struct node *node = seeded_one_in(disk->random, 2) ? name->node : name->synced_node;
@@ -358,7 +380,7 @@ struct simulated_disk *simulated_disk_cut_power(const struct simulated_disk *dis
         }
 
         struct node *survivor = add_node(after);
-        copy_surviving_bytes(disk->random, node, &survivor->contents);
+        copy_surviving_bytes(disk, node, &survivor->contents);
         buffer_assign(&survivor->synced, buffer_bytes(&survivor->contents));
         struct name *copy = find_or_add_name(after, name->path);
         copy->node = copy->synced_node = survivor;
@@ -378,6 +400,7 @@ static struct node *copy_node(struct simulated_disk *target, const struct node *
 
 struct simulated_disk *simulated_disk_copy(const struct simulated_disk *disk) {
     struct simulated_disk *copy = simulated_disk_create(disk->random);
+    copy->filesystem.sector_bytes = disk->filesystem.sector_bytes;
     for (size_t index = 0; index < name_count(disk); index++) {
         struct name name = names_of(disk)[index];
         bool is_synced = name.synced_node == name.node;

@@ -252,15 +252,24 @@ static void check_recovery(struct world *world) {
     check_all_tables(world);
 }
 
+/* As if the folder were copied to another disk. Nothing in it may be unsynced. */
+static void change_sector_size(struct world *world) {
+    size_t factor = one_in(world, 4) ? (size_t)2 << below(world, 4) : 1;
+    world->simulation.disk->filesystem.sector_bytes = factor * FILE_PAGE_BYTES;
+}
+
 static void crash(struct world *world) {
     struct simulated_disk *disk = world->simulation.disk;
     if (has_power(world)) {
         disk->is_cut_a_kill = one_in(world, 3);
     }
 
-    ++*(disk->is_cut_a_kill ? &world->tally->kill_count : &world->tally->power_cut_count);
-    (disk->is_cut_a_kill && has_power(world) ? simulation_kill
-                                             : simulation_cut_power)(&world->simulation);
+    bool is_kill = disk->is_cut_a_kill;
+    ++*(is_kill ? &world->tally->kill_count : &world->tally->power_cut_count);
+    (is_kill && has_power(world) ? simulation_kill : simulation_cut_power)(&world->simulation);
+    if (!is_kill && one_in(world, 4)) {
+        change_sector_size(world);
+    }
 }
 
 /* Only a crash or a cued fault may keep the engine from opening. */

@@ -52,6 +52,21 @@ struct contents {
     bool has_others;
 };
 
+static enum status refuse_contents(struct contents contents, struct error *error) {
+    /* Every start of a server makes the log's folder, and no backup does. */
+    if (contents.has_log) {
+        return error_set(error, STATUS_INVALID,
+                         "it has been served, so it may hold writes that exist nowhere else; "
+                         "choose a new folder");
+    }
+    if (contents.has_others && !contents.has_record) {
+        return error_set(error, STATUS_INVALID,
+                         "it is neither empty nor a backup; choose a new folder");
+    }
+    return STATUS_OK;
+}
+
+/* Fails unless a backup may go into the folder. */
 static enum status survey(struct filesystem *filesystem, struct contents *contents,
                           struct error *error) {
     struct buffer names = {0};
@@ -65,15 +80,30 @@ static enum status survey(struct filesystem *filesystem, struct contents *conten
         offset += strlen(name) + 1;
     }
     buffer_free(&names);
-    return status;
+    return status == STATUS_OK ? refuse_contents(*contents, error) : status;
+}
+
+/* So that a folder which was named by mistake is not left with lock files. */
+static enum status look_first(const char *path, struct error *error) {
+    struct filesystem *filesystem = NULL;
+    struct contents contents = {0};
+    enum status status = filesystem_inspect_folder(path, &filesystem, error);
+    if (status == STATUS_OK) {
+        status = survey(filesystem, &contents, error);
+    }
+    filesystem_close_folder(filesystem);
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
 
 enum status backup_folder_open(struct backup_folder *folder, const char *path, const char *host_id,
                                struct error *error) {
     struct contents contents = {0};
-    enum status status = filesystem_open_folder(path, &folder->filesystem, error);
+    enum status status = look_first(path, error);
+    if (status == STATUS_OK) {
+        status = filesystem_open_folder(path, &folder->filesystem, error);
+    }
     if (status == STATUS_BUSY) {
-        return error_set(error, status, "a server or another backup is using it");
+        return error_set(error, status, "a server or another backup is using it, or a check");
     }
     if (status == STATUS_OK) {
         status = survey(folder->filesystem, &contents, error);
@@ -81,19 +111,8 @@ enum status backup_folder_open(struct backup_folder *folder, const char *path, c
     if (status != STATUS_OK) {
         return status;
     }
-
-    /* Every start of a server makes the log's folder, and no backup does. */
-    if (contents.has_log) {
-        return error_set(error, STATUS_INVALID,
-                         "it has been served, so it may hold writes that exist nowhere else; "
-                         "choose a new folder");
-    }
     if (contents.has_record) {
         return load_record(folder, host_id, error);
-    }
-    if (contents.has_others) {
-        return error_set(error, STATUS_INVALID,
-                         "it is neither empty nor a backup; choose a new folder");
     }
 
     folder->record = json_pack("{s:s, s:{}}", "host_id", host_id, "fingerprints");

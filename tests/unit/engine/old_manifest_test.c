@@ -144,7 +144,7 @@ static void a_lost_edit_is_refused_and_its_files_come_back(void **state) {
         flush_station(readings, station);
     }
     simulation_kill(&readings->simulation);
-    size_t edit_bytes = manifest_log_room_bytes(1);
+    size_t edit_bytes = manifest_log_room_bytes(&readings->simulation.disk->filesystem, 1);
     memset(file_of(readings, MANIFEST_LOG_PATH)->data + edit_bytes, 0, edit_bytes);
 
     assert_int_equal(refuse_and_salvage(readings).first.loss, LOSS_EDITS);
@@ -185,7 +185,7 @@ static void an_edit_costs_what_it_changed(void **state) {
     }
     flush_station(readings, 0);
     assert_int_equal(simulated_disk_bytes(simulation->disk, MANIFEST_LOG_PATH),
-                     2 * manifest_log_room_bytes(1));
+                     2 * manifest_log_room_bytes(&simulation->disk->filesystem, 1));
 
     simulation_cut_power(simulation);
     assert_ok(simulation_open(simulation));

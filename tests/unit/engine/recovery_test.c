@@ -79,6 +79,25 @@ static void damage_to_the_synced_log_says_where(void **state) {
     assert_mentions(readings->simulation.error.message, "byte 8192 of " FIRST_SEGMENT);
 }
 
+static void both_logs_follow_the_folder_from_disk_to_disk(void **state) {
+    static const size_t sector_pages[] = {1, 4, 16, 1, 16, 4};
+    struct readings *readings = *state;
+    struct simulation *simulation = &readings->simulation;
+    simulation->options.manifest_log_bytes = (size_t)1 << 20;
+    unsigned group = 0;
+    for (size_t index = 0; index < ARRAY_LENGTH(sector_pages); index++) {
+        simulation_cut_power(simulation);
+        simulation->disk->filesystem.sector_bytes = sector_pages[index] * FILE_PAGE_BYTES;
+        assert_ok(simulation_open(simulation));
+        assert_ok(write_group(readings, group++));
+        assert_ok(simulation_run(simulation, engine_flush));
+        assert_ok(write_group(readings, group++));
+        assert_ok(write_group(readings, group++));
+    }
+    simulation_cut_power(simulation);
+    check_recovery(readings, (int)group * GROUP_ROWS);
+}
+
 static void a_clean_stop_leaves_no_log(void **state) {
     struct readings *readings = *state;
     assert_ok(write_group(readings, 0));
@@ -320,6 +339,7 @@ int main(void) {
         readings_test(half_a_group_at_the_end_is_harmless),
         readings_test(a_torn_group_is_left_out_whole),
         readings_test(damage_to_the_synced_log_says_where),
+        readings_test(both_logs_follow_the_folder_from_disk_to_disk),
         readings_test(a_clean_stop_leaves_no_log),
         readings_test(small_writes_do_not_grow_the_log_without_end),
         readings_test(a_trickle_of_writes_does_not_make_a_segment_for_each),

@@ -333,6 +333,8 @@ static void remove_log(struct log *log) {
     struct error error;
     file_close(log->file);
     assert_int_equal(log->filesystem->remove(log->filesystem, "log", &error), STATUS_OK);
+    assert_int_equal(log->filesystem->remove(log->filesystem, ".lock", &error), STATUS_OK);
+    assert_int_equal(log->filesystem->remove(log->filesystem, ".flock", &error), STATUS_OK);
     filesystem_close_folder(log->filesystem);
     assert_int_equal(rmdir(log->folder), 0);
 }
@@ -369,6 +371,23 @@ static void synced_writes_land_in_order(void **state) {
     assert_memory_equal(stored[0], pages[0], FILE_PAGE_BYTES);
     assert_memory_equal(stored[1], pages[2], FILE_PAGE_BYTES);
     file_close(copy);
+    remove_log(&log);
+}
+
+/* No disk takes these few bytes directly, just as one with larger sectors takes no page. */
+static void a_write_that_cannot_bypass_the_cache_goes_through_it(void **state) {
+    (void)state;
+    struct log log;
+    open_log(&log);
+    struct synced_write write;
+    start_write(&write, log.file, 1, (struct bytes){pages[0], 100});
+    turn_until(&finished_count, 1);
+    assert_int_equal(write.status, STATUS_OK);
+
+    struct error error;
+    uint64_t size_bytes = 0;
+    assert_int_equal(log.filesystem->size(log.file, &size_bytes, &error), STATUS_OK);
+    assert_int_equal(size_bytes, 101);
     remove_log(&log);
 }
 
@@ -425,6 +444,7 @@ int main(void) {
         TEST(destroying_finishes_every_job),
         TEST(ticks_and_stop_signals_arrive_as_callbacks),
         TEST(synced_writes_land_in_order),
+        TEST(a_write_that_cannot_bypass_the_cache_goes_through_it),
         TEST(a_short_write_is_continued_and_never_passes_for_whole),
         TEST(a_failed_sync_is_reported_as_one),
     };
