@@ -123,8 +123,7 @@ void framing_take_frames(struct connection *connection, struct bytes source) {
     }
 
     if (connection_takes_frames(connection) && connection->frames.length >= FRAME_HEADER_BYTES) {
-        struct frame_header header = frame_header_load(connection->frames.data);
-        memory_expect_frame(connection, FRAME_HEADER_BYTES + (size_t)header.body_bytes);
+        memory_expect_frame(connection);
     }
 }
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum {
-    CONNECTION_LIMIT = 32,
     IDLE_SECONDS = 10,
     MOST_RUNS_PER_TURN = 16,
 };
@@ -87,7 +86,7 @@ static void on_ready(struct watch *watch, unsigned events) {
 static enum status start_daemon(struct http *http, struct error *error) {
     http->daemon = MHD_start_daemon(
         MHD_USE_EPOLL, 0, NULL, NULL, answer, http->server, MHD_OPTION_LISTEN_SOCKET,
-        http->socket.socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTION_LIMIT,
+        http->socket.socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)http->server->descriptors.http_connection_count,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (http->daemon == NULL) {
         return error_set(error, STATUS_IO_ERROR, "libmicrohttpd would not start");

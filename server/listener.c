@@ -4,7 +4,6 @@
 #include "server/connection.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -64,20 +63,9 @@ static void on_ready(struct watch *watch, unsigned events) {
     }
 }
 
-/* Connections get three quarters of the descriptors, so that they cannot starve the engine. */
-static size_t raise_connection_limit(void) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-    }
-    return limit.rlim_cur / 4 * 3;
-}
-
-static void set_limits(struct listener *listener, const struct access_options *access) {
+static void set_limits(struct listener *listener, const struct access_options *access, size_t possible) {
     size_t wanted =
         access->connection_limit > 0 ? (size_t)access->connection_limit : DEFAULT_CONNECTION_LIMIT;
-    size_t possible = raise_connection_limit();
     listener->connection_limit = wanted < possible ? wanted : possible;
     listener->limit_reason =
         wanted < possible
@@ -125,7 +113,7 @@ static enum status take_port(struct listener *listener, struct error *error) {
 enum status listener_open(struct server *server, const struct server_options *options,
                           struct error *error) {
     struct listener *listener = &server->listener;
-    set_limits(listener, &options->access);
+    set_limits(listener, &options->access, server->descriptors.connection_count);
     if (options->advertised_host != NULL) {
         union socket_address advertised;
         enum status status = socket_resolve(options->advertised_host, 0, &advertised, error);

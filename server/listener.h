@@ -4,7 +4,6 @@
 
 #include "server/state.h"
 
-/* Also raises the process's limit on descriptors as far as it may. */
 enum status listener_open(struct server *server, const struct server_options *options,
                           struct error *error);
 

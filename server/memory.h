@@ -5,8 +5,9 @@
  *   when that is used up. The answers of reads are bounded where they are made.
  * - Over the share, every allowance and read shrinks to a few kilobytes. All go on, in small steps,
  *   so no half-read frame can wait for another.
- * - A long frame reserves its whole length before the rest is read. Reservations have a limit of
- *   their own, which one frame at a time may overdraw: even the longest always gets its turn.
+ * - A long frame reserves memory in steps, a little ahead of what has come, so a length that is only
+ *   announced takes none. Reservations have a limit of their own. One frame at a time may overdraw
+ *   it for its whole length, so half-read frames cannot wait for each other for ever.
  * - Far over the share, no request starts until some replies have been sent.
  * - While others lack memory, a client that sits on some for seconds is disconnected.
  */
@@ -39,8 +40,8 @@ static inline bool memory_allows_reply(const struct connection *connection) {
            memory_allowance_bytes(connection->server);
 }
 
-/* Call when the first kept frame is incomplete. If it is long it is reserved, or else stalls. */
-void memory_expect_frame(struct connection *connection, size_t frame_bytes);
+/* Call when the first kept frame is incomplete. It gets room for more, or else stalls. */
+void memory_expect_frame(struct connection *connection);
 
 /* Call when a reserved frame has been dispatched. */
 void memory_release_frame(struct connection *connection);

@@ -12,6 +12,7 @@
 #include "base/movable_clock.h"
 #include "cql_subset/cql.h"
 #include "protocol/compression.h"
+#include "server/descriptors.h"
 #include "server/monitor.h"
 #include "server/server.h"
 
@@ -61,7 +62,8 @@ struct connection {
     struct buffer segments; /* Received, and not yet unwrapped. */
     struct buffer frames;   /* Received or unwrapped, and not yet dispatched. */
     struct buffer parked;   /* Whole frames of writes, which later reads have overtaken. */
-    size_t reserved_bytes;  /* The length of the first of `frames`, if that is a long one. */
+    size_t reserved_bytes;  /* For the first of `frames`, if that is a long one. */
+    uint64_t frame_number; /* Orders the long frames by when they began. */
     size_t skipped_bytes;   /* What is still to come of a frame refused by its header. */
 
     struct buffer *replies; /* Where frames are written: `output` itself, or `unsealed`. */
@@ -110,6 +112,8 @@ struct connection_memory {
     size_t later_bytes;
     size_t reserved_bytes;         /* Without the frame of `overdrawer`. */
     struct connection *overdrawer; /* The one whose frame did not fit, or NULL. */
+    bool was_overdrawer_stuck;
+    uint64_t frame_count;
     bool has_released;             /* Since QUEUE_RESERVATION was last looked at. */
 };
 
@@ -121,6 +125,7 @@ struct server {
     struct engine *engine;
     struct cql *cql;
 
+    struct descriptor_shares descriptors;
     struct listener listener;
     struct http *http; /* NULL without an HTTP port. */
     struct monitor monitor;

@@ -66,9 +66,13 @@ static enum status open_file(const struct sstable *table, struct file **file_out
     return status == STATUS_INVALID ? STATUS_CORRUPT : status;
 }
 
+size_t sstable_most_kept_open(size_t descriptor_limit) {
+    return MIN(descriptor_limit / KEPT_OPEN_DIVISOR, KEPT_OPEN_COUNT);
+}
+
 static void keep_or_close(struct sstable *table, struct file *file) {
     struct file *none = NULL;
-    size_t kept_count = MIN((size_t)sysconf(_SC_OPEN_MAX) / KEPT_OPEN_DIVISOR, KEPT_OPEN_COUNT);
+    size_t kept_count = sstable_most_kept_open((size_t)sysconf(_SC_OPEN_MAX));
     if (table->folder->open_count < kept_count &&
         atomic_compare_exchange_strong(&table->file, &none, file)) {
         table->folder->open_count++;

@@ -25,6 +25,9 @@ struct sstable {
     _Atomic(enum status) read_failure; /* Tells a merge that fails which input is to blame. */
 };
 
+/* How many files stay open between reads, under that limit for the process. */
+size_t sstable_most_kept_open(size_t descriptor_limit);
+
 /* All reads must have finished. */
 void sstable_close(struct sstable *table);
 

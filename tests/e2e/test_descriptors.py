@@ -1,9 +1,14 @@
-"""The engine under a low limit on open files."""
+"""The server under a low limit on open files."""
 
+import re
 import resource
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
-from tests.harness.server import wait_until
+import pytest
+
+from tests.harness.server import ServerError, wait_until
 
 KEYSPACE = "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}"
 
@@ -44,3 +49,56 @@ def test_the_manifest_waits_for_a_descriptor(start_server):
     server.restart(kill=True)
     with server.connect() as connection:
         assert connection.rows("SELECT p FROM k.t") == [(1,)]
+
+
+def test_accepting_resumes_after_the_descriptors_ran_out(server):
+    set_limit(server, 40)
+    with server.connect() as first, ExitStack() as stack:
+        for _ in range(50):
+            stack.enter_context(server.connect(start=False))
+        while "Too many open files" not in server.log.read_text():
+            assert first.rows("SELECT key FROM system.local") == [("local",)]
+    server.run(KEYSPACE)
+
+
+def limited_to(count, inherited=0):
+    return (
+        f"for _ in range({inherited}): os.set_inheritable(os.dup(0), True)\n"
+        f"resource.setrlimit(resource.RLIMIT_NOFILE, (20, {count}))"
+    )
+
+
+def use_a_table(connection, table):
+    connection.run(f"CREATE TABLE {table} (p int PRIMARY KEY)")
+    for number, upkeep in enumerate(["FLUSH", "COMPACT", "FLUSH"]):
+        connection.run(f"INSERT INTO {table} (p) VALUES ({number})")
+        connection.run(f"STATIONDB {upkeep}")
+        assert connection.rows(f"SELECT count(*) FROM {table}") == [(number + 1,)]
+
+
+@pytest.mark.parametrize(("spare", "inherited"), [(0, 0), (30, 40)])
+def test_a_limit_is_refused_or_is_enough_with_every_connection_taken(
+    confined_server, io, spare, inherited
+):
+    flags = "--io", io, "--http-port", "0"
+    with pytest.raises(ServerError, match=r"raise it with `ulimit -n`") as refusal:
+        confined_server(limited_to(inherited + 32, inherited), *flags).start()
+    least = int(re.search(r"needs at least (\d+)", str(refusal.value))[1])
+    with pytest.raises(ServerError, match=f"is {least - 1}, and this server needs at least {least}"):
+        confined_server(limited_to(least - 1, inherited), *flags).start()
+
+    server = confined_server(limited_to(least + spare, inherited), *flags)
+    with server, ExitStack() as stack, ThreadPoolExecutor(8) as pool:
+        for _ in range(40):
+            stack.enter_context(socket.create_connection((server.host, server.http_port)))
+        connections = []
+        with suppress(ConnectionError):
+            while True:
+                connections.append(stack.enter_context(server.connect()))
+        assert len(connections) >= 8 + spare // 2
+
+        connections[0].run(KEYSPACE)
+        tables = [f"k.t{number}" for number in range(len(connections))]
+        list(pool.map(use_a_table, connections, tables))
+    assert "raise `ulimit -n`" in server.log.read_text()
+    assert "Too many open files" not in server.log.read_text()

@@ -121,21 +121,39 @@ def test_a_crowd_that_does_not_read_is_dropped_and_the_others_go_on(server):
         assert len(bystander.rows(select_one, [2])) == 1
 
 
-def stall_in_long_frame(server, stack):
+def stall_in_long_frame(server, stack, sent_bytes=1000):
+    """Sends up to that much of the frame, or as much as the sockets take."""
     connection = stack.enter_context(server.connect())
-    connection.socket.sendall(HEADER.pack(4, 0, 0, Opcode.QUERY, 16 * MIB) + bytes(1000))
+    connection.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, sent_bytes)
+    connection.socket.send(HEADER.pack(4, 0, 0, Opcode.QUERY, 16 * MIB) + bytes(sent_bytes))
     return connection
 
 
-def test_a_client_stalled_in_a_frame_is_dropped_only_when_another_needs_its_memory(server):
-    with ExitStack() as stack:
-        staller = stall_in_long_frame(server, stack)
-        write_and_read_back(server, range(3), MIB)
-        assert "stopped reading or sending" not in server.log.read_text()
+def dropped(connections):
+    return select.select([each.socket for each in connections], [], [], 0)[0]
 
-        write_and_read_back(server, [9], 4 * MIB)
-        with pytest.raises(ConnectionError):
-            staller.receive()
+
+def test_a_client_stalled_in_a_frame_stays_while_others_have_room(server):
+    with ExitStack() as stack:
+        staller = stall_in_long_frame(server, stack, 100_000)
+        write_and_read_back(server, range(3), MIB)
+        assert dropped([staller]) == []
+
+
+def test_clients_that_only_begin_a_long_frame_hold_up_nobody(server):
+    with ExitStack() as stack:
+        stallers = [stall_in_long_frame(server, stack) for _ in range(30)]
+        write_and_read_back(server, [9], 8 * MIB)
+        assert dropped(stallers) == []
+
+
+def test_clients_stalled_in_a_frame_are_dropped_only_as_far_as_another_needs(server):
+    with ExitStack() as stack:
+        stallers = [stall_in_long_frame(server, stack, 100_000) for _ in range(10)]
+        write_and_read_back(server, [1], 60_000)
+        with server.connect() as connection:
+            connection.run(INSERT, [2, bytes(8 * MIB)])
+            assert 1 <= len(dropped(stallers)) <= 3  # Each costs seconds.
 
 
 def test_clients_may_vanish_at_any_stage(server):
@@ -144,7 +162,7 @@ def test_clients_may_vanish_at_any_stage(server):
     reset_on_close = struct.pack("ii", 1, 0)
     for round_number in range(40):
         with ExitStack() as stack:
-            stall_in_long_frame(server, stack)
+            stall_in_long_frame(server, stack, 100_000)
             connection = stack.enter_context(server.connect())
             requests = [
                 connection.request(connection.prepare(INSERT), [2, b"v"]),

@@ -6,7 +6,7 @@ import platform
 import re
 import signal
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -108,18 +108,6 @@ def test_a_stop_answers_every_write_that_it_keeps(server):
         assert set(connection.rows("SELECT p FROM k.t")) == acknowledged
 
 
-def test_connections_leave_descriptors_for_the_data_files(confined_server, io):
-    limit = "resource.setrlimit(resource.RLIMIT_NOFILE, (30, 120))"
-    with confined_server(limit, "--io", io) as server, ExitStack() as stack:
-        connections = [stack.enter_context(server.connect()) for _ in range(90)]
-        with pytest.raises(ConnectionError):
-            server.connect()
-        for statement in *SCHEMA, "INSERT INTO k.t (p) VALUES (1)", "STATIONDB FLUSH":
-            connections[0].run(statement)
-        assert connections[-1].rows("SELECT * FROM k.t") == [(1,)]
-    assert "cannot take new connections" in server.log.read_text()
-
-
 def test_connections_past_the_limit_are_closed_until_one_leaves(start_server):
     server = start_server("--max-connections", "2")
     with server.connect() as first, server.connect():
@@ -154,20 +142,6 @@ def test_the_data_is_private_whatever_the_umask(confined_server):
     paths = [server.data, *server.data.rglob("*")]
     assert len(paths) > 4
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
-
-
-def test_accepting_resumes_after_the_descriptors_ran_out(confined_server, io):
-    few_left = (
-        "resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))\n"
-        "for _ in range(60): os.set_inheritable(os.dup(0), True)"
-    )
-    with confined_server(few_left, "--io", io) as server, server.connect() as first:
-        with ExitStack() as stack:
-            for _ in range(50):
-                stack.enter_context(server.connect(start=False))
-            while "Too many open files" not in server.log.read_text():
-                assert first.rows("SELECT key FROM system.local") == [("local",)]
-        expect_working(server)
 
 
 def test_drivers_are_told_the_address_they_dialled_unless_another_is_set(start_server):
