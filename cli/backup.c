@@ -26,7 +26,7 @@ static enum status back_up(struct client *client, void *context, struct error *e
 int backup_main(int argc, char **argv) {
     struct remote remote = REMOTE_DEFAULT;
     const char *path = NULL;
-    const struct flag flags[] = {REMOTE_FLAGS(&remote, "")};
+    const struct flag flags[] = {REMOTE_ACTION_FLAGS(&remote)};
     const struct command_line line = {
         .command = "stationdb backup",
         .description =

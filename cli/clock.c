@@ -45,7 +45,7 @@ static enum status advance_and_print(struct client *client, void *context, struc
 int clock_main(int argc, char **argv) {
     struct remote remote = REMOTE_DEFAULT;
     const char *duration = NULL;
-    const struct flag flags[] = {REMOTE_FLAGS(&remote, "")};
+    const struct flag flags[] = {REMOTE_ACTION_FLAGS(&remote)};
     const struct command_line line = {
         .command = "stationdb clock advance",
         .description = "Moves a test server's clock ahead by a duration such as 90s, 25h or 30d, "

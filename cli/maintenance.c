@@ -9,7 +9,7 @@ static enum status run_statement(struct client *client, void *statement, struct 
 
 static int maintain(struct command_line line, char *statement, int argc, char **argv) {
     struct remote remote = REMOTE_DEFAULT;
-    const struct flag flags[] = {REMOTE_FLAGS(&remote, "")};
+    const struct flag flags[] = {REMOTE_ACTION_FLAGS(&remote)};
     line.flags = flags;
     line.flag_count = ARRAY_LENGTH(flags);
     options_parse(&line, argc, argv);

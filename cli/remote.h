@@ -39,6 +39,12 @@ struct remote {
      .text = &(remote)->tls_files.certificate},                                                    \
     {prefix "client-key", "FILE", "its key, if not in the same file",                              \
      .text = &(remote)->tls_files.key}
+
+/* The same for a subcommand that uses remote_act. */
+#define REMOTE_ACTION_FLAGS(remote)                                                                \
+    REMOTE_FLAGS(remote, ""),                                                                      \
+    {"timeout", "SECONDS", "give up if the server shows no sign of life for this long",            \
+     .number = &(remote)->endpoint.silence_seconds, .minimum = 1, .maximum = 3600}
 /* clang-format on */
 
 /* Call after options_parse. Reads the files that the flags name, or exits after saying why not. */

@@ -115,7 +115,7 @@ int status_main(int argc, char **argv) {
     bool wants_json = false;
     const struct flag flags[] = {
         {"json", NULL, "print one JSON object", .is_set = &wants_json},
-        REMOTE_FLAGS(&remote, ""),
+        REMOTE_ACTION_FLAGS(&remote),
     };
     const struct command_line line = {
         .command = "stationdb status",

@@ -18,7 +18,7 @@ enum {
     MAX_REPLY_BYTES = 256 << 20, /* The protocol's own limit. */
     HANDSHAKE_SECONDS = 10,
     LOGIN_SECONDS = 30, /* A server makes logins wait their turn. */
-    NO_TIMEOUT = -1,
+    HEARTBEAT_STREAM = CLIENT_MAX_STREAMS - 1,
 };
 
 struct client {
@@ -30,6 +30,10 @@ struct client {
     size_t sent_bytes;
     struct buffer input;
     size_t taken_bytes;
+
+    int silence_seconds;
+    size_t open_heartbeat_count;
+    bool is_heard; /* Since the last heartbeat was queued. */
 };
 
 /* Returns the descriptor, or a negated errno. */
@@ -182,6 +186,8 @@ enum status client_connect(struct endpoint endpoint, struct client **client_out,
     client->descriptor = -1;
     client->handshake_seconds =
         endpoint.patience_seconds > 0 ? endpoint.patience_seconds : HANDSHAKE_SECONDS;
+    client->silence_seconds = endpoint.silence_seconds > 0 ? (int)endpoint.silence_seconds
+                                                           : CLIENT_DEFAULT_SILENCE_SECONDS;
 
     enum status status = open_socket(client, endpoint, error);
     if (status == STATUS_OK && endpoint.tls != NULL) {
@@ -223,10 +229,29 @@ struct request client_request(enum opcode opcode, struct bytes text_or_id) {
     };
 }
 
+/* A server answers OPTIONS at once, however long the request before it takes. */
+static void queue_heartbeat(struct client *client) {
+    struct buffer *output = &client->output;
+    frame_end(output, frame_begin(output, PROTOCOL_V4, HEARTBEAT_STREAM, OPCODE_OPTIONS));
+    client->open_heartbeat_count++;
+    client->is_heard = false;
+}
+
 enum status client_call(struct client *client, const struct request *request,
                         struct response *response, struct error *error) {
     client_queue(client, 0, request);
-    return await_reply(client, NO_TIMEOUT, response, error);
+    client->is_heard = true;
+
+    int half_milliseconds = client->silence_seconds * 1000 / 2;
+    enum status status = await_reply(client, half_milliseconds, response, error);
+    while (status == STATUS_TIMEOUT && client->is_heard) {
+        queue_heartbeat(client);
+        status = await_reply(client, half_milliseconds, response, error);
+    }
+    return status != STATUS_TIMEOUT
+               ? status
+               : error_set(error, status, "%s was silent for %d s; it or the network has stalled",
+                           client->name, client->silence_seconds);
 }
 
 enum status client_query(struct client *client, const char *text, struct response *response,
@@ -316,6 +341,7 @@ enum status client_receive(struct client *client, struct error *error) {
 
         /* What TLS has taken from the socket must not be left there, where polling misses it. */
         input->length += (size_t)received;
+        client->is_heard = true;
         if ((size_t)received < room_bytes ||
             (input->length > MAX_REPLY_BYTES && client->tls == NULL)) {
             return STATUS_OK;
@@ -323,7 +349,7 @@ enum status client_receive(struct client *client, struct error *error) {
     }
 }
 
-enum status client_take_reply(struct client *client, int16_t *stream_out, struct response *response,
+static enum status take_frame(struct client *client, int16_t *stream_out, struct response *response,
                               struct error *error) {
     struct byte_reader reader = byte_reader_of(buffer_bytes(&client->input));
     byte_reader_take(&reader, client->taken_bytes);
@@ -349,6 +375,17 @@ enum status client_take_reply(struct client *client, int16_t *stream_out, struct
     client->taken_bytes += FRAME_HEADER_BYTES + body.length;
     *stream_out = header.stream;
     return STATUS_OK;
+}
+
+enum status client_take_reply(struct client *client, int16_t *stream_out, struct response *response,
+                              struct error *error) {
+    enum status status = take_frame(client, stream_out, response, error);
+    while (status == STATUS_OK && *stream_out == HEARTBEAT_STREAM &&
+           client->open_heartbeat_count > 0) {
+        client->open_heartbeat_count--;
+        status = take_frame(client, stream_out, response, error);
+    }
+    return status;
 }
 
 enum status client_check_response(const struct response *response, struct error *error) {

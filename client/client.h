@@ -13,7 +13,8 @@
 #include "protocol/response.h"
 
 enum {
-    CLIENT_MAX_STREAMS = 32768
+    CLIENT_MAX_STREAMS = 32768,
+    CLIENT_DEFAULT_SILENCE_SECONDS = 30,
 };
 
 struct client;
@@ -29,10 +30,13 @@ struct endpoint {
     struct tls_context *tls; /* NULL for plain TCP. */
     const char *tls_name;    /* What the server's certificate must name. NULL for `host`. */
 
-    int patience_seconds; /* For each step of connecting. 0 for the usual 10. */
+    int patience_seconds;    /* For each step of connecting. 0 for the usual 10. */
+    int64_t silence_seconds; /* A call gives up after that much of it. 0 for the default. */
 };
 
-#define ENDPOINT_DEFAULT ((struct endpoint){.host = "127.0.0.1", .port = 9042})
+#define ENDPOINT_DEFAULT                                                                           \
+    ((struct endpoint){                                                                            \
+        .host = "127.0.0.1", .port = 9042, .silence_seconds = CLIENT_DEFAULT_SILENCE_SECONDS})
 
 /* Connects, shakes hands and logs in. The caller owns *client_out. */
 enum status client_connect(struct endpoint endpoint, struct client **client_out,
@@ -45,8 +49,9 @@ void client_close(struct client *client);
 struct request client_request(enum opcode opcode, struct bytes text_or_id);
 
 /*
- * One at a time. These wait as long as the server takes. Its refusal is STATUS_INVALID, with its
- * message. The response is valid until the next call on the client.
+ * One at a time. These wait as long as the server takes, but ask it for signs of life meanwhile,
+ * and silence is STATUS_TIMEOUT. Its refusal is STATUS_INVALID, with its message. The response is
+ * valid until the next call on the client.
  */
 
 enum status client_call(struct client *client, const struct request *request,

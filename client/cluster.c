@@ -575,6 +575,6 @@ bool cluster_has_murmur3_tokens(const struct cluster *cluster) {
     return cluster->ring.is_murmur3;
 }
 
-bool cluster_is_same(struct cluster *left, struct cluster *right) {
-    return ring_is_same(&left->ring, &right->ring);
+struct ring *cluster_ring(struct cluster *cluster) {
+    return &cluster->ring;
 }

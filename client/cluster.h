@@ -15,6 +15,7 @@
 
 struct cluster;
 struct client_statement;
+struct ring;
 
 struct cluster_options {
     struct endpoint endpoint; /* Its host may be a list: "a,b:9043". */
@@ -68,8 +69,8 @@ size_t cluster_node_count(const struct cluster *cluster);
 
 bool cluster_has_murmur3_tokens(const struct cluster *cluster);
 
-/* Whether both lead to one server or cluster, by whatever names and nodes they were given. */
-bool cluster_is_same(struct cluster *left, struct cluster *right);
+/* For questions to single nodes, while no request is open. */
+struct ring *cluster_ring(struct cluster *cluster);
 
 /* Copies the request and queues it. Waits only while too much is open. */
 enum status cluster_submit(struct cluster *cluster, const struct cluster_request *request,

@@ -1,7 +1,6 @@
 #include "client/ring.h"
 
 #include "client/values.h"
-#include "io/socket.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -224,26 +223,6 @@ struct node *ring_pick(struct ring *ring, int64_t token, struct node *avoided,
     }
     *error = ring->nodes[0]->failure;
     return NULL;
-}
-
-static bool locate_owner(struct ring *ring, int64_t token, char *text_out) {
-    struct error ignored;
-    struct node *node = ring_pick(ring, token, NULL, &ignored);
-    union socket_address address;
-    socklen_t length = sizeof(address);
-    if (node == NULL || getpeername(client_descriptor(node->client), &address.any, &length) != 0) {
-        return false;
-    }
-
-    socket_address_format(&address, text_out);
-    return true;
-}
-
-/* Host ids would not do: a served backup has its original's, and is a fair source of a copy. */
-bool ring_is_same(struct ring *left, struct ring *right) {
-    char owners[2][SOCKET_ADDRESS_TEXT_BYTES];
-    return locate_owner(left, 0, owners[0]) && locate_owner(right, 0, owners[1]) &&
-           strcmp(owners[0], owners[1]) == 0;
 }
 
 static bool schemas_agree(struct ring *ring) {

@@ -41,9 +41,6 @@ enum status ring_discover(struct ring *ring, struct error *error);
  */
 struct node *ring_pick(struct ring *ring, int64_t token, struct node *avoided, struct error *error);
 
-/* Whether one token leads both to the same address and port. */
-bool ring_is_same(struct ring *left, struct ring *right);
-
 /* Waits until all nodes that answer have the same schema. No request may be open. */
 enum status ring_await_schema(struct ring *ring, struct error *error);
 

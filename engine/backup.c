@@ -99,12 +99,32 @@ static void choose_moment(struct backup *backup) {
     engine_freeze_all(engine);
 }
 
+/* Ends the backup that has been idle longest, if that is long enough. */
+static bool make_way(struct engine *engine) {
+    int64_t latest_microseconds =
+        steady_microseconds(engine) +
+        (BACKUP_LEASE_SECONDS - BACKUP_CROWDED_LEASE_SECONDS) * MICROSECONDS_PER_SECOND;
+    struct backup *idlest = NULL;
+    for (struct backup *backup = engine->backups; backup != NULL; backup = backup->next) {
+        if (backup->stage == BACKUP_IDLE && backup->lease_end_microseconds <= latest_microseconds) {
+            latest_microseconds = backup->lease_end_microseconds;
+            idlest = backup;
+        }
+    }
+
+    if (idlest != NULL) {
+        destroy(idlest);
+    }
+    return idlest != NULL;
+}
+
 enum status backup_begin(struct engine *engine, struct backup_request *request,
                          struct error *error) {
-    if (engine->backup_count == BACKUP_MAX_COUNT) {
-        return error_set(error, STATUS_INVALID,
-                         "%d backups are under way already; an abandoned one ends after %d seconds",
-                         BACKUP_MAX_COUNT, BACKUP_LEASE_SECONDS);
+    if (engine->backup_count == BACKUP_MAX_COUNT && !make_way(engine)) {
+        return error_set(
+            error, STATUS_INVALID,
+            "%d backups are under way already; an abandoned one gives way after %d seconds",
+            BACKUP_MAX_COUNT, BACKUP_CROWDED_LEASE_SECONDS);
     }
 
     struct backup *backup = malloc(sizeof(*backup));
@@ -267,9 +287,11 @@ enum status backup_read(struct engine *engine, struct backup_place place,
                         struct backup_request *request, struct error *error) {
     struct backup *backup = find_backup(engine, place.id);
     if (backup == NULL || backup->lease_end_microseconds == INT64_MIN) {
-        return error_set(error, STATUS_INVALID,
-                         "backup %" PRIu64 " has ended, as one does after %d idle seconds",
-                         place.id, BACKUP_LEASE_SECONDS);
+        return error_set(
+            error, STATUS_INVALID,
+            "backup %" PRIu64
+            " has ended, as one does after %d idle seconds, or sooner if others need its place",
+            place.id, BACKUP_LEASE_SECONDS);
     }
     if (backup->stage != BACKUP_IDLE) {
         return error_set(error, STATUS_INVALID, "a backup serves one request at a time");

@@ -15,6 +15,8 @@ enum {
     BACKUP_MAX_COUNT = 8,
     /* A backup that is not read for this long ends, since its client may have died. */
     BACKUP_LEASE_SECONDS = 120,
+    /* Or for this long, if a new one needs its place. */
+    BACKUP_CROWDED_LEASE_SECONDS = 10,
 };
 
 struct backup_file {

@@ -84,10 +84,11 @@ static void on_ready(struct watch *watch, unsigned events) {
 }
 
 static enum status start_daemon(struct http *http, struct error *error) {
-    http->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL, 0, NULL, NULL, answer, http->server, MHD_OPTION_LISTEN_SOCKET,
-        http->socket.socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)http->server->descriptors.http_connection_count,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    http->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http->server,
+                         MHD_OPTION_LISTEN_SOCKET, http->socket.socket, MHD_OPTION_CONNECTION_LIMIT,
+                         (unsigned)http->server->descriptors.http_connection_count,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (http->daemon == NULL) {
         return error_set(error, STATUS_IO_ERROR, "libmicrohttpd would not start");
     }

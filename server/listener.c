@@ -63,7 +63,8 @@ static void on_ready(struct watch *watch, unsigned events) {
     }
 }
 
-static void set_limits(struct listener *listener, const struct access_options *access, size_t possible) {
+static void set_limits(struct listener *listener, const struct access_options *access,
+                       size_t possible) {
     size_t wanted =
         access->connection_limit > 0 ? (size_t)access->connection_limit : DEFAULT_CONNECTION_LIMIT;
     listener->connection_limit = wanted < possible ? wanted : possible;

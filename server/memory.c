@@ -102,9 +102,9 @@ void memory_release_frame(struct connection *connection) {
 }
 
 /*
- * The frame that began first, as a rule. But whether a waiting sender is stuck shows only once it is
- * read again, and senders get stuck together. So after a stuck one the frame that began last has its
- * turn, rather than wait for each of the others to be found out.
+ * The frame that began first, as a rule. But whether a waiting sender is stuck shows only once it
+ * is read again, and senders get stuck together. So after a stuck one the frame that began last has
+ * its turn, rather than wait for each of the others to be found out.
  */
 static struct connection *choose_overdrawer(struct server *server) {
     bool takes_last = server->memory.was_overdrawer_stuck;
@@ -121,7 +121,8 @@ static struct connection *choose_overdrawer(struct server *server) {
 }
 
 static void grant_reservations(struct server *server) {
-    struct connection *chosen = server->memory.overdrawer == NULL ? choose_overdrawer(server) : NULL;
+    struct connection *chosen =
+        server->memory.overdrawer == NULL ? choose_overdrawer(server) : NULL;
     if (chosen != NULL) {
         connection_dequeue(chosen, QUEUE_RESERVATION);
         overdraw(chosen);
@@ -208,11 +209,13 @@ static bool is_slow(const struct connection *connection) {
 
 static bool is_in_the_way(const struct connection *connection) {
     const struct server *server = connection->server;
-    bool is_awaited = connection->reserved_bytes > 0 && server->queue_lengths[QUEUE_RESERVATION] > 0;
+    bool is_awaited =
+        connection->reserved_bytes > 0 && server->queue_lengths[QUEUE_RESERVATION] > 0;
     if (is_awaited && server->memory.overdrawer == connection) {
         return connection->slow_tick_count >= MOST_SLOW_OVERDRAWER_TICKS;
     }
-    return connection->slow_tick_count >= MOST_SLOW_TICKS && (is_awaited || memory_is_scarce(server));
+    return connection->slow_tick_count >= MOST_SLOW_TICKS &&
+           (is_awaited || memory_is_scarce(server));
 }
 
 void memory_tick(struct server *server) {

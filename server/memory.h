@@ -5,9 +5,9 @@
  *   when that is used up. The answers of reads are bounded where they are made.
  * - Over the share, every allowance and read shrinks to a few kilobytes. All go on, in small steps,
  *   so no half-read frame can wait for another.
- * - A long frame reserves memory in steps, a little ahead of what has come, so a length that is only
- *   announced takes none. Reservations have a limit of their own. One frame at a time may overdraw
- *   it for its whole length, so half-read frames cannot wait for each other for ever.
+ * - A long frame reserves memory in steps, a little ahead of what has come, so a length that is
+ * only announced takes none. Reservations have a limit of their own. One frame at a time may
+ * overdraw it for its whole length, so half-read frames cannot wait for each other for ever.
  * - Far over the share, no request starts until some replies have been sent.
  * - While others lack memory, a client that sits on some for seconds is disconnected.
  */

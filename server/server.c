@@ -183,7 +183,8 @@ static enum status open_parts(struct server *server, const struct server_options
     descriptors_raise_limit();
     enum status status = loop_create(&loop_options, &server->loop, error);
     if (status == STATUS_OK) {
-        status = descriptors_share_out(options, loop_jobs(server->loop), &server->descriptors, error);
+        status =
+            descriptors_share_out(options, loop_jobs(server->loop), &server->descriptors, error);
     }
     if (status == STATUS_OK && options->access.users_path != NULL) {
         status = login_open(server, options->access.users_path, error);

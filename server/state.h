@@ -63,7 +63,7 @@ struct connection {
     struct buffer frames;   /* Received or unwrapped, and not yet dispatched. */
     struct buffer parked;   /* Whole frames of writes, which later reads have overtaken. */
     size_t reserved_bytes;  /* For the first of `frames`, if that is a long one. */
-    uint64_t frame_number; /* Orders the long frames by when they began. */
+    uint64_t frame_number;  /* Orders the long frames by when they began. */
     size_t skipped_bytes;   /* What is still to come of a frame refused by its header. */
 
     struct buffer *replies; /* Where frames are written: `output` itself, or `unsealed`. */
@@ -114,7 +114,7 @@ struct connection_memory {
     struct connection *overdrawer; /* The one whose frame did not fit, or NULL. */
     bool was_overdrawer_stuck;
     uint64_t frame_count;
-    bool has_released;             /* Since QUEUE_RESERVATION was last looked at. */
+    bool has_released; /* Since QUEUE_RESERVATION was last looked at. */
 };
 
 struct server {

@@ -15,6 +15,8 @@ class Relay(socketserver.BaseRequestHandler):
                 data = source.recv(2**16)
                 if not data:
                     return
+                if self.server.stall_at is not None and self.server.stall_at in self.server.sent:
+                    continue
                 if source is inside:
                     self.request.sendall(data)
                 else:
@@ -23,17 +25,21 @@ class Relay(socketserver.BaseRequestHandler):
 
 
 class PortMapping(socketserver.ThreadingTCPServer):
-    """Listens at `server_address` within its `with`. `sent` is all that clients have sent."""
+    """Listens at `server_address` within its `with`. `sent` is all that clients have sent.
+
+    Once `sent` holds the bytes `stall_at`, connections stay open but nothing more gets through.
+    """
 
     daemon_threads = True
 
-    def __init__(self, outside_host, inside):
+    def __init__(self, outside_host, inside, stall_at=None):
         super().__init__((outside_host, 0), Relay)
         self.inside = inside
+        self.stall_at = stall_at
         self.sent = bytearray()
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever).start()
+        threading.Thread(target=self.serve_forever, args=[0.02]).start()
         return self
 
     def __exit__(self, *_):

@@ -125,6 +125,18 @@ def test_a_repeat_copies_only_new_files_and_drops_old_ones(source, copy, back_up
     assert "it has been served" in back_up(source, status=1).stderr
 
 
+def test_a_served_backup_is_another_server_to_a_copy(stationdb, source, copy, back_up, tmp_path):
+    insert(source, 1)
+    back_up(source)
+    insert(source, 2)
+    with copy:
+        insert(copy, 3)
+        for first, second in (source, copy), (copy, source):
+            ends = ["--from", f"127.0.0.1:{first.port}", "--to", f"127.0.0.1:{second.port}"]
+            stationdb("copy", "k", *ends, "--state", tmp_path / "state")
+        assert numbers(source) == numbers(copy) == [1, 2, 3]
+
+
 def test_a_check_leaves_a_backup_as_it_was(stationdb, source, copy, back_up):
     insert(source, 1)
     back_up(source)

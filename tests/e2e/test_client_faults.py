@@ -1,4 +1,4 @@
-"""The cluster client and its two users, against a server that fails on request."""
+"""The clients, against a server that fails on request and a connection that stalls."""
 
 import json
 import socket
@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from tests.drivers.port_mapping import PortMapping
 from tests.harness.history import History, fleet_log, json_lines
+from tests.harness.protocol import HEADER, Opcode
 from tests.harness.server import wait_until
 
 KEYSPACE = "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}"
@@ -101,3 +103,35 @@ def test_a_counter_is_never_added_twice_and_a_stale_state_is_ignored(sides, stat
         assert ("Resuming" in stationdb(*arguments).stderr) != is_target_replaced
         with target.connect() as connection:
             assert [connection.rows(f"SELECT n FROM k.{name}") for name in "ab"] == [[(5,)]] * 2
+
+
+@pytest.mark.parametrize(
+    ("command", "stall_at"),
+    [
+        ("backup {folder}/backup", b"BACKUP READ"),
+        ("status", b"stationdb_tables"),
+        ("compact", b"COMPACT"),
+        ("copy k --from 127.0.0.1 --to {target} --retries 0 --state {folder}/state", b"token("),
+    ],
+)
+def test_a_stalled_connection_ends_a_command_and_spares_the_next(
+    sides, stationdb, tmp_path, command, stall_at
+):
+    source, target, _ = sides
+    source.run(KEYSPACE, "CREATE TABLE k.t (p int PRIMARY KEY)", "INSERT INTO k.t (p) VALUES (1)")
+    words = [
+        word.format(folder=tmp_path, target=f"127.0.0.1:{target.port}") for word in command.split()
+    ]
+    words += ["--timeout", 1, "--from-port" if words[0] == "copy" else "--port"]
+
+    with PortMapping("127.0.0.1", (source.host, source.port), stall_at) as mapping:
+        assert "silent for 1 s" in stationdb(*words, mapping.server_address[1], status=1).stderr
+    stationdb(*words, source.port)
+
+
+def test_a_slow_answer_is_no_stall(start_server, stationdb):
+    server = start_server("--ephemeral")
+    server.run("STATIONDB DELAY NEXT 1 ON system_views.stationdb_tables BY 2500ms")
+    with PortMapping("127.0.0.1", (server.host, server.port)) as mapping:
+        stationdb("status", "--timeout", 2, "--port", mapping.server_address[1])
+    assert mapping.sent.count(HEADER.pack(4, 0, 32767, Opcode.OPTIONS, 0)) >= 2

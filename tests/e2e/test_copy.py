@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 
+from tests.drivers.port_mapping import PortMapping
 from tests.harness.cassandra import Cassandra
 from tests.harness.server import Server, Stationdb
 
@@ -203,11 +204,15 @@ def test_existing_tables_are_used_only_if_they_fit(source, target, copy):
     assert target.run("SELECT p, v, w FROM $KS.t").rows == [(1, 2, None)]
 
 
-def test_a_copy_onto_itself_is_refused(source, stationdb, tmp_path):
+@pytest.mark.parametrize("is_forwarded", [False, True])
+def test_a_copy_onto_itself_is_refused(source, stationdb, tmp_path, is_forwarded):
     source.create("CREATE TABLE $KS.t (p int PRIMARY KEY)")
     peers = source.run("SELECT native_address FROM system.peers_v2").rows
-    other_name = peers[0][0] if peers else "localhost"
+    other = (str(peers[0][0]) if peers else "localhost", source.server.port)
 
-    ends = ["--from", source.server.host, "--to", other_name, "--state", tmp_path / "state"]
-    ports = ["--from-port", source.server.port, "--to-port", source.server.port]
-    assert "the same server" in stationdb("copy", source.keyspace, *ends, *ports, status=1).stderr
+    with PortMapping("127.0.0.1", other) as mapping:
+        host, port = mapping.server_address if is_forwarded else other
+        ends = ["--from", f"{source.server.host}:{source.server.port}", "--to", f"{host}:{port}"]
+        for mode in "--verify", "--verify-only":
+            flags = [*ends, mode, "--state", tmp_path / "state"]
+            assert "the same server" in stationdb("copy", source.keyspace, *flags, status=1).stderr

@@ -64,7 +64,7 @@ def test_accepting_resumes_after_the_descriptors_ran_out(server):
 def limited_to(count, inherited=0):
     return (
         f"for _ in range({inherited}): os.set_inheritable(os.dup(0), True)\n"
-        f"resource.setrlimit(resource.RLIMIT_NOFILE, (20, {count}))"
+        f"resource.setrlimit(resource.RLIMIT_NOFILE, ({inherited + 20}, {count}))"
     )
 
 
@@ -84,7 +84,9 @@ def test_a_limit_is_refused_or_is_enough_with_every_connection_taken(
     with pytest.raises(ServerError, match=r"raise it with `ulimit -n`") as refusal:
         confined_server(limited_to(inherited + 32, inherited), *flags).start()
     least = int(re.search(r"needs at least (\d+)", str(refusal.value))[1])
-    with pytest.raises(ServerError, match=f"is {least - 1}, and this server needs at least {least}"):
+    with pytest.raises(
+        ServerError, match=f"is {least - 1}, and this server needs at least {least}"
+    ):
         confined_server(limited_to(least - 1, inherited), *flags).start()
 
     server = confined_server(limited_to(least + spare, inherited), *flags)

@@ -163,7 +163,7 @@ enum status backup_pull(struct client *client, const char *path, struct backup_t
         status = copy_files(&pull, totals_out, error);
     }
 
-    if (pull.id != 0) {
+    if (pull.id != 0 && status != STATUS_TIMEOUT) {
         end(&pull);
     }
     backup_folder_close(&pull.folder);

@@ -4,6 +4,7 @@
 #include "tools/copy/checkpoint.h"
 #include "tools/copy/compare.h"
 #include "tools/copy/row_writer.h"
+#include "tools/copy/sameness.h"
 #include "tools/copy/schema.h"
 
 #include <inttypes.h>
@@ -260,13 +261,13 @@ static enum status verify_table(struct copy *copy, const struct copy_table *tabl
 enum status copy_run(struct cluster *source, struct cluster *target,
                      const struct copy_options *options, struct error *error) {
     /* Such a copy would verify, and its user might then drop the only data. */
-    if (cluster_is_same(source, target)) {
-        return error_set(error, STATUS_INVALID,
-                         "--from and --to lead to the same server or cluster");
+    enum status status = copy_refuse_same(source, target, error);
+    if (status != STATUS_OK) {
+        return status;
     }
 
     struct copy copy = {options, {source, target}, .checkpoint.path = options->state_path};
-    enum status status = set_up_tables(&copy, error);
+    status = set_up_tables(&copy, error);
     if (status == STATUS_OK && options->copies) {
         status = copy_tables(&copy, error);
     }

@@ -103,6 +103,28 @@ static void test_a_backup_keeps_expired_files_only_while_it_is_read(void **state
     assert_mentions(simulation->error.message, "has ended");
 }
 
+static void test_the_idlest_backup_gives_way_to_a_new_one(void **state) {
+    struct readings *readings = *state;
+    struct simulation *simulation = &readings->simulation;
+    struct awaited_backup all[BACKUP_MAX_COUNT + 1];
+    for (size_t index = 0; index < BACKUP_MAX_COUNT; index++) {
+        begin(simulation, &all[index]);
+        readings_wait(readings, 1);
+    }
+    assert_int_equal(backup_begin(simulation->engine, NULL, &simulation->error), STATUS_INVALID);
+
+    readings_wait(readings, BACKUP_CROWDED_LEASE_SECONDS);
+    begin(simulation, &all[BACKUP_MAX_COUNT]);
+    simulation_settle(simulation);
+    for (size_t index = 0; index < ARRAY_LENGTH(all); index++) {
+        struct backup_request *request = &all[index].backup;
+        struct backup_place place = {request->id, BACKUP_MANIFEST_NUMBER, 0};
+        assert_int_equal(backup_read(simulation->engine, place, request, &simulation->error),
+                         index == 0 ? STATUS_INVALID : STATUS_OK);
+        simulation_settle(simulation);
+    }
+}
+
 /* Dead data */
 
 static enum lingering oldest_lingering(const struct readings *readings) {
@@ -216,6 +238,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_backup_holds_nothing_that_came_after_it),
         readings_test(test_a_backup_keeps_expired_files_only_while_it_is_read),
+        readings_test(test_the_idlest_backup_gives_way_to_a_new_one),
         readings_test(test_dead_data_in_memory_and_among_live_data),
         readings_test(test_dead_data_that_may_hide_an_older_write),
         readings_test(test_dead_data_after_a_leap_of_the_clock),
