@@ -41,8 +41,10 @@ static enum status read_rows(struct client *client, const char *query, json_t *r
         json_t *row = json_object();
         for (size_t column = 0; is_whole && column < response.columns.count; column++) {
             struct bytes name = columns[column].name;
-            is_whole = json_object_setn_new(row, (const char *)name.data, name.length,
-                                            take_value(&response.rest, columns[column].type)) == 0;
+            json_t *key = json_stringn((const char *)name.data, name.length);
+            is_whole = json_object_set_new(row, json_string_value(key),
+                                           take_value(&response.rest, columns[column].type)) == 0;
+            json_decref(key);
         }
         is_whole &= json_array_append_new(rows, row) == 0 && !response.rest.failed;
     }

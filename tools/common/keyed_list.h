@@ -9,7 +9,8 @@
 /* All zeros is an empty list. */
 struct keyed_list {
     struct buffer items;
-    json_t *offsets; /* A JSON object serves as the hash table. */
+    json_t *offsets;   /* A JSON object serves as the hash table. */
+    struct buffer hex; /* Room for the longest key in hex, since a JSON key ends at a NUL. */
 };
 
 /* Leaves the list empty and usable. */

@@ -134,9 +134,10 @@ enum web_code api_stations(struct history_store *store, const struct api_request
     json_t *last_days = json_object();
     for (size_t i = 0; i < fleet_size(&fleet) && i < MOST_STATIONS; i++) {
         const struct fleet_station *station = fleet_station_at(&fleet, i);
-        json_object_setn_new(
-            last_days, (const char *)station->name.data, station->name.length,
-            json_string(moment_format_day(moment_day(station->last_command)).text));
+        json_t *key = json_stringn((const char *)station->name.data, station->name.length);
+        json_object_set_new(last_days, json_string_value(key),
+                            json_string(moment_format_day(moment_day(station->last_command)).text));
+        json_decref(key);
     }
     result->answer.json = json_pack("{so}", "stations", last_days);
     fleet_free(&fleet);
