@@ -1,27 +1,29 @@
-/* A clock that a test can put ahead. Any thread may read it, and one thread moves it. */
+/* A clock that a test can move and stop. Any thread may read it, and one thread moves it. */
 #ifndef BASE_MOVABLE_CLOCK_H
 #define BASE_MOVABLE_CLOCK_H
 
 #include "base/clock.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 struct movable_clock {
-    /* Both faces have the same wall time, and differ in what a move does to their steady time. */
-    struct clock for_requests; /* Nothing, so no running request meets its deadline. */
-    struct clock for_storage;  /* Adds to it, so the move is time that passed, not a wrong clock. */
-
+    struct clock face; /* Its steady time is the real one, so a move ends no deadline. */
     struct clock *real;
-    _Atomic int64_t lead_microseconds;    /* Over the real wall time. */
-    _Atomic int64_t skipped_microseconds; /* All moves ahead, those that were undone included. */
+    _Atomic int64_t lead_microseconds;   /* Over the real wall time, while it runs. */
+    _Atomic int64_t frozen_microseconds; /* The time that it shows, or negative while it runs. */
+};
+
+/* All zeros is the real time. */
+struct clock_setting {
+    bool is_frozen;
+    int64_t microseconds; /* The time that it shows if so, and else its lead. */
 };
 
 /* `real` must outlive it. */
 void movable_clock_start(struct movable_clock *clock, struct clock *real);
 
-void movable_clock_advance(struct movable_clock *clock, int64_t microseconds);
-
-/* Returns to the real wall time. */
-void movable_clock_reset(struct movable_clock *clock);
+struct clock_setting movable_clock_setting(const struct movable_clock *clock);
+void movable_clock_set(struct movable_clock *clock, struct clock_setting setting);
 
 #endif

@@ -1,4 +1,4 @@
-/* stationdb clock advance. */
+/* stationdb clock advance, set, freeze and resume. */
 #include "cli/commands.h"
 #include "cli/remote.h"
 #include "cli/units.h"
@@ -6,10 +6,18 @@
 
 #include <stdio.h>
 
-static enum status advance(struct client *client, const char *duration, struct error *error) {
+struct move {
+    const char *verb;
+    const char *operand_name; /* NULL if it takes none. */
+    const char *operand;
+};
+
+static enum status send_move(struct client *client, const struct move *move, struct error *error) {
     struct buffer text = {0};
-    buffer_append_bytes(&text, bytes_of_text("STATIONDB CLOCK ADVANCE "));
-    identifier_append_quoted(&text, bytes_of_text(duration), '\'');
+    buffer_append_format(&text, "STATIONDB CLOCK %s ", move->verb);
+    if (move->operand != NULL) {
+        identifier_append_quoted(&text, bytes_of_text(move->operand), '\'');
+    }
 
     struct response response;
     struct request request = client_request(OPCODE_QUERY, buffer_bytes(&text));
@@ -36,31 +44,53 @@ static enum status print_time(struct client *client, struct error *error) {
     return STATUS_OK;
 }
 
-static enum status advance_and_print(struct client *client, void *context, struct error *error) {
-    const char *const *duration = context;
-    enum status status = advance(client, *duration, error);
+static enum status move_and_print(struct client *client, void *move, struct error *error) {
+    enum status status = send_move(client, move, error);
     return status == STATUS_OK ? print_time(client, error) : status;
 }
 
+/* All zeros if there is none. */
+static struct move find_move(const char *verb) {
+    static const struct move moves[] = {{"advance", "DURATION", NULL},
+                                        {"set", "TIME", NULL},
+                                        {"freeze", NULL, NULL},
+                                        {"resume", NULL, NULL}};
+    for (size_t index = 0; index < ARRAY_LENGTH(moves); index++) {
+        if (strcmp(verb, moves[index].verb) == 0) {
+            return moves[index];
+        }
+    }
+    return (struct move){0};
+}
+
 int clock_main(int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : "";
+    struct move move = find_move(first);
+    bool has_verb = move.verb != NULL;
+    char command[sizeof("stationdb clock advance")];
+    snprintf(command, sizeof(command), "stationdb clock%s%s", has_verb ? " " : "",
+             has_verb ? move.verb : "");
+
     struct remote remote = REMOTE_DEFAULT;
-    const char *duration = NULL;
     const struct flag flags[] = {REMOTE_ACTION_FLAGS(&remote)};
     const struct command_line line = {
-        .command = "stationdb clock advance",
-        .description = "Moves a test server's clock ahead by a duration such as 90s, 25h or 30d, "
-                       "and prints its\nnew time. TTLs run out and now() moves as if that time had "
-                       "passed.\n",
-        .examples = "  stationdb clock advance 25h --port 9042\n",
+        .command = command,
+        .description =
+            "Moves a test server's clock ahead, sets it, stops it or lets it run on, and "
+            "prints its\ntime. TTLs and now() follow that clock.\n",
+        .examples = "  stationdb clock advance 25h --port 9042\n"
+                    "  stationdb clock set 2030-01-01T10:00:00Z\n"
+                    "  stationdb clock freeze\n"
+                    "  stationdb clock resume\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
-        .operand_name = "DURATION",
-        .operand = &duration,
+        .operand_name = move.operand_name,
+        .operand = move.operand_name != NULL ? &move.operand : NULL,
     };
-    bool has_verb = argc > 1 && strcmp(argv[1], "advance") == 0;
-    if (!has_verb && (argc < 2 || (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0))) {
-        options_refuse(&line, "write it like: stationdb clock advance 25h --port 9042");
+    if (!has_verb && strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0) {
+        options_refuse(
+            &line, "write it like: stationdb clock advance 25h, or use set TIME, freeze or resume");
     }
     options_parse(&line, argc - has_verb, argv + has_verb);
-    return remote_act(&line, &remote, advance_and_print, &duration);
+    return remote_act(&line, &remote, move_and_print, &move);
 }

@@ -25,8 +25,9 @@ enum {
 /* Returns the position of the "--". What stands before it is for `serve` to check. */
 static int find_separator(int argc, char **argv) {
     const char *init_path = NULL;
-    const struct flag flags[] = {
-        {"init", "FILE", "CQL to run first; may be repeated", .text = &init_path}};
+    const struct flag flags[] = {{"init", "PATH",
+                                  "a file or folder of CQL to run first; may be repeated",
+                                  .text = &init_path}};
     const struct command_line line = {
         .command = "stationdb exec",
         .description =

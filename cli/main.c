@@ -16,7 +16,7 @@ static const struct {
 } commands[] = {
     {"serve", serve_main, "run the database"},
     {"exec", exec_main, "run a command with an ephemeral server of its own"},
-    {"clock", clock_main, "move a test server's clock ahead"},
+    {"clock", clock_main, "move or freeze a test server's clock"},
     {"status", status_main, "show a running server's tables, windows and expiry"},
     {"backup", backup_main, "copy a running server's data into a folder"},
     {"flush", flush_main, "make a running server write its memtables to files"},

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/bytes.h"
+#include "cli/variables.h"
 
 #include <assert.h>
 #include <bsd/stdlib.h>
@@ -278,6 +279,7 @@ void options_parse(const struct command_line *line, int argc, char **argv) {
     }
     take_operands(line, argc, argv);
 
+    variables_warn_of_unknown(line);
     for (size_t i = 0; i < line->flag_count; i++) {
         if (!is_given[i]) {
             take_variable(line, &line->flags[i]);

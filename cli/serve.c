@@ -117,7 +117,7 @@ static void parse(struct settings *settings, int argc, char **argv) {
          .text = &options->advertised_host},
         {"advertise-port", "N", "the same for the port", .number = &settings->advertised_port,
          .minimum = 1, .maximum = UINT16_MAX},
-        {"init", "FILE", "CQL to run before the ready line; may be repeated",
+        {"init", "PATH", "a file or folder of CQL to run first; may be repeated",
          .texts = &settings->init_paths},
         {"ephemeral", NULL, "keep the data only in memory; implies the next",
          .is_set = &settings->is_ephemeral},
@@ -180,8 +180,9 @@ int serve_main(int argc, char **argv) {
     struct server *server = NULL;
     struct error error;
     enum status status = server_open(&settings.server, &server, &error);
-    for (size_t i = 0; status == STATUS_OK && i < settings.init_paths.count; i++) {
-        status = server_run_file(server, settings.init_paths.items[i], &error);
+    if (status == STATUS_OK) {
+        status =
+            server_run_files(server, settings.init_paths.items, settings.init_paths.count, &error);
     }
     if (status == STATUS_OK) {
         announce(server);

@@ -37,7 +37,7 @@ struct cql_options {
     /* How long a read may run before it gets ReadTimeout. 0 for the default. */
     int64_t read_timeout_microseconds;
 
-    /* Set it to let tests steer the server. `clock` must then be its face for requests. */
+    /* Set it to let tests steer the server. `clock` must then be its face. */
     struct movable_clock *test_clock;
 
     /* For tests of the read path, which must answer the same with either. */
@@ -139,6 +139,9 @@ void cql_on_commit(struct cql *cql, uint64_t ticket, enum status status, const s
 void cql_controls_on_commit(struct cql *cql, uint64_t ticket, enum status status,
                             const struct error *error);
 void cql_clear_statement_log(struct cql *cql);
+
+/* Whether a test has asked the server to play dead, so that no driver may have a connection. */
+bool cql_is_down(const struct cql *cql);
 
 /* The error for a write that the engine refused or failed to commit. */
 void cql_describe_write_failure(struct cql_error *target, enum status status,

@@ -188,7 +188,8 @@ static bool capture(struct backup *backup) {
 
     for (size_t table = 0; table < engine->table_count; table++) {
         const struct source_list *sources = &engine->tables[table].sources->list;
-        for (size_t index = 0; index < sources->file_count; index++) {
+        size_t count = table_is_stored(&engine->tables[table]) ? sources->file_count : 0;
+        for (size_t index = 0; index < count; index++) {
             hold_file(backup, &sources->files[index]);
         }
     }

@@ -18,6 +18,23 @@ void checkpoint_retire_file(struct engine *engine, struct stored_table *table,
     engine->retired_files = held;
 }
 
+void checkpoint_revive_file(const struct file_source *file) {
+    held_file_of(file)->is_obsolete = false;
+    held_file_of(file)->retired_generation = 0;
+}
+
+void checkpoint_drop_revived(struct engine *engine) {
+    for (struct held_file **link = &engine->retired_files; *link != NULL;) {
+        struct held_file *file = *link;
+        if (file->retired_generation == 0) {
+            *link = file->next_retired;
+            held_file_release(file);
+        } else {
+            link = &file->next_retired;
+        }
+    }
+}
+
 void checkpoint_note_log_progress(struct engine *engine) {
     if (engine->generation == engine->durable_generation &&
         engine_replay_position(engine) > engine->durable_replay_position) {

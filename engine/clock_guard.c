@@ -27,7 +27,8 @@ int64_t clock_guard_seconds(struct engine *engine) {
     int64_t expected_seconds =
         liveness_clamp((__int128)guard->wall_seconds + now_seconds - guard->steady_seconds);
 
-    bool has_leapt = wall_seconds - LEAP_SECONDS > expected_seconds;
+    bool has_leapt =
+        !engine->options.believes_leaps && wall_seconds - LEAP_SECONDS > expected_seconds;
     if (has_leapt && guard->doubted_until_seconds == 0) {
         guard->doubted_until_seconds = now_seconds + DOUBT_SECONDS;
         log_warning("the clock is more than a day ahead of when it was last seen, so what expired "

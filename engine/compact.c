@@ -213,7 +213,8 @@ void compact_start_if_due(struct engine *engine) {
     for (size_t tried = 0; tried < engine->table_count && engine->compaction == NULL; tried++) {
         struct stored_table *table =
             &engine->tables[engine->next_compacted_table++ % engine->table_count];
-        if (!is_merging(table) && table->needs_planning && table->sources->list.file_count > 0) {
+        if (table->standing == TABLE_IN_SCHEMA && !is_merging(table) && table->needs_planning &&
+            table->sources->list.file_count > 0) {
             plan_merge(engine, table);
         }
         if (is_merging(table)) {
@@ -228,7 +229,8 @@ static void set_forced(struct engine *engine, bool is_forced) {
         table->merge.stays_forced = is_forced;
         table->needs_planning |= is_forced;
         for (size_t index = 0; index < table->sources->list.file_count; index++) {
-            table->sources->list.files[index].is_forced = is_forced;
+            table->sources->list.files[index].is_forced =
+                is_forced && table->standing == TABLE_IN_SCHEMA;
         }
     }
 }
@@ -271,6 +273,10 @@ bool compact_is_forced_work_left(struct engine *engine) {
 }
 
 void compact_drop_expired_files(struct engine *engine, struct stored_table *table) {
+    if (!table_is_stored(table)) {
+        return;
+    }
+
     int64_t now_seconds = clock_guard_seconds(engine);
     const struct source_list *current = &table->sources->list;
     struct source_set *remaining = NULL;

@@ -14,7 +14,8 @@ uint64_t engine_file_bytes(const struct engine *engine) {
     uint64_t total_bytes = 0;
     for (size_t table = 0; table < engine->table_count; table++) {
         const struct source_list *sources = &engine->tables[table].sources->list;
-        for (size_t index = 0; index < sources->file_count; index++) {
+        size_t count = table_is_stored(&engine->tables[table]) ? sources->file_count : 0;
+        for (size_t index = 0; index < count; index++) {
             total_bytes += (uint64_t)sources->files[index].summary.file_bytes;
         }
     }

@@ -66,11 +66,24 @@ static void append_files(struct buffer *target, const struct source_list *source
 static void append_schema(struct buffer *target, const struct engine *engine,
                           struct bytes old_catalog) {
     patch_append(target, old_catalog, buffer_bytes(&engine->catalog));
-    buffer_append_varint(target, engine->table_count);
+    size_t count = 0;
     for (size_t index = 0; index < engine->table_count; index++) {
-        uint64_t earlier_id = index == 0 ? 0 : engine->tables[index - 1].storage_id;
-        buffer_append_varint(target, engine->tables[index].storage_id - earlier_id);
+        count += table_is_stored(&engine->tables[index]);
     }
+
+    buffer_append_varint(target, count);
+    uint64_t earlier_id = 0;
+    for (size_t index = 0; index < engine->table_count; index++) {
+        const struct stored_table *table = &engine->tables[index];
+        if (table_is_stored(table)) {
+            buffer_append_varint(target, table->storage_id - earlier_id);
+            earlier_id = table->storage_id;
+        }
+    }
+}
+
+static bool is_in_edit(const struct stored_table *table, uint64_t least_generation) {
+    return table_is_stored(table) && table->changed_generation >= least_generation;
 }
 
 void manifest_append_edit(const struct engine *engine, uint64_t replay_position, bool is_whole,
@@ -89,12 +102,12 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
 
     size_t count = 0;
     for (size_t index = 0; index < engine->table_count; index++) {
-        count += engine->tables[index].changed_generation >= least_generation;
+        count += is_in_edit(&engine->tables[index], least_generation);
     }
     buffer_append_varint(target, count);
     for (size_t index = 0; index < engine->table_count; index++) {
         const struct stored_table *table = &engine->tables[index];
-        if (table->changed_generation >= least_generation) {
+        if (is_in_edit(table, least_generation)) {
             append_settings(target, &table->sources->settings);
             buffer_append_varint(target, table->flushed_position);
             append_retired(target, is_whole ? NULL : engine->retired_files, table->storage_id);

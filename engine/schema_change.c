@@ -69,26 +69,41 @@ static void drop_table(struct engine *engine, struct stored_table *table) {
     table_free(table);
 }
 
-/* Cannot fail. Each of `tables` has only its id, its sources and its generation so far. */
+/*
+ * Cannot fail. Each of `tables` has only its id, its sources and its generation so far, and there
+ * is room for the old ones after them.
+ */
 static void install_tables(struct engine *engine, struct stored_table *tables, size_t count) {
     qsort(tables, count, sizeof(*tables), compare_tables);
+    size_t total_count = count;
     for (size_t index = 0; index < engine->table_count; index++) {
         struct stored_table *old = &engine->tables[index];
-        struct stored_table *kept = bsearch(old, tables, count, sizeof(*tables), compare_tables);
-        if (kept == NULL) {
-            drop_table(engine, old);
-        } else {
-            old->changed_generation =
-                old->sources == kept->sources ? old->changed_generation : kept->changed_generation;
+        struct stored_table *listed = bsearch(old, tables, count, sizeof(*tables), compare_tables);
+        if (listed != NULL) {
+            old->changed_generation = old->sources == listed->sources ? old->changed_generation
+                                                                      : listed->changed_generation;
             source_set_release(old->sources);
-            old->sources = kept->sources;
-            *kept = *old;
+            old->sources = listed->sources;
+            *listed = *old;
+        } else if (old->standing != TABLE_IN_SCHEMA) {
+            tables[total_count++] = *old;
+        } else {
+            drop_table(engine, old);
         }
     }
 
+    /* After the drops, which have retired the files that a copy shares. */
+    for (size_t index = 0; index < count; index++) {
+        if (tables[index].standing != TABLE_IN_SCHEMA) {
+            kept_bring_back(engine, &tables[index]);
+        }
+    }
+    checkpoint_drop_revived(engine);
+
+    qsort(tables, total_count, sizeof(*tables), compare_tables);
     free(engine->tables);
     engine->tables = tables;
-    engine->table_count = count;
+    engine->table_count = total_count;
 }
 
 enum status engine_change_schema(struct engine *engine, struct bytes catalog,
@@ -102,7 +117,8 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
 
     struct buffer catalog_copy = {0};
     buffer_assign(&catalog_copy, catalog);
-    struct stored_table *new_tables = calloc(table_count + 1, sizeof(*new_tables));
+    struct stored_table *new_tables =
+        calloc(table_count + engine->table_count + 1, sizeof(*new_tables));
     bool has_memory = new_tables != NULL && !catalog_copy.failed;
     for (size_t index = 0; has_memory && index < table_count; index++) {
         new_tables[index].storage_id = tables[index].storage_id;

@@ -14,8 +14,15 @@
 #include "engine/source_set.h"
 #include "wal/wal.h"
 
+/* Any but the first is that of a kept table. See kept.h. */
+enum table_standing {
+    TABLE_IN_SCHEMA,
+    TABLE_COPY, /* No manifest lists it, so its files may be retired or obsolete. */
+};
+
 struct stored_table {
     uint64_t storage_id;
+    enum table_standing standing;
     struct source_set *sources;
     struct held_memtable *active; /* The newest memtable, or NULL if that is frozen. */
     uint64_t flushed_position;    /* Its writes up to there are in files. */
@@ -26,6 +33,10 @@ struct stored_table {
     uint64_t flushed_bytes;
     uint64_t compacted_bytes;
 };
+
+static inline bool table_is_stored(const struct stored_table *table) {
+    return table->standing != TABLE_COPY;
+}
 
 /* A condition that lasts, with its explanation. All zeros is none. */
 struct trouble {
@@ -195,6 +206,11 @@ void table_free(struct stored_table *table);
 /* Where a replay would have to start. */
 uint64_t engine_replay_position(const struct engine *engine);
 
+/* kept.c */
+
+/* Puts it in the schema. Call checkpoint_drop_revived before anything else is retired. */
+void kept_bring_back(struct engine *engine, struct stored_table *table);
+
 /* progress.c */
 
 void engine_start_job(struct engine *engine, enum job_lane lane, struct job *job);
@@ -264,6 +280,10 @@ void compact_drop_expired_files(struct engine *engine, struct stored_table *tabl
 /* Unlinks the file once a manifest without it is durable and its readers are done. */
 void checkpoint_retire_file(struct engine *engine, struct stored_table *table,
                             const struct file_source *file);
+
+/* Undoes that for a file that a copy has held. The second call follows any number of the first. */
+void checkpoint_revive_file(const struct file_source *file);
+void checkpoint_drop_revived(struct engine *engine);
 
 /* Makes a checkpoint due if one would free some of the log. */
 void checkpoint_note_log_progress(struct engine *engine);

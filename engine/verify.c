@@ -31,11 +31,13 @@ static bool share_tokens(const struct sstable_summary *left, const struct sstabl
     return left->first_token <= right->last_token && right->first_token <= left->last_token;
 }
 
-static void verify_files(const struct engine *engine, const struct source_list *sources) {
+static void verify_files(const struct engine *engine, const struct stored_table *table) {
+    const struct source_list *sources = &table->sources->list;
     for (size_t index = 0; index < sources->file_count; index++) {
         const struct sstable_summary *summary = &sources->files[index].summary;
         const struct held_file *held = held_file_of(&sources->files[index]);
-        assert(held->reference_count > 0 && !held->is_obsolete && held->retired_generation == 0);
+        assert(held->reference_count > 0);
+        assert(!table_is_stored(table) || (!held->is_obsolete && held->retired_generation == 0));
         assert(held->table.number == (uint64_t)summary->number);
         assert(held->table.number < engine->next_file_number);
         assert(summary_is_sound(summary) && summary->first_token <= summary->last_token);
@@ -57,7 +59,7 @@ static void verify_tables(const struct engine *engine) {
         assert(table->storage_id == table->sources->settings.storage_id);
         assert(table->sources->reference_count > 0);
         active_bytes += verify_memtables(engine, table);
-        verify_files(engine, &table->sources->list);
+        verify_files(engine, table);
     }
     assert(active_bytes == engine->active_bytes);
 }

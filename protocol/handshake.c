@@ -92,7 +92,8 @@ static bool check_complete(const struct byte_reader *reader, struct cql_error *e
 }
 
 bool handshake_decode_startup(uint8_t version, struct bytes body, enum compression *compression_out,
-                              struct cql_error *error) {
+                              struct bytes *driver_name_out, struct cql_error *error) {
+    *driver_name_out = (struct bytes){0};
     struct byte_reader reader = byte_reader_of(body);
     struct bytes cql_version = {0};
     struct bytes compression = {0};
@@ -103,6 +104,8 @@ bool handshake_decode_startup(uint8_t version, struct bytes body, enum compressi
             cql_version = value;
         } else if (is_word(key, "COMPRESSION")) {
             compression = value;
+        } else if (is_word(key, "DRIVER_NAME")) {
+            *driver_name_out = value;
         }
     }
 

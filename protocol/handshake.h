@@ -14,8 +14,9 @@ void handshake_append_supported(struct buffer *out);
 /* Appends a client's whole STARTUP frame, which asks for no compression. */
 void handshake_append_startup(struct buffer *out, uint8_t version, int16_t stream);
 
+/* The driver's name borrows the body, and is empty if there is none. */
 bool handshake_decode_startup(uint8_t version, struct bytes body, enum compression *compression_out,
-                              struct cql_error *error);
+                              struct bytes *driver_name_out, struct cql_error *error);
 
 /* Appends the body of AUTHENTICATE, which asks for a name and a password. */
 void handshake_append_authenticate(struct buffer *out);

@@ -5,6 +5,8 @@
 #include "server/login.h"
 #include "server/output.h"
 
+#include <sys/param.h>
+
 enum {
     CONTROL_MAX_BODY_BYTES = 64 << 10,
     REQUEST_OPCODES = STATEMENT_OPCODES | 1 << OPCODE_STARTUP | 1 << OPCODE_CREDENTIALS |
@@ -149,13 +151,28 @@ static void answer_ready(struct connection *connection, int16_t stream) {
     frame_end(connection->replies, output_begin(connection, stream, OPCODE_READY));
 }
 
+static bool is_name_of_driver(struct bytes name) {
+    struct bytes own = bytes_of_text("stationdb");
+    return name.length > 0 &&
+           !bytes_equal(own, (struct bytes){name.data, MIN(name.length, own.length)});
+}
+
 static bool start_up(struct connection *connection, struct frame_header header, struct bytes body) {
     struct cql_error *error = &connection->server->error;
     if (connection->version != 0) {
         return refuse(error, "Unexpected message STARTUP, the connection is already initialized");
     }
-    if (!handshake_decode_startup(header.version, body, &connection->compression, error)) {
+
+    struct bytes driver_name;
+    if (!handshake_decode_startup(header.version, body, &connection->compression, &driver_name,
+                                  error)) {
         return false;
+    }
+
+    connection->is_of_driver = is_name_of_driver(driver_name);
+    if (connection->is_of_driver && cql_is_down(connection->server->cql)) {
+        connection_end(connection, PHASE_BROKEN);
+        return true;
     }
 
     connection->version = header.version;

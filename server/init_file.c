@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cql_subset/cql.h"
+#include "server/migrations.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@ enum {
 struct init_run {
     struct server *server;
     const char *path;
-    struct cql_session session;
+    struct cql_session *session;
     struct buffer answer;
 
     /* Of the statement that is running. */
@@ -91,7 +92,7 @@ static enum cql_outcome start_statement(struct init_run *run, struct bytes text)
         .text = text,
     };
     struct cql_call call = {
-        .session = &run->session,
+        .session = run->session,
         .request = &request,
         .wall_microseconds = server->clock->wall_microseconds(server->clock),
         .may_write = engine_has_room(server->engine),
@@ -150,15 +151,11 @@ static enum status run_statement(struct init_run *run, struct bytes text, struct
     return run->failed ? report_failure(run, error) : STATUS_OK;
 }
 
-/* The file */
+/* Files */
 
-static enum status run_script(struct server *server, const char *path, struct buffer *contents,
-                              struct error *error) {
-    struct cql_address loopback = {{127, 0, 0, 1}, 4, 0};
-    struct init_run run = {
-        .server = server,
-        .path = path,
-        .session = {.server = loopback, .client = loopback, .role = CQL_ROLE_ADMIN}};
+static enum status run_script(struct server *server, struct cql_session *session, const char *path,
+                              struct buffer *contents, struct error *error) {
+    struct init_run run = {.server = server, .path = path, .session = session};
     enum status status = script_clean(contents, &run.line, error);
 
     server->init_run = &run;
@@ -179,14 +176,52 @@ static enum status run_script(struct server *server, const char *path, struct bu
     return status == STATUS_OK ? status : error_wrap(error, status, "%s:%zu", path, run.line);
 }
 
-enum status server_run_file(struct server *server, const char *path, struct error *error) {
+static enum status run_file(struct server *server, struct cql_session *session, const char *path,
+                            struct error *error) {
     struct buffer contents = {0};
     enum status status = read_file(path, &contents, error);
     if (status == STATUS_OK) {
-        status = run_script(server, path, &contents, error);
+        status = run_script(server, session, path, &contents, error);
     }
 
     buffer_free(&contents);
+    return status;
+}
+
+static enum status run_file_or_folder(struct server *server, struct cql_session *session,
+                                      const char *path, struct error *error) {
+    struct dirent **entries = NULL;
+    int count = migrations_scan(path, &entries);
+    if (count < 0) {
+        return errno == ENOTDIR ? run_file(server, session, path, error)
+                                : error_from_errno(error, errno, "opening", path);
+    }
+    if (count == 0) {
+        log_warning("the folder %s has no migrations, which are named *.cql or *.sql", path);
+    }
+
+    enum status status = STATUS_OK;
+    const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
+    for (int index = 0; index < count; index++) {
+        char file_path[PATH_MAX + NAME_MAX + 1];
+        (void)snprintf(file_path, sizeof(file_path), "%s%s%s", path, separator,
+                       entries[index]->d_name);
+        free(entries[index]);
+        status = status == STATUS_OK ? run_file(server, session, file_path, error) : status;
+    }
+    free(entries);
+    return status;
+}
+
+enum status server_run_files(struct server *server, const char *const *paths, size_t path_count,
+                             struct error *error) {
+    struct cql_address loopback = {{127, 0, 0, 1}, 4, 0};
+    struct cql_session session = {.server = loopback, .client = loopback, .role = CQL_ROLE_ADMIN};
+    enum status status = STATUS_OK;
+    for (size_t index = 0; status == STATUS_OK && index < path_count; index++) {
+        status = run_file_or_folder(server, &session, paths[index], error);
+    }
+
     cql_clear_statement_log(server->cql);
     return status;
 }

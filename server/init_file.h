@@ -1,4 +1,4 @@
-/* The inside of server_run_file. */
+/* The inside of server_run_files. */
 #ifndef SERVER_INIT_FILE_H
 #define SERVER_INIT_FILE_H
 

@@ -143,7 +143,8 @@ static enum status open_database(struct server *server, const struct server_opti
                                  struct error *error) {
     struct engine_options engine_options = {
         .filesystem = server->filesystem,
-        .clock = server->has_test_controls ? &server->test_clock.for_storage : server->clock,
+        .clock = server->clock,
+        .believes_leaps = server->has_test_controls,
         .jobs = loop_jobs(server->loop),
         .budget = &server->budget,
         .disk_limit_bytes = options->disk_limit_bytes,
@@ -216,7 +217,7 @@ enum status server_open(const struct server_options *options, struct server **se
     server->is_ephemeral = options->data_path == NULL;
     server->has_test_controls = options->has_test_controls;
     movable_clock_start(&server->test_clock, clock_system());
-    server->clock = server->has_test_controls ? &server->test_clock.for_requests : clock_system();
+    server->clock = server->has_test_controls ? &server->test_clock.face : clock_system();
     server->monitor = (struct monitor){.clock = clock_system(),
                                        .slow_microseconds = options->slow_query_microseconds,
                                        .keeps_durations = options->http_host != NULL};

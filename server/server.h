@@ -42,10 +42,12 @@ enum status server_open(const struct server_options *options, struct server **se
 const union socket_address *server_address(const struct server *server);
 
 /*
- * Before server_run: runs a file of CQL as an admin, up to the first statement that fails. The
- * message then starts with "PATH:LINE:". Clients that connect meanwhile get no answer yet.
+ * Before server_run: runs files of CQL, or folders of them, in one admin's session, up to the first
+ * statement that fails. The message then starts with "PATH:LINE:". Clients that connect meanwhile
+ * get no answer yet.
  */
-enum status server_run_file(struct server *server, const char *path, struct error *error);
+enum status server_run_files(struct server *server, const char *const *paths, size_t path_count,
+                             struct error *error);
 
 /* Serves until SIGTERM or SIGINT, answers what it had begun, and stops the engine. Call it once. */
 enum status server_run(struct server *server, struct error *error);

@@ -56,6 +56,7 @@ struct connection {
     enum compression compression;
     bool is_segmented;
     bool wants_schema_changes;
+    bool is_of_driver; /* Others may steer a server that is down. */
 
     bool is_readable;
     bool must_resume;       /* A stall ended, so the kept bytes may hold whole frames. */

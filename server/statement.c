@@ -87,6 +87,20 @@ void statement_on_commit(void *context, uint64_t ticket, enum status status,
 
 /* Running */
 
+/* The one that asked for it gets its answer first. */
+static void close_drivers_if_down(struct connection *asker) {
+    struct server *server = asker->server;
+    if (!server->has_test_controls || !cql_is_down(server->cql)) {
+        return;
+    }
+
+    FOR_EACH_CONNECTION(connection, server) {
+        if (connection->is_of_driver) {
+            connection_end(connection, connection == asker ? PHASE_DRAINING : PHASE_BROKEN);
+        }
+    }
+}
+
 static bool decode(struct connection *connection, struct bytes frame, struct request *request) {
     struct server *server = connection->server;
     struct frame_header header = frame_header_load(frame.data);
@@ -137,6 +151,7 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
         cql_trace(server->cql, &call, address.tracing_id);
     }
 
+    close_drivers_if_down(connection);
     if (outcome == CQL_OUTCOME_ANSWERED) {
         output_end_result(connection, start, &address, &server->warnings);
         struct monitor *monitor = &server->monitor;

@@ -14,6 +14,7 @@ static uint64_t make_timeuuid_tail(void) {
 void ticker_start(struct ticker *ticker) {
     atomic_init(&ticker->next_tick, 0);
     atomic_init(&ticker->timeuuid_tail, make_timeuuid_tail());
+    atomic_init(&ticker->next_list_tick, 0);
     atomic_init(&ticker->next_timestamp, 0);
     ticker->timestamp_clock = NULL;
 }
@@ -39,6 +40,18 @@ int64_t ticker_take(struct ticker *ticker, int64_t wall_microseconds, size_t cou
 static int64_t read_timestamp_clock(const struct ticker *ticker, int64_t wall_microseconds) {
     struct clock *clock = ticker->timestamp_clock;
     return clock != NULL ? clock->wall_microseconds(clock) : wall_microseconds;
+}
+
+int64_t ticker_take_for_list(struct ticker *ticker, int64_t wall_microseconds, size_t count) {
+    return take_run(&ticker->next_list_tick,
+                    read_timestamp_clock(ticker, wall_microseconds) *
+                        TIMEUUID_TICKS_PER_MICROSECOND,
+                    TICKER_MOST_LEAD_MICROSECONDS * TIMEUUID_TICKS_PER_MICROSECOND, (int64_t)count);
+}
+
+void ticker_follow_clock(struct ticker *ticker) {
+    ticker->timeuuid_tail = make_timeuuid_tail();
+    ticker->next_tick = 0;
 }
 
 int64_t ticker_take_timestamp(struct ticker *ticker, int64_t wall_microseconds) {

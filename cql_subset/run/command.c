@@ -2,6 +2,7 @@
 #include "cql_subset/run/deferred.h"
 #include "cql_subset/run/state.h"
 #include "cql_subset/schema/ddl.h"
+#include "cql_subset/schema/differences.h"
 #include "cql_subset/system/describe.h"
 
 #include <bsd/string.h>
@@ -12,6 +13,10 @@ struct deferred_command {
     struct statement *statement; /* The change may borrow its names. */
     bool has_change;
     struct schema_change change;
+
+    /* If it may make many changes, drivers are told how these differ. */
+    const struct schema *before;
+    const struct schema *after;
 };
 
 static enum cql_outcome use_keyspace(struct cql *cql, struct cql_call *call, const char *keyspace) {
@@ -44,6 +49,13 @@ static void finish_command(struct engine_request *request, enum status status,
         result_append_void(&later->body);
     }
 
+    if (!later->failed && command->after != NULL) {
+        differences_report(
+            command->before, command->after,
+            (struct change_listener){cql->options.on_schema_change, cql->options.context});
+    }
+    schema_release(command->before);
+    schema_release(command->after);
     cql->compaction_count -= command->statement->kind == STATEMENT_COMPACT;
     statement_release(command->statement);
     deferred_finish(&command->deferred);
@@ -76,14 +88,36 @@ static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
     return CQL_OUTCOME_LATER;
 }
 
-static enum cql_outcome reset(struct cql *cql, struct cql_call *call,
-                              struct deferred_command *command) {
-    enum status status =
-        controls_reset(cql->controls, &cql->catalog, &command->request, &call->error->error);
+static void save_after_flush(struct engine_request *request, enum status status,
+                             const struct error *error) {
+    struct cql *cql = CONTAINER_OF(request, struct deferred_command, request)->deferred.cql;
+    struct error own_error;
+    if (status == STATUS_OK) {
+        status = controls_save(cql->controls, &own_error);
+        error = &own_error;
+    }
+    finish_command(request, status, error);
+}
+
+static enum cql_outcome save_or_go_back(struct cql *cql, struct cql_call *call,
+                                        enum control_kind kind, struct deferred_command *command) {
+    if (kind == CONTROL_SAVEPOINT) {
+        command->request.done = save_after_flush;
+        engine_flush(cql->options.engine, &command->request);
+        return CQL_OUTCOME_LATER;
+    }
+
+    const struct schema *before = schema_retain(cql->catalog.schema);
+    enum status status = (kind == CONTROL_RESET ? controls_reset : controls_roll_back)(
+        cql->controls, &command->request, &call->error->error);
     if (status != STATUS_OK) {
+        schema_release(before);
         cql_error_from_status(call->error, status);
         return CQL_OUTCOME_FAILED;
     }
+
+    command->before = before;
+    command->after = schema_retain(cql->catalog.schema);
     return CQL_OUTCOME_LATER;
 }
 
@@ -102,7 +136,7 @@ static enum cql_outcome defer(struct cql *cql, struct cql_call *call, struct sta
         engine_compact(cql->options.engine, &command->request);
         cql->compaction_count++;
     } else if (statement->kind == STATEMENT_CONTROL) {
-        outcome = reset(cql, call, command);
+        outcome = save_or_go_back(cql, call, statement->syntax->control->kind, command);
     } else {
         outcome = change_schema(cql, call, statement, command);
     }
@@ -124,10 +158,14 @@ static enum cql_outcome run_control(struct cql *cql, struct cql_call *call,
     }
 
     const struct control *control = statement->syntax->control;
-    if (control->kind == CONTROL_RESET) {
+    if (control->kind == CONTROL_RESET || control->kind == CONTROL_SAVEPOINT ||
+        control->kind == CONTROL_ROLLBACK) {
         return defer(cql, call, statement);
     }
-    if (!controls_apply(cql->controls, control, statement->keyspace, &cql->catalog, call->error)) {
+
+    if (control->kind == CONTROL_FORGET_PREPARED) {
+        prepared_cache_forget(&cql->prepared);
+    } else if (!controls_apply(cql->controls, control, statement->keyspace, call->error)) {
         return CQL_OUTCOME_FAILED;
     }
 

@@ -41,8 +41,8 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
                                                 : catalog_open(&cql->catalog, options->engine,
                                                                system_definitions_add, error);
     if (status == STATUS_OK && options->test_clock != NULL) {
-        status =
-            controls_open(options->test_clock, &cql->ticker, &cql->system, &cql->controls, error);
+        status = controls_open(options->test_clock, &cql->ticker, &cql->catalog, &cql->system,
+                               &cql->controls, error);
     }
     if (status == STATUS_OK && !cql->catalog.is_stored) {
         cql->first_catalog.done = finish_first_catalog;

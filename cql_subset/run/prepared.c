@@ -92,6 +92,15 @@ static void drop_stale_plans(struct prepared_cache *cache) {
     }
 }
 
+/* The plans go at the next call, since the statement that is running may be one of them. */
+void prepared_cache_forget(struct prepared_cache *cache) {
+    cache->generation = 0;
+    struct prepared *entry;
+    TAILQ_FOREACH(entry, &cache->by_age, by_age) {
+        entry->needs_prepare = true;
+    }
+}
+
 static bool hash_shape(const struct statement *statement, uint64_t *shape_out,
                        struct cql_error *error) {
     struct buffer answer = {0};

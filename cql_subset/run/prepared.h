@@ -44,6 +44,9 @@ void prepared_cache_start(struct prepared_cache *cache, const struct catalog *ca
                           struct budget *budget);
 void prepared_cache_stop(struct prepared_cache *cache);
 
+/* Each must be prepared again before it runs. */
+void prepared_cache_forget(struct prepared_cache *cache);
+
 /*
  * Each gives an entry with a statement for the current schema, or NULL with an error. It is
  * borrowed until the next call on the cache.

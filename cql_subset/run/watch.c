@@ -25,6 +25,10 @@ void cql_clear_statement_log(struct cql *cql) {
     }
 }
 
+bool cql_is_down(const struct cql *cql) {
+    return cql->controls != NULL && faults_is_down(&cql->controls->faults, cql->options.clock);
+}
+
 /* Answers that come later */
 
 /* `later` holds what really happened. A real failure is never hidden behind an injected one. */
@@ -233,7 +237,7 @@ enum cql_outcome run_watched(struct cql *cql, struct cql_call *call, struct exec
         return CQL_OUTCOME_FAILED;
     }
 
-    struct verdict verdict = faults_judge(&cql->controls->faults, &sighting);
+    struct verdict verdict = faults_judge(&cql->controls->faults, cql->options.clock, &sighting);
     bool has_fault = verdict.fails || verdict.delay_microseconds > 0;
     if (!has_fault && sighted_reads_system_table(sighting.statements)) {
         return run_bound(cql, call, execution, request);

@@ -6,6 +6,7 @@
 #include "types/value_time.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #define MICROSECONDS_PER_HOUR INT64_C(3600000000)
 #define READ_OPTIONS "required, received, data_present"
@@ -69,6 +70,32 @@ static int64_t take_microseconds(struct parser *parser, int64_t most, const char
                     (const char *)constant.text.data);
     }
     return parser->failed ? 0 : (int64_t)microseconds;
+}
+
+/* Times */
+
+static int64_t take_time(struct parser *parser) {
+    struct constant constant;
+    bool is_time = parser->token.kind == TOKEN_STRING || parser->token.kind == TOKEN_INTEGER;
+    if (!is_time || !parser_accept_constant(parser, &constant) || parser->failed ||
+        constant.text.length == 0) {
+        parser_fail_expected(parser, "a time in quotes, such as '2030-01-01T10:00:00Z'");
+        return 0;
+    }
+
+    struct buffer value = {0};
+    bool succeeded = literal_append_timestamp(&value, constant.text, parser->error) &&
+                     (!value.failed || cql_no_memory(parser->error));
+    int64_t milliseconds = succeeded ? (int64_t)load_u64(value.data) : 0;
+    buffer_free(&value);
+    if (!succeeded) {
+        stop_parser(parser);
+    } else if (milliseconds < 0) {
+        parser_fail(parser, CQL_INVALID, "The clock cannot be set to before 1970");
+    }
+
+    /* A time that large is refused later, as too far ahead. */
+    return parser->failed ? 0 : MIN(milliseconds, INT64_MAX / 1000) * 1000;
 }
 
 /* Matches */
@@ -215,8 +242,14 @@ static void parse_failure(struct parser *parser, struct control *control) {
 /* Statements */
 
 bool control_is_next(const struct parser *parser) {
-    return parser_at(parser, "clock") || parser_at(parser, "fail") || parser_at(parser, "delay") ||
-           parser_at(parser, "clear") || parser_at(parser, "reset");
+    static const char *const words[] = {"clock", "fail",  "delay",     "down",    "forget",
+                                        "clear", "reset", "savepoint", "rollback"};
+    for (size_t index = 0; index < ARRAY_LENGTH(words); index++) {
+        if (parser_at(parser, words[index])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static enum control_kind parse_cleared(struct parser *parser) {
@@ -229,11 +262,28 @@ static enum control_kind parse_cleared(struct parser *parser) {
     return CONTROL_CLEAR_STATEMENTS;
 }
 
+static enum control_kind parse_clock(struct parser *parser, struct control *control) {
+    if (parser_accept(parser, "freeze")) {
+        return CONTROL_FREEZE_CLOCK;
+    }
+    if (parser_accept(parser, "resume")) {
+        return CONTROL_RESUME_CLOCK;
+    }
+    if (parser_accept(parser, "set")) {
+        control->microseconds = take_time(parser);
+        return CONTROL_SET_CLOCK;
+    }
+
+    if (!parser_accept(parser, "advance")) {
+        parser_fail_expected(parser, "ADVANCE, SET, FREEZE or RESUME");
+    }
+    control->microseconds = take_microseconds(parser, CONTROL_MAX_LEAD_MICROSECONDS, "36500d");
+    return CONTROL_ADVANCE_CLOCK;
+}
+
 static enum control_kind parse_control(struct parser *parser, struct control *control) {
     if (parser_accept(parser, "clock")) {
-        parser_expect(parser, "advance");
-        control->microseconds = take_microseconds(parser, CONTROL_MAX_LEAD_MICROSECONDS, "36500d");
-        return CONTROL_ADVANCE_CLOCK;
+        return parse_clock(parser, control);
     }
     if (parser_accept(parser, "fail")) {
         parse_match(parser, &control->match);
@@ -247,8 +297,23 @@ static enum control_kind parse_control(struct parser *parser, struct control *co
         control->microseconds = take_microseconds(parser, MICROSECONDS_PER_HOUR, "1h");
         return CONTROL_DELAY;
     }
+    if (parser_accept(parser, "down")) {
+        parser_expect(parser, "for");
+        control->microseconds = take_microseconds(parser, MICROSECONDS_PER_HOUR, "1h");
+        return CONTROL_DOWN;
+    }
+    if (parser_accept(parser, "forget")) {
+        parser_expect(parser, "prepared");
+        return CONTROL_FORGET_PREPARED;
+    }
     if (parser_accept(parser, "clear")) {
         return parse_cleared(parser);
+    }
+    if (parser_accept(parser, "savepoint")) {
+        return CONTROL_SAVEPOINT;
+    }
+    if (parser_accept(parser, "rollback")) {
+        return CONTROL_ROLLBACK;
     }
 
     parser_expect(parser, "reset");

@@ -1,10 +1,11 @@
 /*
  * The statements by which a test steers the server. Each follows the word STATIONDB:
  *
- *   CLOCK ADVANCE duration
+ *   CLOCK ADVANCE duration | CLOCK SET timestamp | CLOCK FREEZE | CLOCK RESUME
  *   FAIL match WITH failure [AND option = constant]...
  *   DELAY match BY duration
- *   CLEAR FAULTS | CLEAR STATEMENTS | RESET
+ *   DOWN FOR duration | FORGET PREPARED
+ *   CLEAR FAULTS | CLEAR STATEMENTS | RESET | SAVEPOINT | ROLLBACK
  *
  *   match: {NEXT count | ALL} [READS | WRITES] [ON table | ON KEYSPACE name] [CONTAINING 'text']
  */
@@ -24,11 +25,18 @@ enum {
 
 enum control_kind {
     CONTROL_ADVANCE_CLOCK,
+    CONTROL_SET_CLOCK,
+    CONTROL_FREEZE_CLOCK,
+    CONTROL_RESUME_CLOCK,
     CONTROL_FAIL,
     CONTROL_DELAY,
+    CONTROL_DOWN,
+    CONTROL_FORGET_PREPARED,
     CONTROL_CLEAR_FAULTS,
     CONTROL_CLEAR_STATEMENTS,
     CONTROL_RESET,
+    CONTROL_SAVEPOINT,
+    CONTROL_ROLLBACK,
 };
 
 enum fault_scope {
@@ -62,7 +70,7 @@ struct failure {
 
 struct control {
     enum control_kind kind;
-    int64_t microseconds; /* CLOCK ADVANCE and DELAY. */
+    int64_t microseconds; /* The duration, or the time since 1970. */
     struct fault_match match;
     struct failure failure;
 };

@@ -277,7 +277,9 @@ static enum statement_kind parse_maintenance(struct parser *parser) {
         return STATEMENT_FLUSH;
     }
     if (!parser_accept(parser, "compact")) {
-        parser_fail_expected(parser, "FLUSH, COMPACT, BACKUP, CLOCK, FAIL, DELAY, CLEAR or RESET");
+        parser_fail_expected(parser,
+                             "FLUSH, COMPACT, BACKUP, CLOCK, FAIL, DELAY, DOWN, FORGET, CLEAR, "
+                             "RESET, SAVEPOINT or ROLLBACK");
     }
     return STATEMENT_COMPACT;
 }

@@ -43,6 +43,20 @@ static bool own_match(struct fault *fault) {
            own_name(&fault->arena, &match->target.name);
 }
 
+/* The fault still borrows its names and its text. False when out of memory. */
+static bool append_fault(struct faults *faults, struct fault fault) {
+    fault.arena = (struct arena){0};
+    struct fault *slot = own_match(&fault) ? buffer_extend(&faults->items, sizeof(fault)) : NULL;
+    if (slot == NULL) {
+        faults->items.failed = false;
+        arena_free(&fault.arena);
+        return false;
+    }
+
+    *slot = fault;
+    return true;
+}
+
 bool faults_add(struct faults *faults, const struct control *control, const char *session_keyspace,
                 const struct catalog *catalog, struct cql_error *error) {
     struct qualified_name target = control->match.target;
@@ -58,15 +72,18 @@ bool faults_add(struct faults *faults, const struct control *control, const char
     if (target.name != NULL && target.keyspace == NULL) {
         fault.control.match.target.keyspace = session_keyspace;
     }
+    return append_fault(faults, fault) || cql_no_memory(error);
+}
 
-    struct fault *slot = own_match(&fault) ? buffer_extend(&faults->items, sizeof(fault)) : NULL;
-    if (slot == NULL) {
-        faults->items.failed = false;
-        arena_free(&fault.arena);
-        return cql_no_memory(error);
+bool faults_copy(struct faults *target, const struct faults *source) {
+    for (size_t index = 0; index < BUFFER_COUNT(&source->items, struct fault); index++) {
+        if (!append_fault(target, BUFFER_ITEMS(&source->items, struct fault)[index])) {
+            faults_clear(target);
+            return false;
+        }
     }
 
-    *slot = fault;
+    target->down_until_microseconds = source->down_until_microseconds;
     return true;
 }
 
@@ -75,6 +92,7 @@ void faults_clear(struct faults *faults) {
         arena_free(&BUFFER_ITEMS(&faults->items, struct fault)[index].arena);
     }
     buffer_free(&faults->items);
+    faults->down_until_microseconds = 0;
 }
 
 static void count_turn(struct faults *faults, struct fault *fault) {
@@ -136,7 +154,12 @@ static struct fault *find_oldest(struct faults *faults, enum control_kind kind,
     return NULL;
 }
 
-struct verdict faults_judge(struct faults *faults, const struct sighting *sighting) {
+struct verdict faults_judge(struct faults *faults, struct clock *clock,
+                            const struct sighting *sighting) {
+    if (faults_is_down(faults, clock) && !sighted_reads_system_table(sighting->statements)) {
+        return (struct verdict){.fails = true, .failure.disconnects = true};
+    }
+
     struct verdict verdict = {0};
     struct fault *fault = find_oldest(faults, CONTROL_FAIL, sighting);
     if (fault != NULL) {

@@ -42,7 +42,8 @@ static bool add_to_list(struct row_builder *builder, const struct change *change
                         struct wire_value list) {
     struct execution *execution = builder->execution;
     size_t count = collection_count(list);
-    uint64_t tick = (uint64_t)ticker_take(execution->ticker, execution->wall_microseconds, count);
+    uint64_t tick =
+        (uint64_t)ticker_take_for_list(execution->ticker, execution->wall_microseconds, count);
     uint64_t number =
         change->kind == CHANGE_PREPEND ? LIST_MIDDLE - tick - count : LIST_MIDDLE + tick;
 

@@ -33,6 +33,42 @@ def test_every_command_has_help(stationdb):
         assert stationdb("help", command).stdout == text
 
 
+@pytest.mark.parametrize(
+    ("typed", "nearest"),
+    [
+        ("STATIONDB_MEMROY", "STATIONDB_MEMORY"),
+        ("STATIONDB_DATA_DIR", "STATIONDB_DATA"),
+        ("STATIONDB_HTTPPORT", "STATIONDB_HTTP_PORT"),
+        ("stationdb_ephemeral", "STATIONDB_EPHEMERAL"),
+        ("STATIONDB_PASWORD", "STATIONDB_PASSWORD"),
+    ],
+)
+def test_a_misspelt_variable_gets_a_warning(stationdb, monkeypatch, typed, nearest):
+    monkeypatch.setenv(typed, "hunter2")
+    assert stationdb("exec", "--", "true").stderr == (
+        f"stationdb serve: warning: {typed} is no setting, and is ignored;"
+        f" the nearest is {nearest}\n"
+    )
+
+
+def test_no_variable_of_any_command_gets_a_warning(stationdb, monkeypatch, tmp_path):
+    """A new flag belongs in the list of cli/variables.c."""
+
+    def flags_of(*command):
+        text = stationdb(*command, "--help").stdout
+        flags = set(re.findall(r"^  (?:--|STATIONDB_)([\w-]+)", text, re.MULTILINE))
+        for verb in re.findall(r"^  ([a-z]+)  ", text.partition("\nCommands:")[2], re.MULTILINE):
+            flags |= flags_of(*command, verb)
+        return flags
+
+    names = {flag.upper().replace("-", "_") for flag in flags_of() - flags_of("check")}
+    assert {"MEMORY", "FROM_PASSWORD", "WEB_PORT"} <= names
+    for name in [*names, "SERVICE_HOST", "PORT_9042_TCP_ADDR"]:
+        monkeypatch.setenv(f"STATIONDB_{name}", "1")
+    monkeypatch.setenv("STATIONDB_EMPTY", "")
+    assert "warning" not in stationdb("check", "--data", tmp_path / "none", status=1).stderr
+
+
 def test_output_that_cannot_be_written_is_a_failure(binary):
     script = '"$0" exec -- "$0" status --json >/dev/full'
     failed = subprocess.run(["sh", "-c", script, binary], capture_output=True, check=False)

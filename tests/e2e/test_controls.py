@@ -6,7 +6,14 @@ from datetime import datetime
 
 import pytest
 
-from tests.harness.protocol import CqlError, Opcode, long_string, parse_result, short_bytes
+from tests.harness.protocol import (
+    CqlError,
+    Opcode,
+    long_string,
+    parse_result,
+    short_bytes,
+    string_map,
+)
 from tests.harness.server import Stationdb, wait_until
 
 UNAVAILABLE, OVERLOADED, WRITE_TIMEOUT, READ_TIMEOUT, INVALID = (
@@ -16,6 +23,7 @@ UNAVAILABLE, OVERLOADED, WRITE_TIMEOUT, READ_TIMEOUT, INVALID = (
     0x1200,
     0x2200,
 )
+UNPREPARED = 0x2500
 HOUR = 3600
 SCHEMA = [
     "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}",
@@ -57,6 +65,10 @@ def lead_hours(connection):
     return round((now / 1000 - time.time()) / HOUR)
 
 
+def shown_time(connection):
+    return connection.rows("SELECT currentTimestamp() FROM system.local")[0][0]
+
+
 def logged(connection, columns):
     return connection.rows(f"SELECT {columns} FROM system_views.stationdb_statements")
 
@@ -65,7 +77,12 @@ def test_an_ordinary_server_has_no_controls(start_server):
     with start_server().connect() as connection:
         for statement in [
             "STATIONDB RESET",
+            "STATIONDB SAVEPOINT",
+            "STATIONDB ROLLBACK",
             "STATIONDB CLOCK ADVANCE 1h",
+            "STATIONDB CLOCK SET '2030-01-01'",
+            "STATIONDB DOWN FOR 1s",
+            "STATIONDB FORGET PREPARED",
             "STATIONDB FAIL ALL WITH OVERLOADED",
             "STATIONDB DELAY ALL BY 1s",
             "STATIONDB CLEAR FAULTS",
@@ -85,6 +102,16 @@ def test_an_ordinary_server_has_no_controls(start_server):
         ("CLOCK ADVANCE -1h", "from 0s to 36500d"),
         ("CLOCK ADVANCE 36501d", "from 0s to 36500d"),
         ("CLOCK ADVANCE 1mo", "give days"),
+        ("CLOCK STOP", "ADVANCE, SET, FREEZE or RESUME"),
+        ("CLOCK SET 25h", "a time in quotes"),
+        ("CLOCK SET ''", "a time in quotes"),
+        ("CLOCK SET 'noon'", "Unable to parse a date/time from 'noon'"),
+        ("CLOCK SET '1969-12-31'", "before 1970"),
+        ("CLOCK SET '2500-01-01'", "at most 36500d ahead"),
+        ("CLOCK SET 9223372036854775807", "at most 36500d ahead"),
+        ("DOWN 5s", "FOR"),
+        ("DOWN FOR 2h", "from 0s to 1h"),
+        ("ROLLBACK", "no savepoint"),
         ("DELAY ALL BY 61m", "from 0s to 1h"),
         ("FAIL WITH OVERLOADED", "NEXT and a count, or ALL"),
         ("FAIL NEXT 0 WITH OVERLOADED", "a count from 1"),
@@ -138,6 +165,53 @@ def test_all_moves_together_are_bounded(cql):
     assert lead_hours(cql) == 36500 * 24
 
 
+def test_a_frozen_clock_moves_only_when_told(cql):
+    start = 1893492000123
+    cql.run("STATIONDB CLOCK FREEZE")
+    cql.run("STATIONDB CLOCK SET '2030-01-01 11:00:00.123+0100'")
+    cql.run(f"{INSERT} USING TTL 60")
+    time.sleep(0.01)
+    assert shown_time(cql) == start
+    assert len({cql.rows("SELECT now() FROM system.local")[0] for _ in range(3)}) == 3
+
+    cql.run("STATIONDB CLOCK ADVANCE 59s")
+    assert cql.rows("SELECT ttl(v) FROM t") == [(1,)]
+    cql.run("STATIONDB CLOCK ADVANCE 1s")
+    assert cql.rows(SELECT) == []
+
+    cql.run("STATIONDB CLOCK RESUME")
+    wait_until(lambda: shown_time(cql) > start + 60_000)
+    assert shown_time(cql) < start + HOUR * 1000
+
+
+@pytest.mark.parametrize("milliseconds", [0, 978307200000])
+def test_a_clock_that_is_set_back_keeps_the_order_of_writes(cql, milliseconds):
+    cql.run("CREATE TABLE IF NOT EXISTS lists (p int PRIMARY KEY, v list<int>)")
+    cql.run("INSERT INTO lists (p, v) VALUES (1, [1])")
+    cql.run("INSERT INTO lists (p, v) VALUES (2, [1])")
+    cql.run("STATIONDB FLUSH")
+    cql.run("DELETE FROM lists WHERE p = 2")
+
+    cql.run(f"STATIONDB CLOCK SET {milliseconds}")
+    assert 0 <= shown_time(cql) - milliseconds < HOUR * 1000
+    cql.run("UPDATE lists SET v = v + [2] WHERE p = 1")
+    cql.run("UPDATE lists SET v = [0] + v WHERE p = 1")
+    cql.run(f"{INSERT} USING TTL {HOUR}")
+    for step in ["STATIONDB CLOCK FREEZE", "STATIONDB COMPACT"]:
+        cql.run(step)
+        assert cql.rows("SELECT * FROM lists") == [(1, [0, 1, 2])]
+        assert cql.rows(SELECT) == [("a",)]
+    cql.run("STATIONDB CLOCK ADVANCE 1h")
+    assert cql.rows(SELECT) == []
+
+
+def test_now_follows_a_short_step_back(cql):
+    cql.run("STATIONDB CLOCK FREEZE")
+    for milliseconds in (1_000_000, 999_000):
+        cql.run(f"STATIONDB CLOCK SET {milliseconds}")
+        assert cql.rows("SELECT toUnixTimestamp(now()) FROM system.local") == [(milliseconds,)]
+
+
 def test_write_timestamps_stay_in_step_with_the_clients(cql):
     cql.run("STATIONDB CLOCK ADVANCE 25h")
     cql.run(f"{INSERT} IF NOT EXISTS")
@@ -168,6 +242,12 @@ def test_the_clock_command(cql, shared_server, stationdb):
     refused = stationdb("clock", "advance", text, "--port", shared_server.port, status=1)
     assert f"Unable to convert '{text}'" in refused.stderr
     assert "clock advance 25h" in stationdb("clock", "25h", status=2).stderr
+
+    port = ["--port", shared_server.port]
+    stationdb("clock", "freeze", *port)
+    assert stationdb("clock", "set", "2030-01-01", *port).stdout == "2030-01-01T00:00:00Z\n"
+    stationdb("clock", "resume", *port)
+    wait_until(lambda: shown_time(cql) > 1893456000000)
 
 
 # Faults
@@ -268,6 +348,50 @@ def test_delayed_answers_hold_up_neither_others_nor_the_stop(start_server, io):
         assert {connection.receive().opcode for _ in writes} == {Opcode.RESULT}
 
 
+def connect_as(server, driver_name):
+    connection = server.connect(start=False)
+    options = string_map({"CQL_VERSION": "3.0.0", "DRIVER_NAME": driver_name})
+    try:
+        assert connection.call(Opcode.STARTUP, options).opcode == Opcode.READY
+    except ConnectionError:
+        connection.close()
+        return None
+    return connection
+
+
+@pytest.mark.parametrize("ending", ["CLEAR FAULTS", "RESET", "DOWN FOR 20ms"])
+def test_a_server_that_is_down_serves_only_those_who_steer_it(cql, shared_server, ending):
+    with connect_as(shared_server, "any") as idle, connect_as(shared_server, "any") as asker:
+        asker.run("STATIONDB DOWN FOR 1h")
+        for connection in (idle, asker):
+            with pytest.raises(ConnectionError):
+                connection.receive()
+    assert connect_as(shared_server, "any") is None
+
+    with connect_as(shared_server, "stationdb-tests") as late:
+        assert lead_hours(late) == 0
+        with pytest.raises(ConnectionError):
+            late.run("INSERT INTO k.t (p) VALUES (1)")
+    assert logged(cql, "outcome, injected") == [("disconnect", True)]
+
+    cql.run(f"STATIONDB {ending}")
+    time.sleep(0.02)
+    with connect_as(shared_server, "any") as driver:
+        assert driver.rows("SELECT * FROM k.t") == []
+
+
+def test_forgotten_statements_must_be_prepared_again(cql):
+    insert, select, forget = map(cql.prepare, [INSERT, SELECT, "STATIONDB FORGET PREPARED"])
+    cql.run(forget)
+    assert [code_of(cql, statement) for statement in (insert, select)] == [UNPREPARED] * 2
+    with pytest.raises(CqlError, match="0x2500"):
+        cql.batch("LOGGED", [(insert, [])])
+
+    cql.prepare(SELECT)
+    assert cql.rows(select) == []
+    assert code_of(cql, insert) == UNPREPARED
+
+
 # The log
 
 
@@ -366,6 +490,7 @@ def test_a_reset_leaves_only_the_schema(cql):
     cql.run("STATIONDB CLOCK ADVANCE 25h")
     assert lead_hours(cql) == 25
     cql.run("STATIONDB FAIL ALL WITH OVERLOADED")
+    cql.run("STATIONDB CLOCK FREEZE")
 
     cql.run("STATIONDB RESET")
     assert logged(cql, "*") == []

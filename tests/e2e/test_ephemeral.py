@@ -83,6 +83,37 @@ def test_the_files_have_run_by_the_ready_line(start_server, script, contents):
         assert sorted(connection.rows("SELECT * FROM k.t")) == ROWS
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "V1__z.cql V1.2__a.cql V1_10__a.cql V02__a.sql v3__b.CQL V10__a.cql R__a.cql",
+        "0001_z.up.cql 2_é.up.cql 10_a.up.cql 20260101120000999999999_a.cql seed.cql",
+    ],
+    ids=["flyway", "numbered"],
+)
+def test_a_folder_runs_in_natural_order(start_server, script, tmp_path, names):
+    (tmp_path / "migrations/old").mkdir(parents=True)
+    for name in names.split():
+        script(f"UPDATE ran SET names = names + ['{name}'] WHERE p = 1", f"migrations/{name}")
+    for name in ["U1__z.cql", "2_é.down.cql", "._V1__z.cql", "README.md", "V1.cql~", "old/V1.cql"]:
+        script("not to be run", f"migrations/{name}")
+
+    first = script(SCRIPT + ";CREATE TABLE ran (p int PRIMARY KEY, names list<text>)")
+    server = start_server("--ephemeral", "--init", first, "--init", str(tmp_path / "migrations"))
+    with server.connect() as connection:
+        assert connection.rows("SELECT names FROM k.ran") == [(names.split(),)]
+
+
+def test_a_folder_names_its_faulty_file_or_that_it_has_none(stationdb, script, tmp_path):
+    finished = stationdb("exec", "--init", tmp_path, "--", "true")
+    assert f"{tmp_path} has no migrations" in finished.stderr
+
+    path = script("\nUSE typo", "V1.cql")
+    script("USE system", "V2.cql")
+    failed = stationdb("serve", "--ephemeral", "--port", 0, "--init", f"{tmp_path}/", status=1)
+    assert f"{path}:2: Keyspace 'typo'" in failed.stderr
+
+
 def test_a_file_also_fills_a_data_folder(start_server, script, io):
     server = start_server("--io", io, "--init", script(SCRIPT))
     server.flags = []

@@ -2,11 +2,11 @@
 
 import pytest
 from cassandra import ConsistencyLevel, ReadTimeout, Unavailable, WriteTimeout, WriteType
-from cassandra.cluster import Cluster
-from cassandra.policies import FallthroughRetryPolicy, RetryPolicy
+from cassandra.cluster import Cluster, NoHostAvailable
+from cassandra.policies import ConstantReconnectionPolicy, FallthroughRetryPolicy, RetryPolicy
 from cassandra.query import SimpleStatement
 
-from tests.harness.server import Stationdb
+from tests.harness.server import Stationdb, wait_until
 
 INSERT = "INSERT INTO t (p) VALUES (1)"
 SELECT = "SELECT p FROM t WHERE p = 1"
@@ -127,3 +127,28 @@ def test_the_driver_knows_the_other_failures(session, failure, text, raised_name
     with pytest.raises(Exception, match="injected by STATIONDB FAIL") as raised:
         session.execute(at_quorum(text, FallthroughRetryPolicy()))
     assert raised.typename == raised_name
+
+
+def test_the_driver_prepares_again_what_the_server_has_forgotten(session):
+    insert = session.prepare(INSERT)
+    session.execute("STATIONDB FORGET PREPARED")
+    session.execute(insert)
+    assert attempts(session) == ["LOCAL_ONE ok"]
+
+
+def test_the_driver_finds_a_server_that_was_down(start_server):
+    server = start_server("--ephemeral")
+    policy = ConstantReconnectionPolicy(0.02, max_attempts=None)
+    with Cluster([server.host], port=server.port, reconnection_policy=policy) as cluster:
+        session = cluster.connect()
+
+        def is_served():
+            try:
+                return bool(session.execute("SELECT key FROM system.local"))
+            except NoHostAvailable:
+                return False
+
+        server.run("STATIONDB DOWN FOR 1h")
+        assert not is_served()
+        server.run("STATIONDB CLEAR FAULTS")
+        wait_until(is_served)

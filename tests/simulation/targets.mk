@@ -6,7 +6,7 @@
 
 .PHONY: simulate faults mutations races soak
 
-SIMULATOR_SOURCES := $(wildcard tests/simulation/*.c) cli/options.c
+SIMULATOR_SOURCES := $(wildcard tests/simulation/*.c) cli/options.c cli/variables.c
 RACE_TESTS := $(patsubst %,tests/e2e/test_%.py,crash_loop durability backup)
 WRAP_ALLOCATOR := $(foreach name,malloc calloc realloc aligned_alloc,-Wl,--wrap=$(name))
 
