@@ -17,6 +17,7 @@ from pathlib import Path
 from bench.suite import (
     charts,
     column_stores,
+    controls,
     expiry,
     growth,
     history,
@@ -46,6 +47,7 @@ SECTIONS = {
     "growth": Section(growth.run, tables.growth),
     "strain": Section(strain.run, strain.tabulate),
     "expiry": Section(expiry.run, tables.expiry, charts.expiry),
+    "controls": Section(controls.run, controls.tabulate),
     "history": Section(history.run, history.tabulate),
 }
 

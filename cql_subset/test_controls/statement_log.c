@@ -4,12 +4,22 @@
 #include "cql_subset/system/rows.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     KEPT_COUNT = 10000,
     KEPT_BYTES = 8 << 20,
     TEXT_MAX_BYTES = 8 << 10,
     VALUE_MAX_BYTES = 1 << 10,
+};
+
+/*
+ * A value becomes text only when the log is read, since that costs more than the write itself. Its
+ * bytes follow this head, which may be unaligned.
+ */
+struct value_head {
+    const struct type *type; /* NULL if the bytes are the text already. */
+    int32_t length;
 };
 
 struct logged_statement {
@@ -19,7 +29,8 @@ struct logged_statement {
     size_t part;
     int64_t wall_microseconds;
     int64_t delay_microseconds;
-    const char *kind;
+    const char *kind;               /* NULL if the text tells it. */
+    const struct table *type_owner; /* Retained if some value has a type of that table. */
     enum consistency consistency;
     bool is_prepared;
     struct logged_outcome outcome;
@@ -28,7 +39,7 @@ struct logged_statement {
     struct bytes keyspace;
     struct bytes table;
     struct bytes text;
-    struct bytes values; /* A list<text>. */
+    struct bytes values; /* Each after its head. */
     uint8_t storage[];
 };
 
@@ -45,7 +56,13 @@ static void drop_oldest_until(struct statement_log *log, size_t count, size_t si
         TAILQ_REMOVE(&log->entries, entry, link);
         log->count--;
         log->size_bytes -= entry->size_bytes;
+        table_release(entry->type_owner);
         free(entry);
+    }
+
+    /* A full log is larger than the processor's cache, and the next drop relinks this one. */
+    if (next != NULL) {
+        __builtin_prefetch(TAILQ_NEXT(next, link), 1);
     }
 }
 
@@ -81,16 +98,51 @@ static const char *find_kind(struct bytes text) {
     return "batch";
 }
 
-static void describe_values(struct statement_log *log, const struct sighted_statement *sighted) {
+/* It lasts until the buffer is next used. */
+static struct bytes describe_value(struct buffer *text, const struct type *type,
+                                   struct wire_value value) {
+    buffer_clear(text);
+    value_text_append(text, type, value, VALUE_MAX_BYTES);
+    return cut_text(buffer_bytes(text), VALUE_MAX_BYTES);
+}
+
+static bool is_type_of_table(const struct receiver *receiver, const struct table *table) {
+    const struct column *column = receiver->column;
+    return table != NULL && column != NULL && column->index < table->column_count &&
+           table->columns[column->index].type == receiver->type;
+}
+
+/*
+ * A value that is long, or whose type goes with its statement, is made text now. Returns whether
+ * any needs the table.
+ */
+static bool gather_values(struct statement_log *log, const struct sighted_statement *sighted,
+                          const struct table *table) {
+    bool needs_table = false;
     buffer_clear(&log->values);
-    buffer_append_u32(&log->values, (uint32_t)sighted->marker_count);
     for (size_t index = 0; index < sighted->marker_count; index++) {
-        buffer_clear(&log->value_text);
-        value_text_append(&log->value_text, sighted->markers[index].receiver.type,
-                          sighted->values[index], VALUE_MAX_BYTES);
-        wire_append_bytes(&log->values, cut_text(buffer_bytes(&log->value_text), VALUE_MAX_BYTES));
-        log->values.failed |= log->value_text.failed;
+        const struct receiver *receiver = &sighted->markers[index].receiver;
+        struct wire_value value = sighted->values[index];
+        const struct type *type = receiver->type;
+        if (type->kind == TYPE_TEXT || type->kind == TYPE_BLOB) {
+            value.length = MIN(value.length, VALUE_MAX_BYTES);
+        }
+
+        if (value.length <= VALUE_MAX_BYTES && type_is_scalar(type)) {
+            type = TYPE_SCALAR(type->kind);
+        } else if (value.length <= VALUE_MAX_BYTES && is_type_of_table(receiver, table)) {
+            needs_table = true;
+        } else {
+            value = wire_value_of(describe_value(&log->value_text, type, value));
+            log->values.failed |= log->value_text.failed;
+            type = NULL;
+        }
+
+        buffer_append(&log->values, &(struct value_head){type, value.length},
+                      sizeof(struct value_head));
+        buffer_append_bytes(&log->values, wire_value_bytes(value));
     }
+    return needs_table;
 }
 
 static struct bytes store(uint8_t **next, struct bytes source) {
@@ -106,7 +158,7 @@ static struct logged_statement *create_entry(struct statement_log *log,
     struct bytes keyspace = bytes_of_text(table == NULL ? "" : table->keyspace);
     struct bytes name = bytes_of_text(table == NULL ? "" : table->name);
     struct bytes text = cut_text(sighted->text, TEXT_MAX_BYTES);
-    describe_values(log, sighted);
+    bool needs_table = gather_values(log, sighted, table);
 
     size_t size_bytes = sizeof(struct logged_statement) + keyspace.length + name.length +
                         text.length + log->values.length;
@@ -115,10 +167,12 @@ static struct logged_statement *create_entry(struct statement_log *log,
         return NULL;
     }
 
-    *entry = (struct logged_statement){.size_bytes = size_bytes,
-                                       .kind = find_kind(sighted->text),
-                                       .is_prepared = sighted->is_prepared,
-                                       .outcome.name = "running"};
+    *entry = (struct logged_statement){
+        .size_bytes = size_bytes,
+        .kind = text.length < sighted->text.length ? find_kind(sighted->text) : NULL,
+        .type_owner = needs_table ? table_retain(table) : NULL,
+        .is_prepared = sighted->is_prepared,
+        .outcome.name = "running"};
     uint8_t *next = entry->storage;
     entry->keyspace = store(&next, keyspace);
     entry->table = store(&next, name);
@@ -194,6 +248,28 @@ void statement_log_fail_commit(struct statement_log *log, uint64_t ticket, enum 
 
 /* Reading */
 
+static void set_values(struct system_rows *rows, struct bytes values) {
+    struct buffer scratch = {0};
+    uint32_t count = 0;
+    buffer_append_u32(&rows->value, count);
+    for (const uint8_t *next = values.data; next < values.data + values.length; count++) {
+        struct value_head head;
+        memcpy(&head, next, sizeof(head));
+        struct wire_value value = {next + sizeof(head), head.length};
+        next = value.data + MAX(value.length, 0);
+        wire_append_bytes(&rows->value, head.type == NULL
+                                            ? wire_value_bytes(value)
+                                            : describe_value(&scratch, head.type, value));
+        rows->value.failed |= scratch.failed;
+    }
+
+    if (!rows->value.failed) {
+        store_u32(rows->value.data, count);
+    }
+    buffer_free(&scratch);
+    system_rows_set_built(rows, "bound_values");
+}
+
 static void add_row(struct system_rows *rows, const struct statement_log *log,
                     const struct logged_statement *entry) {
     system_rows_set_text(rows, "key", "local");
@@ -205,9 +281,9 @@ static void add_row(struct system_rows *rows, const struct statement_log *log,
         system_rows_set(rows, "table_name", entry->table);
     }
     system_rows_set_number(rows, "received_at", entry->wall_microseconds / 1000);
-    system_rows_set_text(rows, "kind", entry->kind);
+    system_rows_set_text(rows, "kind", entry->kind != NULL ? entry->kind : find_kind(entry->text));
     system_rows_set(rows, "statement", entry->text);
-    system_rows_set(rows, "bound_values", entry->values);
+    set_values(rows, entry->values);
     system_rows_set_text(rows, "consistency", consistency_name(entry->consistency));
     system_rows_set_number(rows, "prepared", entry->is_prepared);
     system_rows_set_text(rows, "outcome", entry->outcome.name);

@@ -461,6 +461,19 @@ def test_a_bound_value_is_logged_as_the_constant_that_gives_it(cql):
             assert logged(cql, "bound_values")[-1] == ([constant],)
 
 
+def test_logged_values_outlast_their_table_and_statement(cql):
+    cql.run("CREATE TABLE brief (p int PRIMARY KEY, v list<int>, w blob)")
+    cql.run("UPDATE brief SET v = ?, w = ? WHERE p IN ?", [[1, 2], None, [3, 4]])
+    cql.run("UPDATE brief SET v = ?, w = ? WHERE p = 1", [[7] * 1000, b"\xab" * 2000])
+    cql.run(f"/* {'-' * 9000} */ DROP TABLE brief")
+    cql.prepare(SELECT)
+    assert logged(cql, "kind, bound_values")[1:] == [
+        ("update", ["[1, 2]", "null", "[3, 4]"]),
+        ("update", [str([7] * 1000)[:1024], "0x" + "ab" * 511]),
+        ("drop", []),
+    ]
+
+
 def test_the_log_keeps_the_latest_and_cuts_what_is_long(cql):
     prepared = cql.prepare("SELECT v FROM t WHERE p = ?")
     for _ in range(101):
