@@ -182,6 +182,10 @@ static bool parse_switch(const struct flag *flag, const char *value) {
 static void take_variable(const struct command_line *line, const struct flag *flag) {
     struct variable_name name = options_variable(flag->name);
     const char *value = getenv(name.text);
+    if ((value == NULL || value[0] == '\0') && flag->other_variable != NULL) {
+        strlcpy(name.text, flag->other_variable, sizeof(name.text));
+        value = getenv(name.text);
+    }
     if (value == NULL || value[0] == '\0') {
         return;
     }

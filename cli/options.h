@@ -34,6 +34,7 @@ struct flag {
     int64_t *size;   /* The same, and may end in K, M, G or T: powers of 1024. */
     int *choice;     /* An index into `choices`, which ends with NULL. Negative for none. */
 
+    const char *other_variable; /* Read if the flag's own is unset. */
     int64_t minimum;
     int64_t maximum;
     const char *const *choices;

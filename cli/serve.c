@@ -5,6 +5,7 @@
 #include "cql_subset/cql.h"
 #include "server/server.h"
 
+#include <bsd/string.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,9 @@ struct settings {
     struct flag_texts init_paths;
 
     /* As flags give them, where the server wants another type or unit. */
+    const char *datacenter;
+    const char *rack;
+    const char *cluster_name;
     int64_t port;
     int64_t advertised_port;
     int64_t http_port;    /* -1 if not given. */
@@ -62,6 +66,28 @@ static void refuse_conflicts(const struct command_line *line, const struct setti
         options->data_path != getenv(options_variable("data").text)) {
         options_refuse(line, "--ephemeral keeps nothing, so it takes no --data; to steer a server "
                              "that has a data folder, use --test-controls");
+    }
+}
+
+static void take_name(const struct command_line *line, const char *flag, const char *given,
+                      char name_out[NODE_NAME_BYTES]) {
+    if (given != NULL && (strlcpy(name_out, given, NODE_NAME_BYTES) >= NODE_NAME_BYTES ||
+                          !wire_is_utf8(bytes_of_text(given)))) {
+        options_refuse(line, "--%s takes UTF-8 text of at most %d bytes", flag,
+                       NODE_NAME_BYTES - 1);
+    }
+}
+
+static void take_node_names(const struct command_line *line, struct settings *settings) {
+    struct node_names *node = &settings->server.node;
+    take_name(line, "datacenter", settings->datacenter, node->datacenter);
+    take_name(line, "rack", settings->rack, node->rack);
+    take_name(line, "cluster-name", settings->cluster_name, node->cluster);
+    if (strcmp(node->datacenter, "class") == 0 ||
+        strcmp(node->datacenter, "replication_factor") == 0) {
+        options_refuse(
+            line, "a keyspace could not tell the data centre '%s' from its option of that name",
+            node->datacenter);
     }
 }
 
@@ -117,6 +143,12 @@ static void parse(struct settings *settings, int argc, char **argv) {
          .text = &options->advertised_host},
         {"advertise-port", "N", "the same for the port", .number = &settings->advertised_port,
          .minimum = 1, .maximum = UINT16_MAX},
+        {"datacenter", "NAME", "for a new data folder (default CASSANDRA_DC, or datacenter1)",
+         .text = &settings->datacenter, .other_variable = "CASSANDRA_DC"},
+        {"rack", "NAME", "the same (default CASSANDRA_RACK, or rack1)", .text = &settings->rack,
+         .other_variable = "CASSANDRA_RACK"},
+        {"cluster-name", "NAME", "the same (default CASSANDRA_CLUSTER_NAME, or stationdb)",
+         .text = &settings->cluster_name, .other_variable = "CASSANDRA_CLUSTER_NAME"},
         {"init", "PATH", "a file or folder of CQL to run first; may be repeated",
          .texts = &settings->init_paths},
         {"ephemeral", NULL, "keep the data only in memory; implies the next",
@@ -149,6 +181,7 @@ static void parse(struct settings *settings, int argc, char **argv) {
     };
     options_parse(&line, argc, argv);
     refuse_conflicts(&line, settings);
+    take_node_names(&line, settings);
     complete_server_options(settings);
 }
 

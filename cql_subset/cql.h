@@ -12,11 +12,11 @@
 #include "engine/engine.h"
 #include "protocol/request.h"
 #include "protocol/result.h"
+#include "types/schema.h"
 
 struct cql;
 struct long_read;
 struct movable_clock;
-struct schema;
 
 enum {
     CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS = 10000
@@ -29,6 +29,7 @@ struct cql_options {
     struct clock *clock;
     struct budget *budget;
     const char *io_backend; /* Its name, for `stationdb status`. */
+    struct node_names node; /* For a new data folder. A name that is empty has its default. */
 
     /* A change is durable: tell the registered connections. It precedes the statement's answer. */
     void (*on_schema_change)(void *context, const struct schema_change *change);

@@ -30,6 +30,7 @@ static void append_settings(struct buffer *target, const struct table_settings *
     for (size_t index = 0; index < settings->drop_count; index++) {
         buffer_append_varint(target, settings->drops[index].column_id);
         buffer_append_signed(target, settings->drops[index].timestamp);
+        buffer_append_signed(target, settings->drops[index].last_lost_timestamp);
     }
     buffer_append_sized(target, settings->hints);
 }
@@ -183,6 +184,8 @@ static struct column_drop *take_drops(struct byte_reader *source, bool have_time
     for (size_t index = 0; drops != NULL && index < settings->drop_count; index++) {
         drops[index].column_id = (uint32_t)byte_reader_take_varint(source);
         drops[index].timestamp =
+            have_timestamps ? byte_reader_take_signed(source) : DROPPED_FOR_GOOD;
+        drops[index].last_lost_timestamp =
             have_timestamps ? byte_reader_take_signed(source) : DROPPED_FOR_GOOD;
     }
     settings->drops = drops;

@@ -152,6 +152,7 @@ struct merge_job *merge_job_create(struct engine *engine, const struct stored_ta
         return NULL;
     }
 
+    source_set_keep_returnable_cells(inputs);
     job->job.run = run_merge;
     job->task.file_bytes = UINT64_MAX;
     job->task.output.number = job->output->table.number;

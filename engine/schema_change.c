@@ -32,8 +32,10 @@ static bool are_settings_equal(const struct table_settings *left,
                      left->drop_count == right->drop_count &&
                      bytes_equal(left->hints, right->hints);
     for (size_t index = 0; are_equal && index < left->drop_count; index++) {
-        are_equal = left->drops[index].column_id == right->drops[index].column_id &&
-                    left->drops[index].timestamp == right->drops[index].timestamp;
+        are_equal =
+            left->drops[index].column_id == right->drops[index].column_id &&
+            left->drops[index].timestamp == right->drops[index].timestamp &&
+            left->drops[index].last_lost_timestamp == right->drops[index].last_lost_timestamp;
     }
     return are_equal;
 }

@@ -122,6 +122,14 @@ struct source_set *source_set_create(struct engine *engine, const struct table_s
     return set;
 }
 
+void source_set_keep_returnable_cells(struct source_set *set) {
+    assert(set->reference_count == 1);
+    struct column_drop *own_drops = (struct column_drop *)set->settings.drops;
+    for (size_t index = 0; index < set->settings.drop_count; index++) {
+        own_drops[index].timestamp = own_drops[index].last_lost_timestamp;
+    }
+}
+
 struct source_set *source_set_copy(const struct source_set *set,
                                    const struct table_settings *settings) {
     const struct source_list *list = &set->list;

@@ -66,6 +66,9 @@ struct source_set *source_set_create(struct engine *engine, const struct table_s
 struct source_set *source_set_copy(const struct source_set *set,
                                    const struct table_settings *settings);
 
+/* For the inputs of a merge: hides only those cells of dropped columns that cannot come back. */
+void source_set_keep_returnable_cells(struct source_set *set);
+
 /* For a set that is not shared yet. The set takes and gives up references of its own. */
 void source_set_add_memtable(struct source_set *set, struct held_memtable *memtable);
 void source_set_add_file(struct source_set *set, const struct file_source *file);

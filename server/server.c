@@ -163,6 +163,7 @@ static enum status open_database(struct server *server, const struct server_opti
         .clock = server->clock,
         .budget = &server->budget,
         .io_backend = loop_backend_name(server->loop),
+        .node = options->node,
         .read_timeout_microseconds = options->read_timeout_microseconds,
         .on_schema_change = dispatch_schema_change,
         .context = server,

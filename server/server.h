@@ -5,6 +5,7 @@
 #include "io/loop.h"
 #include "io/socket.h"
 #include "server/access.h"
+#include "types/schema.h"
 
 struct server;
 
@@ -13,6 +14,7 @@ struct server_options {
     const char *data_path; /* NULL keeps the data in memory, until the process ends. */
     size_t memory_bytes;
     enum loop_backend backend;
+    struct node_names node; /* For a new data folder. A name that is empty has its default. */
 
     const char *listen_host;
     uint16_t port; /* 0 for any that is free. */

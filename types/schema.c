@@ -249,7 +249,8 @@ const struct schema *schema_with_keyspace(const struct schema *schema, const cha
     struct buffer keyspaces = {0};
     append_replacing(&keyspaces, keyspaces_of(schema), name, keyspace);
 
-    struct schema draft = {.keyspaces = BUFFER_ITEMS(&keyspaces, const struct keyspace *),
+    struct schema draft = {.node = schema->node,
+                           .keyspaces = BUFFER_ITEMS(&keyspaces, const struct keyspace *),
                            .keyspace_count = BUFFER_COUNT(&keyspaces, void *)};
     memcpy(draft.host_id, schema->host_id, UUID_BYTES);
     memcpy(draft.version, version, UUID_BYTES);

@@ -32,7 +32,7 @@ struct column {
     const struct type *type;
     enum column_kind kind;
     bool descending;
-    /* Its cells' column id: never changed or reused. 0 for a key column, which has no cells. */
+    /* Its cells' column id: only a column of its name may have it again. 0 for a key column. */
     uint32_t id;
     uint32_t index;    /* In the table's `columns`. */
     uint32_t position; /* Among the columns of its kind. */
@@ -41,6 +41,8 @@ struct column {
 struct dropped_column {
     struct column column;
     int64_t dropped_microseconds; /* Only shown. */
+    /* Later cells come back with the column. DROPPED_FOR_GOOD if it cannot have its id again. */
+    int64_t last_lost_timestamp;
 };
 
 /* What a secondary index covers. The numbers are stored in the catalog. */
@@ -57,6 +59,8 @@ struct table_index {
     const char *name;
     const char *column_name;
     enum index_target target;
+    /* A storage-attached index has a map<text, text>, with its class_name. A plain one has none. */
+    struct bytes options;
 };
 
 struct table {
@@ -96,8 +100,9 @@ struct table {
 
 enum keyspace_kind {
     KEYSPACE_USER,
-    KEYSPACE_SYSTEM,  /* Described in system_schema. */
-    KEYSPACE_VIRTUAL, /* Described in system_virtual_schema. */
+    KEYSPACE_SYSTEM,     /* Described in system_schema. */
+    KEYSPACE_VIRTUAL,    /* Described in system_virtual_schema. */
+    KEYSPACE_REPLICATED, /* A system keyspace whose replication may be altered. */
 };
 
 struct keyspace {
@@ -118,7 +123,21 @@ struct keyspace {
     struct arena arena;
 };
 
+enum {
+    NODE_NAME_BYTES = 128
+};
+
+/* What the node is called. They are chosen when its data folder is made. */
+struct node_names {
+    char datacenter[NODE_NAME_BYTES];
+    char rack[NODE_NAME_BYTES];
+    char cluster[NODE_NAME_BYTES];
+};
+
+#define NODE_NAMES_DEFAULT ((struct node_names){"datacenter1", "rack1", "stationdb"})
+
 struct schema {
+    struct node_names node;
     uint8_t host_id[UUID_BYTES];
     uint8_t version[UUID_BYTES];
     const struct keyspace *const *keyspaces; /* By name. */
@@ -206,7 +225,10 @@ const struct schema *schema_with_keyspace(const struct schema *schema, const cha
 /* Swaps the caller's reference for one to a schema with the keyspace too, of the same version. */
 bool schema_add_keyspace(const struct schema **schema, const struct keyspace *keyspace);
 
-/* The catalog holds the ids and the user's keyspaces. Its format is drawn in schema_codec.c. */
+/*
+ * The catalog holds the ids, the node's names, the user's keyspaces, and the replicated ones
+ * without their tables. Its format is drawn in schema_codec.c.
+ */
 void schema_encode(const struct schema *schema, struct buffer *catalog);
 enum status schema_decode(struct bytes catalog, const struct schema **schema_out,
                           struct error *error);

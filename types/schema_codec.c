@@ -3,16 +3,19 @@
  * that end with their only NUL, and `X*` is a number and that many of X.
  *
  *   catalog    magic "SCAT", format version, host id (16), schema version (16),
- *              (keyspace as bytes, (table as bytes)*)*
+ *              datacenter name, rack name, cluster name, (keyspace as bytes, (table as bytes)*)*
  *   keyspace   name, kind, durable writes, replication factor, replication as bytes, type*
  *   table      keyspace name, name, id (16), storage id, window seconds, next column id,
- *              column*, dropped column*, index*, option*
+ *              column*, dropped column*, index*, option*, additions
+ *   additions  for each dropped column its last lost timestamp; for each index its options as bytes
  *   column     name, kind, descending, id, type
  *   dropped    column, the time of the drop in microseconds
  *   index      name, column name, target
  *   option     its number, value as bytes; only those that differ from their defaults
  *   type       kind; then, unless it is a scalar: multi-cell, [name], (type, [field name])*
- *              where the parts in brackets are a user type's
+ *              where the parts in brackets are a user type's; a vector ends with its dimension
+ *
+ * Version 1 has no names of the node and no additions. A table that it stored stays without them.
  *
  * The manifest that holds the catalog checksums it. A table spells out the user types that it uses,
  * so it stands alone and keeps its encoding from one catalog to the next. Every table and keyspace
@@ -22,11 +25,12 @@
 #include "types/schema.h"
 #include "types/value_key.h"
 
+#include <bsd/string.h>
 #include <stdlib.h>
 
 enum {
     CATALOG_MAGIC = 0x53434154,
-    CATALOG_FORMAT_VERSION = 1,
+    CATALOG_FORMAT_VERSION = 2,
 };
 
 /* Encoding */
@@ -53,6 +57,9 @@ static void append_type(struct buffer *out, const struct type *type) {
             append_name(out, type->field_names[index]);
         }
     }
+    if (type->kind == TYPE_VECTOR) {
+        buffer_append_varint(out, type->dimension);
+    }
 }
 
 static void append_column(struct buffer *out, const struct column *column) {
@@ -75,6 +82,15 @@ static void append_options(struct buffer *out, const struct table *table) {
             buffer_append_varint(out, (uint64_t)option);
             buffer_append_sized(out, table->options[option]);
         }
+    }
+}
+
+static void append_additions(struct buffer *out, const struct table *table) {
+    for (size_t index = 0; index < table->settings.drop_count; index++) {
+        buffer_append_signed(out, table->dropped_columns[index].last_lost_timestamp);
+    }
+    for (size_t index = 0; index < table->index_count; index++) {
+        buffer_append_sized(out, table->indexes[index].options);
     }
 }
 
@@ -104,6 +120,7 @@ static void append_table(struct buffer *out, const struct table *table) {
         buffer_append_varint(out, table->indexes[index].target);
     }
     append_options(out, table);
+    append_additions(out, table);
 }
 
 static void append_keyspace(struct buffer *out, const struct keyspace *keyspace) {
@@ -119,24 +136,32 @@ static void append_keyspace(struct buffer *out, const struct keyspace *keyspace)
     }
 }
 
+static bool is_stored(const struct keyspace *keyspace) {
+    return keyspace->kind == KEYSPACE_USER || keyspace->kind == KEYSPACE_REPLICATED;
+}
+
 void schema_encode(const struct schema *schema, struct buffer *catalog) {
     buffer_append_u32(catalog, CATALOG_MAGIC);
     buffer_append_varint(catalog, CATALOG_FORMAT_VERSION);
     buffer_append(catalog, schema->host_id, UUID_BYTES);
     buffer_append(catalog, schema->version, UUID_BYTES);
+    append_name(catalog, schema->node.datacenter);
+    append_name(catalog, schema->node.rack);
+    append_name(catalog, schema->node.cluster);
 
     size_t count = 0;
     for (size_t index = 0; index < schema->keyspace_count; index++) {
-        count += schema->keyspaces[index]->kind == KEYSPACE_USER;
+        count += is_stored(schema->keyspaces[index]);
     }
 
     buffer_append_varint(catalog, count);
     for (size_t index = 0; index < schema->keyspace_count; index++) {
         const struct keyspace *keyspace = schema->keyspaces[index];
-        if (keyspace->kind == KEYSPACE_USER) {
+        size_t table_count = keyspace->kind == KEYSPACE_USER ? keyspace->table_count : 0;
+        if (is_stored(keyspace)) {
             buffer_append_sized(catalog, keyspace->encoded);
-            buffer_append_varint(catalog, keyspace->table_count);
-            for (size_t table = 0; table < keyspace->table_count; table++) {
+            buffer_append_varint(catalog, table_count);
+            for (size_t table = 0; table < table_count; table++) {
                 buffer_append_sized(catalog, keyspace->tables[table]->encoded);
             }
         }
@@ -201,11 +226,12 @@ static bool has_right_parameter_count(const struct type *type) {
     if (type_is_collection(type)) {
         return type->parameter_count == (type->kind == TYPE_MAP ? 2 : 1);
     }
-    return type->parameter_count > 0;
+    return type->kind == TYPE_VECTOR ? type->parameter_count == 1 && type->dimension > 0
+                                     : type->parameter_count > 0;
 }
 
 static const struct type *take_type(struct decoder *decoder, unsigned depth) {
-    unsigned kind = take_number(decoder, TYPE_TUPLE);
+    unsigned kind = take_number(decoder, TYPE_VECTOR);
     if ((kind != TYPE_USER && type_kind_name(kind) == NULL) || depth > TYPE_MAX_DEPTH) {
         byte_reader_fail(&decoder->reader);
         return TYPE_SCALAR(TYPE_BLOB);
@@ -226,6 +252,7 @@ static const struct type *take_type(struct decoder *decoder, unsigned depth) {
         parameters[index] = take_type(decoder, depth + 1);
         field_names[index] = kind == TYPE_USER ? take_name(decoder) : NULL;
     }
+    type.dimension = kind == TYPE_VECTOR ? take_number(decoder, INT32_MAX) : 0;
     type.parameters = parameters;
     type.field_names = field_names;
 
@@ -277,20 +304,31 @@ static void take_columns(struct decoder *decoder, struct table *table) {
     table->static_count = counts[COLUMN_KIND_STATIC];
 }
 
-static void take_dropped_columns(struct decoder *decoder, struct table *table) {
-    size_t count;
-    struct dropped_column *dropped = take_array(decoder, sizeof(*dropped), &count);
-    struct column_drop *drops = allocate(decoder, count, sizeof(*drops));
-    for (size_t index = 0; index < count && drops != NULL; index++) {
+static struct dropped_column *take_dropped_columns(struct decoder *decoder, struct table *table) {
+    struct dropped_column *dropped =
+        take_array(decoder, sizeof(*dropped), &table->settings.drop_count);
+    for (size_t index = 0; index < table->settings.drop_count; index++) {
         take_column(decoder, table, &dropped[index].column);
         dropped[index].dropped_microseconds = (int64_t)byte_reader_take_varint(&decoder->reader);
-        drops[index] = (struct column_drop){dropped[index].column.id, DROPPED_FOR_GOOD};
+        dropped[index].last_lost_timestamp = DROPPED_FOR_GOOD;
         table->is_counter |= dropped[index].column.type->kind == TYPE_COUNTER;
     }
 
     table->dropped_columns = dropped;
+    return dropped;
+}
+
+static void derive_drops(struct decoder *decoder, struct table *table) {
+    struct column_drop *drops = allocate(decoder, table->settings.drop_count, sizeof(*drops));
+    for (size_t index = 0; drops != NULL && index < table->settings.drop_count; index++) {
+        const struct dropped_column *dropped = &table->dropped_columns[index];
+        bool is_back = table->columns_by_id[dropped->column.id] != NULL;
+        drops[index] = (struct column_drop){.column_id = dropped->column.id,
+                                            .timestamp = is_back ? dropped->last_lost_timestamp
+                                                                 : DROPPED_FOR_GOOD,
+                                            .last_lost_timestamp = dropped->last_lost_timestamp};
+    }
     table->settings.drops = drops;
-    table->settings.drop_count = count;
 }
 
 static void derive_hints(struct decoder *decoder, struct table *table) {
@@ -311,18 +349,31 @@ static int compare_indexes(const void *left, const void *right) {
                   ((const struct table_index *)right)->name);
 }
 
-static void take_indexes(struct decoder *decoder, struct table *table) {
+static struct table_index *take_indexes(struct decoder *decoder, struct table *table) {
     struct table_index *indexes = take_array(decoder, sizeof(*indexes), &table->index_count);
     for (size_t index = 0; index < table->index_count; index++) {
         indexes[index].name = take_name(decoder);
         indexes[index].column_name = take_name(decoder);
         indexes[index].target = take_number(decoder, INDEX_TARGET_FULL);
     }
-
-    if (table->index_count > 1) {
-        qsort(indexes, table->index_count, sizeof(*indexes), compare_indexes);
-    }
     table->indexes = indexes;
+    return indexes;
+}
+
+static void take_additions(struct decoder *decoder, const struct table *table,
+                           struct dropped_column *dropped, struct table_index *indexes) {
+    for (size_t index = 0; index < table->settings.drop_count; index++) {
+        dropped[index].last_lost_timestamp = byte_reader_take_signed(&decoder->reader);
+    }
+
+    for (size_t index = 0; index < table->index_count; index++) {
+        struct error ignored;
+        struct bytes options = byte_reader_take_sized(&decoder->reader);
+        if (options.length > 0 && value_validate(&type_text_map, options, &ignored) != STATUS_OK) {
+            byte_reader_fail(&decoder->reader);
+        }
+        indexes[index].options = options;
+    }
 }
 
 static void take_id(struct byte_reader *reader, uint8_t id[UUID_BYTES]) {
@@ -342,16 +393,22 @@ static void take_table(struct decoder *decoder, struct table *table) {
     }
 
     take_columns(decoder, table);
-    take_dropped_columns(decoder, table);
-    if (!decoder->reader.failed) {
-        derive_hints(decoder, table);
-    }
-    take_indexes(decoder, table);
+    struct dropped_column *dropped = take_dropped_columns(decoder, table);
+    struct table_index *indexes = take_indexes(decoder, table);
     for (size_t count = byte_reader_take_count(&decoder->reader); count > 0; count--) {
         unsigned option = take_number(decoder, TABLE_OPTION_COUNT - 1);
         table->options[option] = take_value(decoder, table_options[option].type);
     }
+    if (decoder->reader.remaining_bytes > 0) {
+        take_additions(decoder, table, dropped, indexes);
+    }
+    if (decoder->reader.failed) {
+        return;
+    }
 
+    qsort(indexes, table->index_count, sizeof(*indexes), compare_indexes);
+    derive_hints(decoder, table);
+    derive_drops(decoder, table);
     table->is_system = table->settings.storage_id == 0;
     table->default_ttl_seconds =
         (uint32_t)value_to_integer(table_option(table, TABLE_OPTION_DEFAULT_TIME_TO_LIVE));
@@ -362,7 +419,7 @@ static void take_table(struct decoder *decoder, struct table *table) {
 static void take_keyspace(struct decoder *decoder, struct keyspace *keyspace) {
     keyspace->name = take_name(decoder);
     decoder->keyspace = keyspace->name;
-    keyspace->kind = take_number(decoder, KEYSPACE_VIRTUAL);
+    keyspace->kind = take_number(decoder, KEYSPACE_REPLICATED);
     keyspace->durable_writes = take_number(decoder, 1);
     keyspace->replication_factor = take_number(decoder, UINT32_MAX);
     keyspace->replication = take_value(decoder, &type_text_map);
@@ -486,7 +543,8 @@ static bool is_sound_table(const struct table *table, const char *keyspace) {
 }
 
 static bool is_sound_keyspace(const struct keyspace *keyspace) {
-    bool is_sound = keyspace->kind == KEYSPACE_USER;
+    bool is_sound = keyspace->kind == KEYSPACE_USER ||
+                    (keyspace->kind == KEYSPACE_REPLICATED && keyspace->table_count == 0);
     for (size_t index = 0; index < keyspace->table_count; index++) {
         is_sound &= is_sound_table(keyspace->tables[index], keyspace->name);
     }
@@ -523,20 +581,35 @@ static enum status add_keyspace(struct byte_reader *reader, const struct schema 
     return status;
 }
 
+static void take_node_name(struct byte_reader *reader, char name[NODE_NAME_BYTES]) {
+    struct decoder decoder = {.reader = *reader};
+    if (strlcpy(name, take_name(&decoder), NODE_NAME_BYTES) >= NODE_NAME_BYTES) {
+        byte_reader_fail(&decoder.reader);
+    }
+    *reader = decoder.reader;
+}
+
 enum status schema_decode(struct bytes catalog, const struct schema **schema_out,
                           struct error *error) {
     struct byte_reader reader = byte_reader_of(catalog);
-    if (byte_reader_take_u32(&reader) != CATALOG_MAGIC ||
-        byte_reader_take_varint(&reader) != CATALOG_FORMAT_VERSION) {
+    uint64_t version =
+        byte_reader_take_u32(&reader) == CATALOG_MAGIC ? byte_reader_take_varint(&reader) : 0;
+    if (version == 0 || version > CATALOG_FORMAT_VERSION) {
         return error_set(error, STATUS_CORRUPT,
-                         "the schema catalog is not of format version %d: use the release of "
+                         "the schema catalog is not of format version 1 to %d: use the release of "
                          "stationdb that wrote it",
                          CATALOG_FORMAT_VERSION);
     }
 
-    struct schema draft = {0};
+    struct schema draft = {.node = NODE_NAMES_DEFAULT};
     take_id(&reader, draft.host_id);
     take_id(&reader, draft.version);
+    if (version > 1) {
+        take_node_name(&reader, draft.node.datacenter);
+        take_node_name(&reader, draft.node.rack);
+        take_node_name(&reader, draft.node.cluster);
+    }
+
     const struct schema *schema = schema_create(&draft);
     enum status status = schema == NULL ? STATUS_NO_MEMORY : STATUS_OK;
     for (size_t count = byte_reader_take_count(&reader); count > 0 && status == STATUS_OK;

@@ -1,8 +1,6 @@
 #include "types/type.h"
 
-enum {
-    OPTION_CUSTOM = 0
-};
+#include <sys/param.h>
 
 #define SCALAR(type_kind) [type_kind] = {.kind = (type_kind)}
 
@@ -17,7 +15,7 @@ const struct type type_scalars[TYPE_SCALAR_END] = {
 static const struct {
     const char *name;
     uint8_t fixed_bytes;
-} traits[TYPE_TUPLE + 1] = {
+} traits[TYPE_VECTOR + 1] = {
     [TYPE_ASCII] = {"ascii", 0},     [TYPE_BIGINT] = {"bigint", 8},
     [TYPE_BLOB] = {"blob", 0},       [TYPE_BOOLEAN] = {"boolean", 1},
     [TYPE_COUNTER] = {"counter", 8}, [TYPE_DECIMAL] = {"decimal", 0},
@@ -30,6 +28,7 @@ static const struct {
     [TYPE_TINYINT] = {"tinyint", 1}, [TYPE_DURATION] = {"duration", 0},
     [TYPE_LIST] = {"list", 0},       [TYPE_MAP] = {"map", 0},
     [TYPE_SET] = {"set", 0},         [TYPE_TUPLE] = {"tuple", 0},
+    [TYPE_VECTOR] = {"vector", 0},
 };
 
 const struct type *type_find_scalar(struct bytes name) {
@@ -54,6 +53,15 @@ const struct type *type_create(struct arena *arena, enum type_kind kind, bool is
                           .is_multi_cell = is_multi_cell,
                           .parameter_count = parameter_count,
                           .parameters = copy};
+    return type;
+}
+
+const struct type *type_create_vector(struct arena *arena, const struct type *element,
+                                      uint32_t dimension) {
+    struct type *type = (struct type *)type_create(arena, TYPE_VECTOR, false, &element, 1);
+    if (type != NULL) {
+        type->dimension = dimension;
+    }
     return type;
 }
 
@@ -116,6 +124,18 @@ size_t type_fixed_bytes(const struct type *type) {
     return traits[type->kind].fixed_bytes;
 }
 
+size_t type_packed_bytes(const struct type *type) {
+    if (type->kind == TYPE_VECTOR) {
+        /* No value is longer than that, and the bound keeps nested vectors from overflowing. */
+        return MIN(type_packed_bytes(type->parameters[0]) * type->dimension, (size_t)UINT32_MAX);
+    }
+
+    bool has_length = type->kind == TYPE_TINYINT || type->kind == TYPE_SMALLINT ||
+                      type->kind == TYPE_DATE || type->kind == TYPE_TIME ||
+                      type->kind == TYPE_COUNTER;
+    return has_length ? 0 : type_fixed_bytes(type);
+}
+
 static bool parameters_match(const struct type *left, const struct type *right,
                              bool (*match)(const struct type *, const struct type *)) {
     for (size_t index = 0; index < right->parameter_count; index++) {
@@ -128,6 +148,7 @@ static bool parameters_match(const struct type *left, const struct type *right,
 
 bool type_equal(const struct type *left, const struct type *right) {
     return left->kind == right->kind && left->parameter_count == right->parameter_count &&
+           left->dimension == right->dimension &&
            (left->kind != TYPE_USER || strcmp(left->name, right->name) == 0) &&
            parameters_match(left, right, type_equal);
 }
@@ -140,6 +161,9 @@ static bool keeps_order(const struct type *target, const struct type *source) {
 }
 
 bool type_accepts(const struct type *target, const struct type *source) {
+    if (target->kind == TYPE_VECTOR) {
+        return type_equal(target, source);
+    }
     if (target->kind == source->kind) {
         bool has_keys = target->kind == TYPE_SET || target->kind == TYPE_MAP;
         if (has_keys && !keeps_order(target->parameters[0], source->parameters[0])) {
@@ -182,7 +206,7 @@ bool type_contains(const struct type *type, enum type_kind kind) {
 
 bool type_shows_duration(const struct type *type) {
     bool found = type->kind == TYPE_DURATION;
-    size_t first = type->kind == TYPE_SET || type->kind == TYPE_MAP;
+    size_t first = type->kind == TYPE_SET || type->kind == TYPE_MAP || type->kind == TYPE_VECTOR;
     for (size_t index = first; !found && index < type->parameter_count; index++) {
         found = type_shows_duration(type->parameters[index]);
     }
@@ -234,13 +258,16 @@ static void append_unfrozen_name(struct buffer *text, const struct type *type) {
         buffer_append_bytes(text, bytes_of_text(index == 0 ? "<" : ", "));
         type_append_name(text, type->parameters[index]);
     }
+    if (type->kind == TYPE_VECTOR) {
+        buffer_append_format(text, ", %u", type->dimension);
+    }
     if (type->parameter_count > 0) {
         buffer_append_u8(text, '>');
     }
 }
 
 void type_append_name(struct buffer *text, const struct type *type) {
-    if (type_is_scalar(type) || type->is_multi_cell) {
+    if (type_is_scalar(type) || type->is_multi_cell || type->kind == TYPE_VECTOR) {
         append_unfrozen_name(text, type);
         return;
     }
@@ -254,52 +281,6 @@ struct short_text type_name(const struct type *type) {
     struct buffer text = {0};
     type_append_name(&text, type);
     return short_text_take(&text);
-}
-
-static void append_string(struct buffer *body, const char *text) {
-    struct bytes bytes = bytes_of_text(text);
-    buffer_append_u16(body, (uint16_t)bytes.length);
-    buffer_append_bytes(body, bytes);
-}
-
-/* A type that is newer than the protocol version travels under its Java class's name. */
-static const char *custom_class(enum type_kind kind, int protocol_version) {
-    static const struct {
-        const char *name;
-        int first_version;
-    } classes[TYPE_TUPLE + 1] = {
-        [TYPE_DATE] = {"org.apache.cassandra.db.marshal.SimpleDateType", 4},
-        [TYPE_TIME] = {"org.apache.cassandra.db.marshal.TimeType", 4},
-        [TYPE_SMALLINT] = {"org.apache.cassandra.db.marshal.ShortType", 4},
-        [TYPE_TINYINT] = {"org.apache.cassandra.db.marshal.ByteType", 4},
-        [TYPE_DURATION] = {"org.apache.cassandra.db.marshal.DurationType", 5},
-    };
-    return protocol_version < classes[kind].first_version ? classes[kind].name : NULL;
-}
-
-void type_append_option(struct buffer *body, const struct type *type, int protocol_version) {
-    const char *custom = custom_class(type->kind, protocol_version);
-    if (custom != NULL) {
-        buffer_append_u16(body, OPTION_CUSTOM);
-        append_string(body, custom);
-        return;
-    }
-
-    buffer_append_u16(body, (uint16_t)type->kind);
-    if (type->kind == TYPE_USER) {
-        append_string(body, type->keyspace);
-        append_string(body, type->name);
-    }
-    if (type->kind == TYPE_USER || type->kind == TYPE_TUPLE) {
-        buffer_append_u16(body, (uint16_t)type->parameter_count);
-    }
-
-    for (size_t index = 0; index < type->parameter_count; index++) {
-        if (type->kind == TYPE_USER) {
-            append_string(body, type->field_names[index]);
-        }
-        type_append_option(body, type->parameters[index], protocol_version);
-    }
 }
 
 enum column_hint type_hint(const struct type *type) {

@@ -37,6 +37,7 @@ enum type_kind {
     TYPE_SET = 0x22,
     TYPE_USER = 0x30,
     TYPE_TUPLE = 0x31,
+    TYPE_VECTOR = 0x32, /* The protocol has no number for it, and sends it as a custom type. */
 };
 
 /* No column's type exceeds these, so walking one is safe for the stack and quick. */
@@ -49,9 +50,12 @@ struct type {
     enum type_kind kind;
     /* A collection or user type that is not frozen: it is stored as one cell per element. */
     bool is_multi_cell;
-    /* A list's or set's element; a map's key and value; a tuple's or user type's fields. */
+    /* A list's, set's or vector's element; a map's key and value; a tuple's or user type's fields.
+     */
     size_t parameter_count;
     const struct type *const *parameters;
+
+    uint32_t dimension; /* How many elements a vector has. */
 
     /* User types only. */
     const char *keyspace;
@@ -70,6 +74,10 @@ const struct type *type_find_scalar(struct bytes name);
 /* A collection or tuple. Copies the array, but not the types in it. NULL when out of memory. */
 const struct type *type_create(struct arena *arena, enum type_kind kind, bool is_multi_cell,
                                const struct type *const *parameters, size_t parameter_count);
+
+/* NULL when out of memory. */
+const struct type *type_create_vector(struct arena *arena, const struct type *element,
+                                      uint32_t dimension);
 
 /* The type itself unless it is multi-cell. NULL when out of memory. */
 const struct type *type_freeze(struct arena *arena, const struct type *type);
@@ -98,6 +106,12 @@ static inline const struct type *type_of_element(const struct type *type, size_t
 /* The width of every value that is not empty, or 0 if it varies. */
 size_t type_fixed_bytes(const struct type *type);
 
+/*
+ * The width of a value where Cassandra stores it without a length, as inside a vector, or 0. That
+ * leaves out five scalars of a fixed width, and takes in vectors of the others.
+ */
+size_t type_packed_bytes(const struct type *type);
+
 /* What storage is told of a column's cells. For a list or a map that is of its values. */
 enum column_hint type_hint(const struct type *type);
 
@@ -111,8 +125,7 @@ bool type_accepts(const struct type *target, const struct type *source);
 bool type_contains(const struct type *type, enum type_kind kind);
 bool type_contains_user_type(const struct type *type, const char *name);
 
-/* Whether Cassandra finds a duration in it: it looks neither into sets nor into the keys of maps.
- */
+/* Whether Cassandra finds a duration in it: it looks into no vector, set or key of a map. */
 bool type_shows_duration(const struct type *type);
 bool type_is_within_limits(const struct type *type);
 

@@ -38,18 +38,68 @@ void value_append_real(struct buffer *value, double number, size_t width_bytes) 
     }
 }
 
+uint64_t value_take_vint(struct byte_reader *reader) {
+    uint8_t first = byte_reader_take_u8(reader);
+    unsigned extra_bytes = 0;
+    while (extra_bytes < 8 && (first & 0x80U >> extra_bytes) != 0) {
+        extra_bytes++;
+    }
+
+    uint64_t number = first & 0xFFU >> extra_bytes;
+    for (; extra_bytes > 0; extra_bytes--) {
+        number = number << 8 | byte_reader_take_u8(reader);
+    }
+    return number;
+}
+
+void value_append_vint(struct buffer *value, uint64_t number) {
+    unsigned extra_bytes = 0;
+    while (extra_bytes < 8 && number >> 7 * (extra_bytes + 1) != 0) {
+        extra_bytes++;
+    }
+
+    uint8_t bytes[1 + sizeof(number)] = {0};
+    store_u64(bytes + 1, number);
+    uint8_t *first = bytes + sizeof(number) - extra_bytes;
+    *first |= (uint8_t)(0xFF00U >> extra_bytes);
+    buffer_append(value, first, extra_bytes + 1);
+}
+
+struct element value_take_part(const struct type *whole, struct byte_reader *reader) {
+    if (whole->kind != TYPE_VECTOR) {
+        return value_take_element(reader);
+    }
+
+    size_t width_bytes = type_packed_bytes(whole->parameters[0]);
+    size_t length = width_bytes > 0 ? width_bytes : value_take_vint(reader);
+    return (struct element){byte_reader_take(reader, length), false};
+}
+
+void value_append_part(struct buffer *value, const struct type *whole, struct element part) {
+    if (whole->kind != TYPE_VECTOR) {
+        value_append_element(value, part);
+        return;
+    }
+
+    if (type_packed_bytes(whole->parameters[0]) == 0) {
+        value_append_vint(value, part.bytes.length);
+    }
+    buffer_append_bytes(value, part.bytes);
+}
+
 /* A field that was left out reads as null. */
-static struct element take_field(struct byte_reader *fields) {
-    return fields->remaining_bytes > 0 ? value_take_element(fields)
+static struct element take_field(const struct type *whole, struct byte_reader *fields) {
+    return fields->remaining_bytes > 0 ? value_take_part(whole, fields)
                                        : (struct element){.is_null = true};
 }
 
 struct element value_field(struct bytes value, size_t index) {
+    static const struct type tuple = {.kind = TYPE_TUPLE};
     struct byte_reader fields = byte_reader_of(value);
     for (; index > 0; index--) {
-        take_field(&fields);
+        take_field(&tuple, &fields);
     }
-    return take_field(&fields);
+    return take_field(&tuple, &fields);
 }
 
 /* A collection that has run out of elements compares like a null, which puts a prefix first. */
@@ -59,8 +109,8 @@ static int compare_composites(const struct type *type, struct bytes left, struct
     int order = 0;
     for (size_t index = 0; order == 0 && lefts.remaining_bytes + rights.remaining_bytes > 0;
          index++) {
-        struct element first = take_field(&lefts);
-        struct element second = take_field(&rights);
+        struct element first = take_field(type, &lefts);
+        struct element second = take_field(type, &rights);
         order = first.is_null || second.is_null
                     ? second.is_null - first.is_null
                     : value_compare(type_of_element(type, index), first.bytes, second.bytes);
@@ -135,7 +185,7 @@ static enum status take_normalized_entries(const struct type *type, struct bytes
     for (size_t index = 0; elements.remaining_bytes > 0;) {
         struct entry entry = {.arrival = index};
         for (size_t part = 0; part < parts_per_entry(type); part++, index++) {
-            entry.parts[part] = value_take_element(&elements);
+            entry.parts[part] = value_take_part(type, &elements);
             enum status status = value_normalize(type_of_element(type, index),
                                                  &entry.parts[part].bytes, arena, error);
             if (status != STATUS_OK) {
@@ -158,7 +208,7 @@ static void append_entries(struct buffer *value, const struct type *type, struct
 
     for (size_t index = 0; index < count; index++) {
         for (size_t part = 0; part < parts_per_entry(type); part++) {
-            value_append_element(value, entries[index].parts[part]);
+            value_append_part(value, type, entries[index].parts[part]);
         }
     }
 }

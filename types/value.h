@@ -5,6 +5,8 @@
  *   map                a 32-bit count, then that many pairs of elements
  *   tuple, user type   one element per field; the last ones may be left out, and read as null
  *   element            a 32-bit length, negative for null, then the bytes
+ *   vector             its values, each after its length as a vint unless type_packed_bytes knows
+ * it vint               big-endian; the first byte starts with a one bit for each byte after it
  *
  * Most types also have a zero-length value, which is not null and sorts first.
  * Except in value_validate, every value passed in must be valid for its type.
@@ -41,6 +43,16 @@ int value_compare(const struct type *type, struct bytes left, struct bytes right
 enum status value_normalize(const struct type *type, struct bytes *value, struct arena *arena,
                             struct error *error);
 
+/* Whether a zero-length value of the type is a value like any other, rather than a kind of null. */
+static inline bool type_has_meaningful_empty(const struct type *type) {
+    return type->kind == TYPE_TEXT || type->kind == TYPE_ASCII || type->kind == TYPE_BLOB;
+}
+
+/* Whether it is such a kind of null, which no vector may be built from. */
+static inline bool value_is_void(const struct type *type, struct bytes value) {
+    return value.length == 0 && !type_has_meaningful_empty(type);
+}
+
 /* A tinyint, smallint, int, bigint, counter, time or timestamp. 0 if it is empty. */
 static inline int64_t value_to_integer(struct bytes value) {
     uint64_t number = value.length > 0 && value.data[0] >= 0x80 ? UINT64_MAX : 0;
@@ -70,7 +82,14 @@ static inline void value_append_element(struct buffer *value, struct element ele
     buffer_append_bytes(value, element.bytes);
 }
 
-/* A reader at the first element of a composite value. Take elements while bytes remain. */
+uint64_t value_take_vint(struct byte_reader *reader);
+void value_append_vint(struct buffer *value, uint64_t number);
+
+/* As the two for elements, but for a part of any composite of the type `whole`, a vector too. */
+struct element value_take_part(const struct type *whole, struct byte_reader *reader);
+void value_append_part(struct buffer *value, const struct type *whole, struct element part);
+
+/* A reader at the first element of a composite value. Take parts while bytes remain. */
 static inline struct byte_reader value_elements(const struct type *type, struct bytes value) {
     struct byte_reader reader = byte_reader_of(value);
     if (type_is_collection(type) && value.length > 0) {

@@ -20,7 +20,7 @@ static void append_ordered_composite(struct buffer *ordered, const struct type *
     struct byte_reader elements = value_elements(type, value);
     size_t significant_bytes = 0;
     for (size_t index = 0; elements.remaining_bytes > 0; index++) {
-        struct element element = value_take_element(&elements);
+        struct element element = value_take_part(type, &elements);
         buffer_append_u8(ordered, element.is_null ? ELEMENT_NULL : ELEMENT_PRESENT);
         if (!element.is_null) {
             value_append_key(ordered, type_of_element(type, index), element.bytes, false);

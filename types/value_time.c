@@ -1,7 +1,4 @@
-/*
- * A duration is months, days and nanoseconds. Each is zigzag-coded, then written big-endian in one
- * to nine bytes; the first byte starts with as many one bits as there are bytes after it.
- */
+/* A duration is months, days and nanoseconds, each as a zigzag-coded vint. */
 #include "types/value_time.h"
 
 #include <inttypes.h>
@@ -56,31 +53,11 @@ int64_t time_add_months(int64_t milliseconds, int64_t months) {
 }
 
 static int64_t take_part(struct byte_reader *reader) {
-    uint8_t first = byte_reader_take_u8(reader);
-    unsigned extra_bytes = 0;
-    while (extra_bytes < 8 && (first & 0x80U >> extra_bytes) != 0) {
-        extra_bytes++;
-    }
-
-    uint64_t zigzag = first & 0xFFU >> extra_bytes;
-    for (; extra_bytes > 0; extra_bytes--) {
-        zigzag = zigzag << 8 | byte_reader_take_u8(reader);
-    }
-    return (int64_t)(zigzag >> 1 ^ -(zigzag & 1));
+    return (int64_t)zigzag_decode(value_take_vint(reader));
 }
 
 static void append_part(struct buffer *value, int64_t part) {
-    uint64_t zigzag = (uint64_t)part << 1 ^ (part < 0 ? UINT64_MAX : 0);
-    unsigned extra_bytes = 0;
-    while (extra_bytes < 8 && zigzag >> 7 * (extra_bytes + 1) != 0) {
-        extra_bytes++;
-    }
-
-    uint8_t bytes[1 + sizeof(zigzag)] = {0};
-    store_u64(bytes + 1, zigzag);
-    uint8_t *first = bytes + sizeof(zigzag) - extra_bytes;
-    *first |= (uint8_t)(0xFF00U >> extra_bytes);
-    buffer_append(value, first, extra_bytes + 1);
+    value_append_vint(value, zigzag_encode((uint64_t)part));
 }
 
 enum status duration_decode(struct bytes value, struct duration *duration_out,

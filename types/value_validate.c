@@ -180,6 +180,31 @@ static enum status validate_fields(const struct type *type, struct bytes value,
     return STATUS_OK;
 }
 
+static enum status validate_vector(const struct type *type, struct bytes value,
+                                   struct error *error) {
+    if (value.length == 0) {
+        return error_set(error, STATUS_INVALID, "Invalid empty vector value");
+    }
+
+    struct byte_reader reader = byte_reader_of(value);
+    for (uint32_t index = 0; index < type->dimension; index++) {
+        struct element element = value_take_part(type, &reader);
+        if (reader.failed) {
+            return error_set(error, STATUS_INVALID, "Not enough bytes to read a %s",
+                             type_name(type).text);
+        }
+        if (value_validate(type->parameters[0], element.bytes, error) != STATUS_OK) {
+            return STATUS_INVALID;
+        }
+    }
+
+    if (reader.remaining_bytes > 0) {
+        return error_set(error, STATUS_INVALID, "Unexpected %zu extraneous bytes after %s value",
+                         reader.remaining_bytes, type_name(type).text);
+    }
+    return STATUS_OK;
+}
+
 static enum status validate_fixed(const struct type *type, struct bytes value,
                                   struct error *error) {
     if (value.length != type_fixed_bytes(type)) {
@@ -217,6 +242,8 @@ enum status value_validate(const struct type *type, struct bytes value, struct e
     case TYPE_TUPLE:
     case TYPE_USER:
         return validate_fields(type, value, error);
+    case TYPE_VECTOR:
+        return validate_vector(type, value, error);
     default:
         return validate_fixed(type, value, error);
     }

@@ -78,9 +78,9 @@ static bool operate_on_reals(struct execution *execution, const struct function 
 bool arithmetic_real_to_decimal(struct execution *execution, double real, enum type_kind kind,
                                 struct bytes *decimal_out) {
     struct short_text text = real_text(real, kind);
-    return literal_to_value((struct constant){TOKEN_FLOAT, bytes_of_text(text.text)},
-                            TYPE_SCALAR(TYPE_DECIMAL), "", execution->arena, decimal_out,
-                            execution->error);
+    return literal_to_value(
+        (struct constant){TOKEN_FLOAT, bytes_of_text(text.text)}, TYPE_SCALAR(TYPE_DECIMAL),
+        (struct literal_context){"", execution->arena, 0}, decimal_out, execution->error);
 }
 
 /* On its way to a decimal, Cassandra takes any bounded number through a double. */

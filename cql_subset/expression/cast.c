@@ -1,8 +1,8 @@
 /* CAST: between numbers, between the types of time, and from most scalars to text. */
 #include "cql_subset/expression/arithmetic.h"
 #include "cql_subset/expression/decimal.h"
-#include "cql_subset/expression/value_text.h"
 #include "cql_subset/syntax/tree.h"
+#include "types/value_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -43,6 +43,11 @@ struct syntax_text compiler_list_columns(const struct column *first, size_t coun
     return syntax_text_from(&text);
 }
 
+int64_t compiler_now_milliseconds(const struct compiler *compiler) {
+    struct clock *clock = compiler->catalog->clock;
+    return clock->wall_microseconds(clock) / 1000;
+}
+
 static void *check_allocation(struct compiler *compiler, void *memory) {
     if (memory == NULL) {
         (void)cql_no_memory(compiler->error);

@@ -15,6 +15,11 @@ struct receiver {
 struct marker {
     struct receiver receiver;
     const struct table *table;
+
+    /* For the marker of INSERT JSON: where the values of the table's columns are, after binding. */
+    bool holds_row;
+    bool defaults_to_unset;
+    uint32_t first_column_value;
 };
 
 struct compiler {
@@ -23,6 +28,7 @@ struct compiler {
     struct arena *arena; /* The statement's. Nothing in it may borrow from the syntax. */
     struct cql_error *error;
     struct marker *markers; /* Filled in as they are met. */
+    size_t value_count; /* One for each marker, and then those that binding takes out of JSON. */
 
     /* Of the last compiler_enter_table. */
     const struct keyspace *keyspace;
@@ -41,6 +47,9 @@ const struct column *compiler_find_column(struct compiler *compiler, const char 
 
 /* The names of neighbouring columns, for a message. */
 struct syntax_text compiler_list_columns(const struct column *first, size_t count);
+
+/* What the timestamp 'now' stands for. */
+int64_t compiler_now_milliseconds(const struct compiler *compiler);
 
 /* A zeroed array in the arena. */
 void *compiler_allocate(struct compiler *compiler, size_t count, size_t item_bytes);

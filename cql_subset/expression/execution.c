@@ -56,13 +56,21 @@ void workspace_reset(struct workspace *workspace) {
     free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
 }
 
+static bool refuse_size(struct execution *execution) {
+    return cql_invalid(execution->error,
+                       "The statement works with more than %d MiB of keys and values: split it",
+                       EXECUTION_MAX_BYTES >> 20);
+}
+
+bool execution_check_size(struct execution *execution) {
+    return execution->arena->total_bytes <= EXECUTION_MAX_BYTES || refuse_size(execution);
+}
+
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {
     size_t size_bytes;
     if (__builtin_mul_overflow(count, item_bytes, &size_bytes) ||
         size_bytes > EXECUTION_MAX_BYTES || execution->arena->total_bytes > EXECUTION_MAX_BYTES) {
-        cql_error_format(execution->error, CQL_INVALID,
-                         "The statement works with more than %d MiB of keys and values: split it",
-                         EXECUTION_MAX_BYTES >> 20);
+        refuse_size(execution);
         return NULL;
     }
 

@@ -72,6 +72,9 @@ static inline struct execution execution_of(struct workspace *workspace, struct 
 
 /* These set the error when they fail. */
 
+/* For whoever takes from the arena directly: whether it is still within EXECUTION_MAX_BYTES. */
+bool execution_check_size(struct execution *execution);
+
 /* An uninitialised array in the arena, or NULL. */
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes);
 

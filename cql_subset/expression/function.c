@@ -194,6 +194,8 @@ const struct generic_function *function_find_generic(const char *name) {
     static const struct generic_function generics[] = {
         {"min", NULL, AGGREGATE_MIN, GENERIC_ANY},
         {"max", NULL, AGGREGATE_MAX, GENERIC_ANY},
+        {"to_json", function_to_json, AGGREGATE_NONE, GENERIC_ANY_TO_TEXT},
+        {"tojson", function_to_json, AGGREGATE_NONE, GENERIC_ANY_TO_TEXT},
         {"map_keys", function_map_keys, AGGREGATE_NONE, GENERIC_MAP},
         {"map_values", function_map_values, AGGREGATE_NONE, GENERIC_MAP},
         {"collection_count", count_elements, AGGREGATE_COUNT, GENERIC_COLLECTION},
@@ -212,11 +214,5 @@ const struct generic_function *function_find_generic(const char *name) {
 }
 
 bool function_is_left_out(const char *name) {
-    static const char *const prefixes[] = {"mask_", "similarity_"};
-    for (size_t index = 0; index < ARRAY_LENGTH(prefixes); index++) {
-        if (strncmp(name, prefixes[index], strlen(prefixes[index])) == 0) {
-            return true;
-        }
-    }
-    return function_has_name(name, "to_json") || function_has_name(name, "from_json");
+    return strncmp(name, "mask_", strlen("mask_")) == 0;
 }

@@ -8,7 +8,10 @@
 
 struct function;
 
-/* No argument is null, nor empty unless it is text or a blob: such a call gives null by itself. */
+/*
+ * No argument is null, nor empty unless it is text or a blob: such a call gives null by itself,
+ * unless the function takes nulls.
+ */
 typedef bool function_body(struct execution *execution, const struct function *function,
                            const struct wire_value *arguments, struct wire_value *result_out);
 
@@ -31,6 +34,8 @@ struct function {
     const struct type *result;
     const struct type *const *parameters;
     size_t parameter_count;
+    bool takes_nulls;
+    const char *const *labels; /* For the row of SELECT JSON: the key of each parameter. */
 };
 
 enum {
@@ -64,10 +69,14 @@ struct generic_function {
         GENERIC_SET_OR_LIST,
         GENERIC_NUMBERS,
         GENERIC_MAP,
+        GENERIC_ANY_TO_TEXT,
     } argument;
 };
 
 const struct generic_function *function_find_generic(const char *name);
+
+/* The body of a function that compares two vectors of floats, or NULL for any other name. */
+function_body *function_find_similarity(const char *name);
 
 /* Whether it is one of Cassandra's that stationdb leaves out. */
 bool function_is_left_out(const char *name);
@@ -78,6 +87,9 @@ bool function_has_name(const char *given, const char *name);
 function_body function_token;
 function_body function_map_keys;
 function_body function_map_values;
+function_body function_to_json;
+function_body function_from_json;
+function_body function_row_to_json;
 function_body function_cast;
 function_body function_floor;
 function_body function_convert_time; /* Between a timeuuid, a timestamp, a date and a bigint. */
@@ -91,10 +103,5 @@ bool function_return_integer(struct execution *execution, const struct function 
                              int64_t number, struct wire_value *result_out);
 bool function_return_real(struct execution *execution, const struct function *function,
                           double number, struct wire_value *result_out);
-
-/* Whether a zero-length value of the type is a value like any other, rather than a kind of null. */
-static inline bool type_has_meaningful_empty(const struct type *type) {
-    return type->kind == TYPE_TEXT || type->kind == TYPE_ASCII || type->kind == TYPE_BLOB;
-}
 
 #endif

@@ -34,8 +34,10 @@ static const struct term *compile_constant(struct compiler *compiler,
     }
 
     struct bytes value;
-    if (!literal_to_value(expression->constant, receiver.type, receiver.name, compiler->arena,
-                          &value, compiler->error)) {
+    struct literal_context context = {
+        receiver.name, compiler->arena,
+        receiver.type->kind == TYPE_TIMESTAMP ? compiler_now_milliseconds(compiler) : 0};
+    if (!literal_to_value(expression->constant, receiver.type, context, &value, compiler->error)) {
         return NULL;
     }
 
@@ -65,7 +67,8 @@ static const struct term *compile_marker(struct compiler *compiler, const struct
     }
 
     term->index = marker->marker_index;
-    compiler->markers[term->index] = (struct marker){receiver, compiler->table};
+    compiler->markers[term->index] =
+        (struct marker){.receiver = receiver, .table = compiler->table};
     return term;
 }
 
@@ -141,6 +144,34 @@ static const struct term *compile_collection(struct compiler *compiler,
     return term == NULL || compiler->in_selector || check_elements(compiler, term, receiver.name)
                ? term
                : NULL;
+}
+
+static const struct term *compile_vector(struct compiler *compiler, struct expression *expression,
+                                         struct receiver receiver) {
+    const struct type *type = receiver.type;
+    if (expression->count != type->dimension) {
+        return REFUSE(
+            compiler,
+            "Invalid vector literal for %s of type %s; expected %u elements, but given %zu",
+            receiver.name, type_name(type).text, type->dimension, expression->count);
+    }
+
+    struct receiver part = compiler_element_receiver(compiler, receiver, 0);
+    struct term *term = term_create(compiler, TERM_COMPOSITE, type, expression->count);
+    for (size_t index = 0; term != NULL && index < term->count; index++) {
+        struct expression *item = expression->items[index];
+        if (typing_fit(compiler, item, type->parameters[0]) == FIT_NONE) {
+            return REFUSE(compiler, "Invalid vector literal for %s: value %s is not of type %s",
+                          receiver.name, expression_text(item).text,
+                          type_name(type->parameters[0]).text);
+        }
+
+        term->items[index] = term_compile(compiler, item, part);
+        if (term->items[index] == NULL) {
+            return NULL;
+        }
+    }
+    return term;
 }
 
 static const struct term *compile_tuple(struct compiler *compiler, struct expression *expression,
@@ -427,6 +458,9 @@ const struct term *term_compile(struct compiler *compiler, struct expression *ex
     if (receiver.name == NULL) {
         return NULL;
     }
+    if (expression->term != NULL) {
+        return expression->term;
+    }
 
     switch (expression->kind) {
     case EXPRESSION_NULL:
@@ -435,7 +469,9 @@ const struct term *term_compile(struct compiler *compiler, struct expression *ex
     case EXPRESSION_MARKER:
         return compile_marker(compiler, expression, receiver);
     case EXPRESSION_LIST:
-        return compile_collection(compiler, expression, receiver, TYPE_LIST);
+        return receiver.type->kind == TYPE_VECTOR
+                   ? compile_vector(compiler, expression, receiver)
+                   : compile_collection(compiler, expression, receiver, TYPE_LIST);
     case EXPRESSION_SET:
         return compile_collection(
             compiler, expression, receiver,

@@ -21,6 +21,11 @@ static struct wire_value *evaluate_items(struct execution *execution, const stru
 static bool check_item(struct execution *execution, const struct type *type, size_t index,
                        struct wire_value item) {
     struct cql_error *error = execution->error;
+    if (type->kind == TYPE_VECTOR) {
+        return (item.length >= 0 && !value_is_void(type->parameters[0], wire_value_bytes(item))) ||
+               cql_invalid(error, "null is not supported inside vectors");
+    }
+
     bool is_selected_list = type->kind == TYPE_LIST && execution->row != NULL;
     if (item.length == WIRE_NULL && type_is_collection(type) && !is_selected_list) {
         return cql_invalid(error, "null is not supported inside collections: leave it out");
@@ -75,7 +80,7 @@ static bool evaluate_composite(struct execution *execution, const struct term *t
             *value_out = VALUE_UNSET;
             return true;
         }
-        value_append_element(value, element_of(type, index, items[index]));
+        value_append_part(value, type, element_of(type, index, items[index]));
     }
 
     struct bytes kept;
@@ -117,7 +122,8 @@ static bool evaluate_call(struct execution *execution, const struct term *term,
     }
 
     *value_out = VALUE_NULL;
-    return has_null || function->body(execution, function, arguments, value_out);
+    return (has_null && !function->takes_nulls) ||
+           function->body(execution, function, arguments, value_out);
 }
 
 /* The keys from `lowest` to `highest` of an element or a slice. An open end is unset. */

@@ -155,7 +155,7 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
         return FIT_NONE;
     }
 
-    enum fit worst = expression->count == 0 || !type_is_collection(type) ? FIT_WEAK : FIT_EXACT;
+    enum fit worst = expression->count == 0 || typing_takes_tuple(type) ? FIT_WEAK : FIT_EXACT;
     for (size_t index = 0; index < expression->count && worst != FIT_NONE; index++) {
         struct expression *item = expression->items[index];
         int field = kind == TYPE_USER ? type_find_field(type, item->label) : (int)index;
@@ -168,6 +168,9 @@ static enum fit fit_items(struct compiler *compiler, struct expression *expressi
 
 static enum fit fit_call(struct compiler *compiler, struct expression *call,
                          const struct type *type) {
+    if (function_has_name(call->name, "from_json") && !compiler->in_selector) {
+        return FIT_WEAK;
+    }
     if (!type_is_scalar(type) || compiler->in_selector) {
         return fit_known_type(infer_result(compiler, call), type);
     }
@@ -203,7 +206,10 @@ enum fit typing_fit(struct compiler *compiler, struct expression *expression,
         }
         return guess_constant(expression)->kind == type->kind ? FIT_EXACT : FIT_WEAK;
     case EXPRESSION_LIST:
-        return fit_items(compiler, expression, type, TYPE_LIST);
+        return fit_items(compiler, expression, type,
+                         type->kind == TYPE_VECTOR && expression->count == type->dimension
+                             ? TYPE_VECTOR
+                             : TYPE_LIST);
     case EXPRESSION_SET:
         return expression->count == 0 && type->kind == TYPE_MAP
                    ? FIT_WEAK

@@ -95,6 +95,8 @@ static const struct type *find_generic_result(struct compiler *compiler,
     switch (generic->argument) {
     case GENERIC_ANY:
         return argument;
+    case GENERIC_ANY_TO_TEXT:
+        return TYPE_SCALAR(TYPE_TEXT);
     case GENERIC_COLLECTION:
         return TYPE_SCALAR(TYPE_INT);
     case GENERIC_MAP:
@@ -112,7 +114,8 @@ static const struct type *infer_generic_argument(struct compiler *compiler, stru
                                                   [GENERIC_COLLECTION] = "collection",
                                                   [GENERIC_SET_OR_LIST] = "numeric_set_or_list",
                                                   [GENERIC_NUMBERS] = "numeric_set_or_list",
-                                                  [GENERIC_MAP] = "map"};
+                                                  [GENERIC_MAP] = "map",
+                                                  [GENERIC_ANY_TO_TEXT] = "any"};
     if (call->count != 1) {
         cql_error_format(compiler->error, CQL_INVALID,
                          "Invalid number of arguments for function system.%s(%s): pass one",
@@ -155,8 +158,100 @@ static const struct function *resolve_generic(struct compiler *compiler, struct 
     parameters[0] = argument;
     function->body = generic->body;
     function->aggregate = generic->aggregate;
+    function->takes_nulls = generic->argument == GENERIC_ANY_TO_TEXT;
     function->result = find_generic_result(compiler, generic, argument);
     return function->result == NULL ? NULL : function;
+}
+
+static bool check_from_json(struct compiler *compiler, struct expression *call,
+                            const struct type *wanted) {
+    if (call->count != 1) {
+        return cql_invalid(compiler->error,
+                           "Invalid number of arguments for function system.%s(text): pass one",
+                           call->name);
+    }
+
+    const struct type *given = typing_infer(compiler, call->items[0], true);
+    if (given != NULL && !type_accepts(TYPE_SCALAR(TYPE_TEXT), given)) {
+        return cql_invalid(compiler->error,
+                           "Function system.%s requires an argument of type text, but found "
+                           "argument %s of type %s",
+                           call->name, expression_text(call->items[0]).text, type_name(given).text);
+    }
+    return wanted != NULL ||
+           cql_invalid(compiler->error,
+                       "%s() cannot be used in the selection clause of a SELECT statement",
+                       call->name);
+}
+
+/* Its result has whatever type is wanted. */
+static const struct function *resolve_from_json(struct compiler *compiler, struct expression *call,
+                                                const struct type *wanted) {
+    const struct type **parameters;
+    struct function *function = check_from_json(compiler, call, wanted)
+                                    ? create_function(compiler, call, 1, &parameters)
+                                    : NULL;
+    if (function != NULL) {
+        parameters[0] = TYPE_SCALAR(TYPE_TEXT);
+        function->body = function_from_json;
+        function->result = wanted;
+    }
+    return function;
+}
+
+static const struct type *infer_vector(struct compiler *compiler, struct expression *argument) {
+    if (argument->kind != EXPRESSION_LIST) {
+        return typing_infer(compiler, argument, true);
+    }
+    return argument->count == 0 ? NULL
+                                : type_create_vector(compiler->arena, TYPE_SCALAR(TYPE_FLOAT),
+                                                     (uint32_t)argument->count);
+}
+
+/* An argument without a type of its own takes the other's. */
+static bool infer_vectors(struct compiler *compiler, struct expression *call,
+                          const struct type **types_out) {
+    static const char signature[] = "(vector<float, n>, vector<float, n>)";
+    struct cql_error *error = compiler->error;
+    if (call->count != 2) {
+        return cql_invalid(error, "Invalid number of arguments for function system.%s%s",
+                           call->name, signature);
+    }
+
+    const struct type *own[] = {infer_vector(compiler, call->items[0]),
+                                infer_vector(compiler, call->items[1])};
+    for (size_t index = 0; index < 2; index++) {
+        const struct type *type = own[index] != NULL ? own[index] : own[1 - index];
+        struct syntax_text text = expression_text(call->items[index]);
+        if (type == NULL) {
+            return cql_invalid(error,
+                               "Cannot infer type of argument %s in call to function system.%s%s: "
+                               "use type casts to disambiguate",
+                               text.text, call->name, signature);
+        }
+        if (type->kind != TYPE_VECTOR || type->parameters[0]->kind != TYPE_FLOAT) {
+            return cql_invalid(error,
+                               "Function system.%s requires a float vector argument, but found "
+                               "argument %s of type %s",
+                               call->name, text.text, type_name(type).text);
+        }
+        types_out[index] = type;
+    }
+    return type_equal(types_out[0], types_out[1]) ||
+           cql_invalid(error, "All arguments must have the same vector dimensions");
+}
+
+static const struct function *resolve_similarity(struct compiler *compiler,
+                                                 struct expression *call) {
+    const struct type **parameters;
+    struct function *function = create_function(compiler, call, 2, &parameters);
+    if (function == NULL || !infer_vectors(compiler, call, parameters)) {
+        return NULL;
+    }
+
+    function->body = function_find_similarity(call->name);
+    function->result = TYPE_SCALAR(TYPE_FLOAT);
+    return check_arguments(compiler, call, function) ? function : NULL;
 }
 
 static size_t count_parameters(const struct overload *overload) {
@@ -300,6 +395,12 @@ const struct function *typing_resolve_call(struct compiler *compiler, struct exp
     }
     if (strcmp(call->name, "token") == 0) {
         return resolve_token(compiler, call);
+    }
+    if (function_has_name(call->name, "from_json")) {
+        return resolve_from_json(compiler, call, wanted);
+    }
+    if (function_find_similarity(call->name) != NULL) {
+        return resolve_similarity(compiler, call);
     }
 
     struct overload overloads[FUNCTION_MAX_OVERLOADS];

@@ -68,6 +68,8 @@ static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
     struct ddl_call ddl = {.catalog = &cql->catalog,
                            .session_keyspace = statement->keyspace,
                            .wall_microseconds = call->wall_microseconds,
+                           .timestamp =
+                               ticker_take_timestamp(&cql->ticker, call->wall_microseconds),
                            .arena = &command->deferred.arena,
                            .warnings = call->warnings,
                            .error = call->error,

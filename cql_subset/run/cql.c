@@ -37,9 +37,11 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     system_tables_start(&cql->system);
 
     cql->workspace = workspace_create();
-    enum status status = cql->workspace == NULL ? error_no_memory(error)
-                                                : catalog_open(&cql->catalog, options->engine,
-                                                               system_definitions_add, error);
+    struct catalog_options catalog_options = {options->engine, options->clock, options->node,
+                                              system_definitions_add};
+    enum status status = cql->workspace == NULL
+                             ? error_no_memory(error)
+                             : catalog_open(&cql->catalog, &catalog_options, error);
     if (status == STATUS_OK && options->test_clock != NULL) {
         status = controls_open(options->test_clock, &cql->ticker, &cql->catalog, &cql->system,
                                &cql->controls, error);

@@ -80,7 +80,8 @@ static bool compile_plan(const struct catalog *catalog, const char *session_keys
     struct compiler compiler = {.catalog = catalog,
                                 .session_keyspace = session_keyspace,
                                 .arena = &statement->arena,
-                                .error = error};
+                                .error = error,
+                                .value_count = syntax->marker_count};
     statement->marker_count = syntax->marker_count;
     statement->markers = compiler_allocate(&compiler, syntax->marker_count, sizeof(struct marker));
     compiler.markers = statement->markers;
@@ -89,6 +90,7 @@ static bool compile_plan(const struct catalog *catalog, const char *session_keys
         (syntax->kind == STATEMENT_SELECT ? compile_select(&compiler, syntax, statement)
                                           : compile_writes(&compiler, syntax, statement));
     buffer_free(&compiler.aggregates);
+    statement->value_count = compiler.value_count;
 
     /* A later USING clause or field replaces an earlier one, whose marker then has no receiver. */
     for (size_t index = 0; succeeded && index < statement->marker_count; index++) {

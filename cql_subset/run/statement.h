@@ -17,6 +17,7 @@ struct statement {
     enum statement_kind kind;
     struct marker *markers;
     size_t marker_count;
+    size_t value_count; /* Those of the markers, and then those that binding takes out of JSON. */
     bool has_composite_markers;
 
     /* For STATEMENT_WRITE and STATEMENT_BATCH. Its entries have no values. */

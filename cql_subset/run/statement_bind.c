@@ -1,6 +1,8 @@
 /* Checks the values that a client sent, once, so that everything after may trust them. */
 #include "cql_subset/run/statement.h"
 
+#include "cql_subset/write/json_row.h"
+
 #include <stdlib.h>
 
 struct named_value {
@@ -83,17 +85,29 @@ static bool normalize(struct execution *execution, const struct statement *state
     return true;
 }
 
+static bool unpack_rows(struct execution *execution, const struct statement *statement,
+                        struct wire_value *values) {
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        const struct marker *marker = &statement->markers[index];
+        if (marker->holds_row && !json_row_bind(execution, marker, values[index], values)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool statement_bind(struct execution *execution, const struct statement *statement,
                     const struct bound_values *values, enum opcode opcode) {
     size_t count = values->count;
     if (values->names == NULL && count != statement->marker_count) {
         return refuse_count(execution, statement, count, opcode);
     }
-    if (values->names == NULL && !statement->has_composite_markers) {
+    if (values->names == NULL && !statement->has_composite_markers &&
+        statement->value_count == count) {
         return validate(execution, statement, values->items);
     }
 
-    struct wire_value *own = execution_allocate(execution, statement->marker_count, sizeof(*own));
+    struct wire_value *own = execution_allocate(execution, statement->value_count, sizeof(*own));
     if (own == NULL) {
         return false;
     }
@@ -106,5 +120,6 @@ bool statement_bind(struct execution *execution, const struct statement *stateme
     if (count != statement->marker_count) {
         return refuse_count(execution, statement, count, opcode);
     }
-    return validate(execution, statement, own) && normalize(execution, statement, own);
+    return validate(execution, statement, own) && normalize(execution, statement, own) &&
+           unpack_rows(execution, statement, own);
 }

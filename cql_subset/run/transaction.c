@@ -268,10 +268,9 @@ static bool copy_batch(struct round_member *member, const struct batch *batch) {
         bool shares_values = index > 0 && entry->values == entry[-1].values &&
                              entry->statement == entry[-1].statement;
         entries[index] = *entry;
-        entries[index].values =
-            shares_values
-                ? entries[index - 1].values
-                : deferred_copy_values(deferred, entry->values, entry->statement->marker_count);
+        entries[index].values = shares_values ? entries[index - 1].values
+                                              : deferred_copy_values(deferred, entry->values,
+                                                                     entry->statement->value_count);
         if (entries[index].values == NULL) {
             return false;
         }

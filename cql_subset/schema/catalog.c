@@ -1,8 +1,10 @@
 #include "cql_subset/schema/catalog.h"
 
+#include "base/log.h"
 #include "types/value_time.h"
 
 #include <bsd/stdlib.h>
+#include <bsd/string.h>
 
 struct unstored_change {
     const struct schema *schema;
@@ -36,28 +38,54 @@ static enum status check_storage(const struct catalog *catalog, struct error *er
     return STATUS_OK;
 }
 
-static enum status load_schema(struct catalog *catalog, struct error *error) {
+static void choose_name(char name[NODE_NAME_BYTES], const char *wanted) {
+    if (wanted[0] != 0) {
+        strlcpy(name, wanted, NODE_NAME_BYTES);
+    }
+}
+
+/* Keyspaces name the data centre, and drivers remember the cluster. */
+static void warn_of_name(const char *what, const char *kept, const char *wanted) {
+    if (wanted[0] != 0 && strcmp(kept, wanted) != 0) {
+        log_warning("the %s stays '%s', not '%s': a data folder keeps the names it was made with",
+                    what, kept, wanted);
+    }
+}
+
+static enum status load_schema(struct catalog *catalog, const struct node_names *wanted,
+                               struct error *error) {
     struct bytes stored = engine_catalog(catalog->engine);
     catalog->is_stored = stored.length > 0;
     if (catalog->is_stored) {
         enum status status = schema_decode(stored, &catalog->schema, error);
-        return status == STATUS_OK ? check_storage(catalog, error) : status;
+        if (status != STATUS_OK) {
+            return status;
+        }
+
+        const struct node_names *kept = &catalog->schema->node;
+        warn_of_name("data centre", kept->datacenter, wanted->datacenter);
+        warn_of_name("rack", kept->rack, wanted->rack);
+        warn_of_name("cluster's name", kept->cluster, wanted->cluster);
+        return check_storage(catalog, error);
     }
 
-    struct schema draft = {0};
+    struct schema draft = {.node = NODE_NAMES_DEFAULT};
+    choose_name(draft.node.datacenter, wanted->datacenter);
+    choose_name(draft.node.rack, wanted->rack);
+    choose_name(draft.node.cluster, wanted->cluster);
     catalog_random_uuid(draft.host_id);
     catalog_random_uuid(draft.version);
     catalog->schema = schema_create(&draft);
     return catalog->schema == NULL ? error_no_memory(error) : STATUS_OK;
 }
 
-enum status catalog_open(struct catalog *catalog, struct engine *engine,
-                         enum status (*add_system)(const struct schema **, struct error *),
+enum status catalog_open(struct catalog *catalog, const struct catalog_options *options,
                          struct error *error) {
-    *catalog = (struct catalog){.engine = engine, .generation = 1};
-    enum status status = load_schema(catalog, error);
+    *catalog =
+        (struct catalog){.engine = options->engine, .clock = options->clock, .generation = 1};
+    enum status status = load_schema(catalog, &options->node, error);
     if (status == STATUS_OK) {
-        status = add_system(&catalog->schema, error);
+        status = options->add_system(&catalog->schema, error);
     }
     if (status == STATUS_OK) {
         catalog->stored = schema_retain(catalog->schema);

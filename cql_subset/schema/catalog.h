@@ -9,9 +9,20 @@
 #include "engine/engine.h"
 #include "types/schema.h"
 
+/* The pointers must outlive the catalog. */
+struct catalog_options {
+    struct engine *engine;
+    struct clock *clock;
+    /* For a new data folder. A name that is empty has its default. */
+    struct node_names node;
+    /* Puts the system keyspaces in. */
+    enum status (*add_system)(const struct schema **schema, struct error *error);
+};
+
 /* Others only read it. */
 struct catalog {
     struct engine *engine;
+    struct clock *clock; /* For the constant 'now'. */
     /* With the system keyspaces. Borrowed until the next change: retain what must last longer. */
     const struct schema *schema;
     /*
@@ -27,12 +38,8 @@ struct catalog {
     struct buffer unstored; /* The changes since, oldest first. */
 };
 
-/*
- * Loads what is stored, and has `add_system` put the system keyspaces in. The engine must outlive
- * the catalog. Close it even after a failure.
- */
-enum status catalog_open(struct catalog *catalog, struct engine *engine,
-                         enum status (*add_system)(const struct schema **, struct error *),
+/* Loads what is stored. Close the catalog even after a failure. */
+enum status catalog_open(struct catalog *catalog, const struct catalog_options *options,
                          struct error *error);
 void catalog_close(struct catalog *catalog);
 

@@ -2,6 +2,8 @@
 #include "cql_subset/schema/ddl_run.h"
 #include "cql_subset/schema/table_properties.h"
 
+#include <sys/param.h>
+
 /* A draft, and its arrays in a form that can be changed. They have room for every item. */
 struct alteration {
     struct table draft;
@@ -13,18 +15,11 @@ static const char *kind_name(const struct column *column) {
     return column->kind == COLUMN_KIND_STATIC ? "STATIC" : "REGULAR";
 }
 
-/* Cassandra stores the values of four types of a fixed width with their length all the same. */
-static size_t stored_width(const struct type *type) {
-    bool has_length = type->kind == TYPE_TINYINT || type->kind == TYPE_SMALLINT ||
-                      type->kind == TYPE_DATE || type->kind == TYPE_TIME;
-    return has_length ? 0 : type_fixed_bytes(type);
-}
-
 /* Whether Cassandra could read the old cells in its files as cells of the new type. */
 static bool could_read(const struct type *type, const struct type *old) {
     if (!type_accepts(type, old) || type->is_multi_cell != old->is_multi_cell ||
         type_is_collection(type) != type_is_collection(old) ||
-        stored_width(type) != stored_width(old)) {
+        type_packed_bytes(type) != type_packed_bytes(old)) {
         return false;
     }
 
@@ -58,6 +53,20 @@ static bool check_against_dropped(const struct table *draft, const struct column
            cql_invalid(error, "Cannot re-add previously dropped counter column %s", column->name);
 }
 
+/* Keys that are composites lie in the cells' paths in a form that only their own type reads. */
+static bool keeps_paths(const struct type *type, const struct type *old) {
+    return !type->is_multi_cell || type->kind == TYPE_LIST || type_is_scalar(type->parameters[0]) ||
+           type_equal(type->parameters[0], old->parameters[0]);
+}
+
+/* A column that comes back has its old id, and with it the cells that are later than its drop. */
+static uint32_t choose_id(struct table *draft, const struct column *column) {
+    const struct dropped_column *dropped = table_find_dropped_column(draft, column->name);
+    bool is_back = dropped != NULL && dropped->last_lost_timestamp != DROPPED_FOR_GOOD &&
+                   keeps_paths(column->type, dropped->column.type);
+    return is_back ? dropped->column.id : draft->next_column_id++;
+}
+
 static bool add_column(const struct ddl *ddl, const struct ddl_item *item,
                        struct alteration *alteration, struct ddl_run *run) {
     struct table *draft = &alteration->draft;
@@ -70,13 +79,14 @@ static bool add_column(const struct ddl *ddl, const struct ddl_item *item,
                cql_invalid(run->error, "Column with name '%s' already exists", item->name);
     }
 
-    if (!ddl_check_static(draft, &column, run->error)) {
+    if (!ddl_check_static(draft, &column, run->error) ||
+        !check_against_dropped(draft, &column, run->error)) {
         return false;
     }
 
-    column.id = draft->next_column_id++;
+    column.id = choose_id(draft, &column);
     alteration->columns[draft->column_count++] = column;
-    return check_against_dropped(draft, &column, run->error);
+    return true;
 }
 
 static bool check_unindexed(const struct table *draft, const char *name, const char *refusal,
@@ -94,6 +104,19 @@ static bool check_unindexed(const struct table *draft, const char *name, const c
     return is_unindexed ||
            cql_invalid(error, "%s column %s because it has dependent secondary indexes (%s)",
                        refusal, name, names.text);
+}
+
+/* An id has one drop. What an earlier one lost stays lost, as merges may have left it out. */
+static void note_drop(struct alteration *alteration, struct dropped_column dropped) {
+    struct table *draft = &alteration->draft;
+    const struct dropped_column *earlier = table_find_dropped_column(draft, dropped.column.name);
+    if (earlier == NULL || earlier->column.id != dropped.column.id) {
+        alteration->dropped[draft->settings.drop_count++] = dropped;
+        return;
+    }
+
+    dropped.last_lost_timestamp = MAX(dropped.last_lost_timestamp, earlier->last_lost_timestamp);
+    alteration->dropped[earlier - draft->dropped_columns] = dropped;
 }
 
 static bool drop_column(const struct ddl *ddl, const struct ddl_item *item,
@@ -117,10 +140,10 @@ static bool drop_column(const struct ddl *ddl, const struct ddl_item *item,
         return false;
     }
 
-    struct dropped_column dropped = {*column, ddl->has_timestamp ? ddl->timestamp
-                                                                 : run->call->wall_microseconds};
+    int64_t timestamp = ddl->has_timestamp ? ddl->timestamp : run->call->timestamp;
+    struct dropped_column dropped = {*column, timestamp, MIN(timestamp, DROPPED_FOR_GOOD - 1)};
     dropped.column.type = type_without_user_types(run->arena, column->type);
-    alteration->dropped[draft->settings.drop_count++] = dropped;
+    note_drop(alteration, dropped);
     alteration->columns[column - draft->columns] = draft->columns[--draft->column_count];
     return dropped.column.type != NULL || cql_no_memory(run->error);
 }

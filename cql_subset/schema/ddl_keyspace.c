@@ -1,6 +1,5 @@
 /* CREATE, ALTER and DROP KEYSPACE. */
 #include "cql_subset/schema/ddl_run.h"
-#include "cql_subset/schema/replicas.h"
 #include "cql_subset/schema/text.h"
 #include "cql_subset/syntax/literal.h"
 
@@ -13,13 +12,16 @@ enum {
 struct strategy {
     const char *name;
     const char *factor_key; /* The entry that holds the replication factor. */
-    const char *keys;
+    bool is_by_center;
 };
 
-static const struct strategy simple_strategy = {"SimpleStrategy", "replication_factor",
-                                                "class, replication_factor"};
-static const struct strategy topology_strategy = {"NetworkTopologyStrategy", DATA_CENTER_NAME,
-                                                  "class, replication_factor, " DATA_CENTER_NAME};
+static const char *datacenter_of(const struct ddl_run *run) {
+    return run->call->catalog->schema->node.datacenter;
+}
+
+static bool is_known_key(const char *name, const void *factor_key) {
+    return properties_is_one_of(name, "class, replication_factor") || strcmp(name, factor_key) == 0;
+}
 
 static bool is_class(struct short_text class_name, const char *name) {
     return strcmp(class_name.text, properties_class_name(STRATEGY_PACKAGE, name).text) == 0;
@@ -29,7 +31,7 @@ static bool read_factor(const char *text, int64_t *factor_out, struct cql_error 
     if (strchr(text, '/') != NULL) {
         return cql_misconfigured(error, "Transient replication is not enabled on this node");
     }
-    if (!literal_parse_integer(text, INT32_MIN, INT32_MAX, factor_out)) {
+    if (!value_parse_integer(text, INT32_MIN, INT32_MAX, factor_out)) {
         return cql_misconfigured(
             error, "For input string: \"%.200s\": a replication factor is a whole number", text);
     }
@@ -61,7 +63,7 @@ static struct short_text choose_factor(const struct strategy *strategy, struct p
 static bool apply_strategy(const struct strategy *strategy, struct properties entries,
                            struct keyspace *draft, struct ddl_run *run) {
     struct short_text unknown =
-        properties_unknown_names(entries, properties_is_listed, strategy->keys);
+        properties_unknown_names(entries, is_known_key, strategy->factor_key);
     if (unknown.text[0] != 0) {
         return cql_misconfigured(run->error,
                                  "Unrecognized strategy option {%s} passed to %s for keyspace %s: "
@@ -77,11 +79,11 @@ static bool apply_strategy(const struct strategy *strategy, struct properties en
     }
 
     /* A factor that a data centre gets without being named is written anew, so '03' becomes '3'. */
-    if (strategy == &topology_strategy && properties_find(entries, DATA_CENTER_NAME) == NULL &&
-        text_map_find(draft->replication, DATA_CENTER_NAME).data == NULL) {
+    if (strategy->is_by_center && properties_find(entries, strategy->factor_key) == NULL &&
+        text_map_find(draft->replication, strategy->factor_key).data == NULL) {
         (void)snprintf(chosen.text, sizeof(chosen.text), "%d", (int)factor);
     }
-    if (strategy == &topology_strategy && strcmp(text, "0") == 0) {
+    if (strategy->is_by_center && strcmp(text, "0") == 0) {
         return cql_misconfigured(run->error,
                                  "Configuration for at least one datacenter must be present");
     }
@@ -95,6 +97,8 @@ static bool apply_strategy(const struct strategy *strategy, struct properties en
 
 static bool apply_replication(struct properties entries, struct keyspace *draft,
                               struct ddl_run *run) {
+    const struct strategy simple_strategy = {"SimpleStrategy", "replication_factor", false};
+    const struct strategy topology_strategy = {"NetworkTopologyStrategy", datacenter_of(run), true};
     struct short_text class_name =
         properties_class_name(STRATEGY_PACKAGE, properties_text(entries, "class", ""));
     if (is_class(class_name, simple_strategy.name)) {
@@ -133,12 +137,12 @@ static bool check_properties(struct properties properties, struct cql_error *err
 
 static void warn_of_factor(const struct keyspace *draft, struct ddl_run *run) {
     if (draft->replication_factor > 1) {
-        bool is_by_center = text_map_find(draft->replication, DATA_CENTER_NAME).data != NULL;
+        bool is_by_center = text_map_find(draft->replication, datacenter_of(run)).data != NULL;
         warnings_add(run->call->warnings,
                      "Your replication factor %u for keyspace %s is higher than the number of "
-                     "nodes 1%s",
-                     draft->replication_factor, draft->name,
-                     is_by_center ? " for datacenter " DATA_CENTER_NAME : "");
+                     "nodes 1%s%s",
+                     draft->replication_factor, draft->name, is_by_center ? " for datacenter " : "",
+                     is_by_center ? datacenter_of(run) : "");
     }
     if (run->keyspace != NULL && draft->replication_factor > run->keyspace->replication_factor) {
         warnings_add(run->call->warnings, "When increasing replication factor you need to run a "

@@ -247,8 +247,8 @@ static bool take_given_id(const struct property *given, struct ddl_run *run, str
     }
 
     struct bytes id;
-    if (!literal_to_value((struct constant){TOKEN_UUID, token.text}, TYPE_SCALAR(TYPE_UUID), "id",
-                          run->arena, &id, run->error)) {
+    if (!literal_to_value((struct constant){TOKEN_UUID, token.text}, TYPE_SCALAR(TYPE_UUID),
+                          (struct literal_context){"id", run->arena, 0}, &id, run->error)) {
         return false;
     }
     bytes_copy_to(draft->id, id);

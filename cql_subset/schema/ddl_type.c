@@ -52,7 +52,13 @@ bool ddl_create_type(const struct ddl *ddl, struct ddl_run *run) {
         is_valid = types[index] != NULL;
     }
 
-    struct type type = {TYPE_USER, true, count, types, run->keyspace_name, ddl->name.name, names};
+    struct type type = {.kind = TYPE_USER,
+                        .is_multi_cell = true,
+                        .parameter_count = count,
+                        .parameters = types,
+                        .keyspace = run->keyspace_name,
+                        .name = ddl->name.name,
+                        .field_names = names};
     return is_valid && type_syntax_check_limits(&type, run->error) &&
            ddl_put_keyspace(run, keyspace_with_type(run->keyspace, type.name, &type),
                             SCHEMA_CREATED, SCHEMA_TARGET_TYPE, type.name);

@@ -7,8 +7,6 @@
 
 #include "protocol/cql_error.h"
 
-#define DATA_CENTER_NAME "datacenter1"
-
 static inline bool replicas_check_available(enum consistency consistency,
                                             uint32_t replication_factor, struct cql_error *error) {
     uint32_t required = consistency <= CONSISTENCY_THREE ? (uint32_t)consistency : 1;

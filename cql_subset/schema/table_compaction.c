@@ -120,7 +120,7 @@ static const char *find_fault(const struct rule *rule, const char *text) {
     case FORM_KEYWORD:
         return properties_is_keyword(text, rule->words) ? NULL : rule->malformed;
     case FORM_INTEGER:
-        if (!literal_parse_integer(text, INT64_MIN, INT64_MAX, &integer)) {
+        if (!value_parse_integer(text, INT64_MIN, INT64_MAX, &integer)) {
             return rule->malformed;
         }
         return integer < rule->lowest ? rule->too_low : NULL;
@@ -184,7 +184,7 @@ static bool check_tiers(struct properties entries, struct cql_error *error) {
 
 static bool read_window(struct properties entries, int64_t *seconds_out, struct cql_error *error) {
     const char *size = properties_text(entries, "compaction_window_size", "1");
-    if (!literal_parse_integer(size, 1, INT32_MAX, seconds_out)) {
+    if (!value_parse_integer(size, 1, INT32_MAX, seconds_out)) {
         return cql_misconfigured(error, NOT_AN_INTEGER, size, "compaction_window_size");
     }
 

@@ -62,7 +62,7 @@ static bool check_own_options(struct properties entries, const struct compressor
 
     int64_t number;
     const char *level = properties_text(entries, "compression_level", "3");
-    return literal_parse_integer(level, ZSTD_LOWEST_LEVEL, ZSTD_HIGHEST_LEVEL, &number) ||
+    return value_parse_integer(level, ZSTD_LOWEST_LEVEL, ZSTD_HIGHEST_LEVEL, &number) ||
            cql_misconfigured(error, "compression_level=%.200s is invalid: use %d to %d", level,
                              ZSTD_LOWEST_LEVEL, ZSTD_HIGHEST_LEVEL);
 }
@@ -70,7 +70,7 @@ static bool check_own_options(struct properties entries, const struct compressor
 static bool put_sizes(struct properties entries, struct buffer *map, struct cql_error *error) {
     int64_t kilobytes;
     const char *chunk = properties_text(entries, "chunk_length_in_kb", "16");
-    if (!literal_parse_integer(chunk, INT32_MIN, INT32_MAX / 1024, &kilobytes)) {
+    if (!value_parse_integer(chunk, INT32_MIN, INT32_MAX / 1024, &kilobytes)) {
         return cql_misconfigured(error, "Invalid value for chunk_length_in_kb");
     }
     if (kilobytes <= 0) {

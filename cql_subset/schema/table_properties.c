@@ -39,7 +39,7 @@ static bool put_caching(struct properties entries, struct buffer *map, struct cq
 
     const char *rows = properties_text(entries, "rows_per_partition", "NONE");
     int64_t row_count = strcasecmp(rows, "ALL") == 0 ? INT32_MAX : 0;
-    if (!is_caching_word(rows) && !literal_parse_integer(rows, 0, INT32_MAX, &row_count)) {
+    if (!is_caching_word(rows) && !value_parse_integer(rows, 0, INT32_MAX, &row_count)) {
         return cql_misconfigured(error,
                                  "Invalid value '%.200s' for caching sub-option "
                                  "'rows_per_partition': only 'ALL', 'NONE', and integer values are "
@@ -178,7 +178,7 @@ static bool append_scalar_option(struct buffer *value, enum table_option option,
     bool flag;
     switch (table_options[option].type->kind) {
     case TYPE_INT:
-        if (!literal_parse_integer(property->text, INT32_MIN, INT32_MAX, &integer)) {
+        if (!value_parse_integer(property->text, INT32_MIN, INT32_MAX, &integer)) {
             return cql_fail(error, CQL_SYNTAX_ERROR, "Invalid integer value %.200s for '%s'",
                             property->text, property->name);
         }

@@ -1,5 +1,6 @@
 #include "cql_subset/schema/text.h"
 
+#include "cql_subset/schema/options.h"
 #include "cql_subset/syntax/ddl.h"
 #include "types/real_text.h"
 
@@ -34,18 +35,28 @@ static void append_map(struct buffer *text, struct bytes map) {
     append(text, "}");
 }
 
-/* The class comes first in every replication map, and is shown without its package. */
-static void append_replication(struct buffer *text, struct bytes map) {
-    append(text, "{");
+/* All but the entry under `skipped_key`. The first has `opener` before it, and the rest a comma. */
+static void append_other_entries(struct buffer *text, struct bytes map, const char *skipped_key,
+                                 const char *opener) {
     struct byte_reader elements = value_elements(&type_text_map, map);
-    for (size_t skipped_bytes = strlen(STRATEGY_PACKAGE); elements.remaining_bytes > 0;
-         skipped_bytes = 0) {
+    while (elements.remaining_bytes > 0) {
         struct bytes key = value_take_element(&elements).bytes;
-        struct byte_reader value = byte_reader_of(value_take_element(&elements).bytes);
-        byte_reader_take(&value, skipped_bytes);
-        append_entry(text, key, byte_reader_take(&value, value.remaining_bytes));
-        append(text, elements.remaining_bytes > 0 ? ", " : "");
+        struct bytes value = value_take_element(&elements).bytes;
+        if (!bytes_equal(key, bytes_of_text(skipped_key))) {
+            append(text, opener);
+            append_entry(text, key, value);
+            opener = ", ";
+        }
     }
+}
+
+/* The class comes first, and is shown without its package. */
+static void append_replication(struct buffer *text, struct bytes map) {
+    struct byte_reader class = byte_reader_of(text_map_find(map, "class"));
+    byte_reader_take(&class, strlen(STRATEGY_PACKAGE));
+    append(text, "{");
+    append_entry(text, bytes_of_text("class"), byte_reader_take(&class, class.remaining_bytes));
+    append_other_entries(text, map, "class", ", ");
     append(text, "}");
 }
 

@@ -39,8 +39,22 @@ static bool check_parameter(const struct type_syntax *type, size_t index, struct
     return true;
 }
 
+static bool make_vector(int32_t dimension, struct arena *arena, const struct type **type,
+                        struct cql_error *error) {
+    if (dimension <= 0) {
+        return cql_invalid(error, "vectors may only have positive dimensions; given %d", dimension);
+    }
+
+    *type = type_create_vector(arena, *type, (uint32_t)dimension);
+    return *type != NULL || cql_no_memory(error);
+}
+
 static bool resolve(const struct type_syntax *syntax, const struct keyspace *keyspace,
                     struct arena *arena, const struct type **type_out, struct cql_error *error) {
+    if (syntax->kind == TYPE_VECTOR) {
+        return resolve(syntax->parameters, keyspace, arena, type_out, error) &&
+               make_vector(syntax->dimension, arena, type_out, error);
+    }
     if (syntax->kind < TYPE_SCALAR_END) {
         *type_out = TYPE_SCALAR(syntax->kind);
         return true;

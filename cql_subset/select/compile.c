@@ -1,7 +1,9 @@
 #include "cql_subset/select/select.h"
 
 #include "cql_subset/expression/typing.h"
+#include "cql_subset/syntax/literal.h"
 #include "cql_subset/syntax/type.h"
+#include "types/value_json.h"
 
 /* What stands in the brackets of a subscript is a plain value. */
 static size_t count_selected_items(const struct expression *expression) {
@@ -341,6 +343,53 @@ static bool compile_order(struct compiler *compiler, const struct select_syntax 
                                                      "clustering order, or reverse all of it");
 }
 
+/* What stands before a column's value in its row. NULL on failure. */
+static const char *make_json_label(struct compiler *compiler, const char *name, bool is_first) {
+    struct buffer text = {0};
+    buffer_append_bytes(&text, bytes_of_text(is_first ? "{" : ", "));
+    value_json_append_name(&text, name);
+
+    struct bytes label;
+    return literal_keep(&text, compiler->arena, &label, compiler->error) ? (const char *)label.data
+                                                                         : NULL;
+}
+
+/* Makes the selectors the arguments of one call, which is then the only column. */
+static bool select_as_json(struct compiler *compiler, struct select_plan *plan) {
+    size_t count = plan->column_count;
+    const struct type *text = TYPE_SCALAR(TYPE_TEXT);
+    const char **labels = compiler_allocate(compiler, count, sizeof(char *));
+    const struct type **types = compiler_allocate(compiler, count, sizeof(struct type *));
+    struct function *function = compiler_allocate(compiler, 1, sizeof(*function));
+    struct term *call = term_create(compiler, TERM_CALL, text, count);
+    if (labels == NULL || types == NULL || function == NULL || call == NULL) {
+        return false;
+    }
+
+    for (size_t index = 0; index < count; index++) {
+        call->items[index] = plan->selectors[index];
+        types[index] = plan->columns[index].type;
+        labels[index] = make_json_label(compiler, plan->columns[index].name, index == 0);
+        if (labels[index] == NULL) {
+            return false;
+        }
+    }
+
+    *function = (struct function){.name = "json",
+                                  .body = function_row_to_json,
+                                  .result = text,
+                                  .parameters = types,
+                                  .parameter_count = count,
+                                  .takes_nulls = true,
+                                  .labels = labels};
+    call->function = function;
+    plan->selectors[0] = call;
+    plan->columns[0] = (struct receiver){"[json]", text, NULL};
+    plan->column_count = 1;
+    plan->plain_indexes = NULL;
+    return true;
+}
+
 bool select_compile(struct compiler *compiler, const struct select_syntax *syntax,
                     struct select_plan *plan) {
     if (!compiler_enter_table(compiler, syntax->table)) {
@@ -376,5 +425,5 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
            term_compile_optional(compiler, syntax->partition_limit, "[per_partition_limit]",
                                  TYPE_INT, &plan->partition_limit) &&
            restrictions_check_filters(&plan->where, compiler->error) &&
-           needs_compile(compiler, plan);
+           (!syntax->is_json || select_as_json(compiler, plan)) && needs_compile(compiler, plan);
 }

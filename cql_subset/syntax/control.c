@@ -1,7 +1,7 @@
 #include "cql_subset/syntax/control.h"
 
+#include "base/clock.h"
 #include "cql_subset/syntax/literal.h"
-#include "cql_subset/syntax/literal_time.h"
 #include "cql_subset/syntax/properties.h"
 #include "types/value_time.h"
 
@@ -38,12 +38,16 @@ static void stop_parser(struct parser *parser) {
 
 static bool read_duration(struct bytes text, struct duration *duration, struct cql_error *error) {
     struct buffer value = {0};
-    bool succeeded = literal_append_duration(&value, text, error) &&
-                     ((!value.failed && duration_decode(buffer_bytes(&value), duration,
-                                                        &error->error) == STATUS_OK) ||
-                      cql_no_memory(error));
+    enum status status = value_parse_duration(&value, text, &error->error);
+    if (status == STATUS_OK) {
+        status = value.failed ? error_no_memory(&error->error)
+                              : duration_decode(buffer_bytes(&value), duration, &error->error);
+    }
+    if (status != STATUS_OK) {
+        cql_error_from_status(error, status);
+    }
     buffer_free(&value);
-    return succeeded;
+    return status == STATUS_OK;
 }
 
 /* It may be quoted, which is how a driver writes a text parameter into a statement. */
@@ -84,8 +88,14 @@ static int64_t take_time(struct parser *parser) {
     }
 
     struct buffer value = {0};
-    bool succeeded = literal_append_timestamp(&value, constant.text, parser->error) &&
-                     (!value.failed || cql_no_memory(parser->error));
+    int64_t real_milliseconds = clock_system()->wall_microseconds(clock_system()) / 1000;
+    enum status status =
+        value_parse_timestamp(&value, constant.text, real_milliseconds, &parser->error->error);
+    if (status != STATUS_OK) {
+        cql_error_from_status(parser->error, status);
+    }
+
+    bool succeeded = status == STATUS_OK && (!value.failed || cql_no_memory(parser->error));
     int64_t milliseconds = succeeded ? (int64_t)load_u64(value.data) : 0;
     buffer_free(&value);
     if (!succeeded) {
@@ -113,7 +123,7 @@ static int64_t take_count(struct parser *parser) {
     if (parser->token.kind != TOKEN_INTEGER || !parser_accept_constant(parser, &constant) ||
         parser->failed) {
         parser_fail_expected(parser, "a count, as in NEXT 1");
-    } else if (!literal_parse_integer((const char *)constant.text.data, 1, INT32_MAX, &count)) {
+    } else if (!value_parse_integer((const char *)constant.text.data, 1, INT32_MAX, &count)) {
         parser_fail(parser, CQL_INVALID, "NEXT takes a count from 1 to %d", INT32_MAX);
     }
     return count;
@@ -149,7 +159,7 @@ static void parse_match(struct parser *parser, struct fault_match *match) {
 static bool read_replica_count(const struct property *option, int32_t *count_out,
                                struct cql_error *error) {
     int64_t count = 0;
-    if (!literal_parse_integer(option->text, 0, INT32_MAX, &count)) {
+    if (!value_parse_integer(option->text, 0, INT32_MAX, &count)) {
         return cql_invalid(error, "%s takes a number of replicas, not '%.40s'", option->name,
                            option->text);
     }

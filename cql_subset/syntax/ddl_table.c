@@ -132,8 +132,8 @@ static void parse_drop(struct parser *parser, struct ddl *ddl) {
     parser_expect(parser, "timestamp");
     struct constant constant;
     if (parser->token.kind != TOKEN_INTEGER || !parser_accept_constant(parser, &constant) ||
-        !literal_parse_integer((const char *)constant.text.data, INT64_MIN, INT64_MAX,
-                               &ddl->timestamp)) {
+        !value_parse_integer((const char *)constant.text.data, INT64_MIN, INT64_MAX,
+                             &ddl->timestamp)) {
         parser_fail_expected(parser, "a timestamp in microseconds");
     }
 }

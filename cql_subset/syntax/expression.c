@@ -8,8 +8,6 @@ enum {
     CAST_NAME_MAX_BYTES = sizeof("cast_as_timestamp")
 };
 
-static struct expression *parse_simple(struct grammar *grammar);
-
 void grammar_refuse(struct grammar *grammar, const char *feature, const char *remedy) {
     parser_fail(&grammar->parser, CQL_INVALID, "%s is not supported by stationdb: %s", feature,
                 remedy);
@@ -182,7 +180,7 @@ static struct expression *parse_parentheses(struct grammar *grammar) {
         hint->hint = type_syntax_parse(parser);
     }
     parser_expect(parser, ")");
-    return add_item(grammar, hint, parse_simple(grammar));
+    return add_item(grammar, hint, expression_parse_simple(grammar));
 }
 
 static bool is_call_at(const struct parser *parser, unsigned distance) {
@@ -211,8 +209,8 @@ static struct expression *parse_stamp(struct grammar *grammar, const char *name)
     }
 
     parser_advance(parser);
-    struct expression *stamp =
-        add_item(grammar, create_named(grammar, EXPRESSION_STAMP, name), parse_simple(grammar));
+    struct expression *stamp = add_item(grammar, create_named(grammar, EXPRESSION_STAMP, name),
+                                        expression_parse_simple(grammar));
     parser_expect(parser, ")");
     return stamp;
 }
@@ -223,7 +221,7 @@ static struct expression *parse_cast(struct grammar *grammar) {
     struct expression *cast =
         expression_create(grammar, grammar->in_selector ? EXPRESSION_CAST : EXPRESSION_CALL);
     add_item(grammar, cast,
-             grammar->in_selector ? expression_parse(grammar) : parse_simple(grammar));
+             grammar->in_selector ? expression_parse(grammar) : expression_parse_simple(grammar));
     parser_expect(parser, "as");
     if (parser->token.kind != TOKEN_WORD || type_find_scalar(parser->token.text) == NULL) {
         parser_fail_expected(parser, "a scalar type, such as double");
@@ -359,7 +357,7 @@ static struct expression *parse_atom(struct grammar *grammar) {
     return parse_suffixes(grammar, create_named(grammar, EXPRESSION_COLUMN, name));
 }
 
-static struct expression *parse_simple(struct grammar *grammar) {
+struct expression *expression_parse_simple(struct grammar *grammar) {
     if (!parser_enter(&grammar->parser)) {
         return NULL;
     }
@@ -376,12 +374,12 @@ static struct expression *take_operator(struct grammar *grammar, const char *sym
 
 static struct expression *parse_signed(struct grammar *grammar) {
     if (!parser_at(&grammar->parser, "-")) {
-        return parse_simple(grammar);
+        return expression_parse_simple(grammar);
     }
 
     struct expression *negation = take_operator(grammar, "-");
     if (!grammar->in_selector || !parser_enter(&grammar->parser)) {
-        return add_item(grammar, negation, parse_simple(grammar));
+        return add_item(grammar, negation, expression_parse_simple(grammar));
     }
 
     /* Only a selector may have several signs. */

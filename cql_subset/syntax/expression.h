@@ -12,6 +12,9 @@ struct grammar {
 
 /* Each gives NULL only if the parser has failed. */
 struct expression *expression_parse(struct grammar *grammar);
+
+/* The same, without operators. */
+struct expression *expression_parse_simple(struct grammar *grammar);
 struct expression *expression_create(struct grammar *grammar, enum expression_kind kind);
 
 /* `(a, b)`, perhaps empty, as an expression of this kind. */

@@ -61,9 +61,7 @@ static void parse_orderings(struct grammar *grammar, struct select_syntax *selec
 
 static void parse_select(struct grammar *grammar, struct select_syntax *select) {
     struct parser *parser = &grammar->parser;
-    if (accept_select_modifier(parser, "json")) {
-        grammar_refuse(grammar, "SELECT JSON", "select the columns and build the JSON yourself");
-    }
+    select->is_json = accept_select_modifier(parser, "json");
     select->is_distinct = accept_select_modifier(parser, "distinct");
     if (!parser_accept(parser, "*")) {
         parse_selectors(grammar, select);
@@ -105,14 +103,21 @@ static void add_change(struct parser *parser, struct write_syntax *write,
     }
 }
 
-static void parse_insert(struct grammar *grammar, struct write_syntax *write) {
+static void parse_inserted_json(struct grammar *grammar, struct write_syntax *write) {
     struct parser *parser = &grammar->parser;
-    parser_expect(parser, "into");
-    write->table = parse_table_name(grammar);
-    if (parser_at(parser, "json")) {
-        grammar_refuse(grammar, "INSERT JSON", "list the columns and their values");
+    if (parser->token.kind != TOKEN_STRING && !expression_is_marker_next(grammar)) {
+        parser_fail_expected(parser, "JSON in single quotes, or a marker");
     }
 
+    write->json = expression_parse_simple(grammar);
+    if (parser_accept(parser, "default") && !parser_accept(parser, "null")) {
+        parser_expect(parser, "unset");
+        write->defaults_to_unset = true;
+    }
+}
+
+static void parse_inserted_values(struct grammar *grammar, struct write_syntax *write) {
+    struct parser *parser = &grammar->parser;
     parser_expect(parser, "(");
     do {
         const char *column = parser_take_name(parser, "a column name");
@@ -130,6 +135,17 @@ static void parse_insert(struct grammar *grammar, struct write_syntax *write) {
         write->value_count++;
     } while (parser_accept(parser, ","));
     parser_expect(parser, ")");
+}
+
+static void parse_insert(struct grammar *grammar, struct write_syntax *write) {
+    struct parser *parser = &grammar->parser;
+    parser_expect(parser, "into");
+    write->table = parse_table_name(grammar);
+    if (parser_accept(parser, "json")) {
+        parse_inserted_json(grammar, write);
+    } else {
+        parse_inserted_values(grammar, write);
+    }
 
     write->guard = parser_accept_if_not_exists(parser) ? GUARD_NOT_EXISTS : GUARD_NONE;
     write->using = clause_parse_using(grammar, true);

@@ -45,20 +45,19 @@ static void append_bare_type(struct printer printer, const struct type_syntax *t
         return;
     }
 
-    append(printer, type->kind == TYPE_LIST  ? "list<"
-                    : type->kind == TYPE_SET ? "set<"
-                    : type->kind == TYPE_MAP ? "map<"
-                                             : "tuple<");
+    buffer_append_format(printer.text, "%s<", type_kind_name(type->kind));
     for (size_t index = 0; index < type->parameter_count; index++) {
         append(printer, index > 0 ? ", " : "");
         append_type(printer, &type->parameters[index]);
+    }
+    if (type->kind == TYPE_VECTOR) {
+        buffer_append_format(printer.text, ", %d", type->dimension);
     }
     append(printer, ">");
 }
 
 static void append_type(struct printer printer, const struct type_syntax *type) {
-    bool shows_frozen =
-        type->is_frozen && type->kind >= TYPE_SCALAR_END && type->kind != TYPE_TUPLE;
+    bool shows_frozen = type->is_frozen && type->kind >= TYPE_SCALAR_END && type->kind < TYPE_TUPLE;
     append(printer, shows_frozen ? "frozen<" : "");
     append_bare_type(printer, type);
     append(printer, shows_frozen ? ">" : "");

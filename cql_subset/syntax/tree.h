@@ -13,6 +13,7 @@ struct backup_syntax;
 struct control;
 struct ddl;
 struct describe;
+struct term;
 struct type_syntax;
 
 enum {
@@ -58,6 +59,7 @@ struct expression {
     const struct type *inferred_type;
     uint8_t scalar_fits[TYPE_SCALAR_END];
     bool is_needless; /* A CAST to the type that its item has, which no column's name shows. */
+    const struct term *term; /* Set if it stands for a term that is compiled already. */
 };
 
 enum comparison {
@@ -122,6 +124,7 @@ struct select_syntax {
     size_t ordering_count;
     struct expression *partition_limit;
     struct expression *limit;
+    bool is_json;
     bool is_distinct;
     bool allows_filtering;
 };
@@ -164,7 +167,9 @@ struct write_syntax {
     struct qualified_name table;
     struct change_syntax *changes;
     size_t change_count;
-    size_t value_count; /* Of an INSERT, where it may differ from the above by mistake. */
+    size_t value_count;      /* Of an INSERT, where it may differ from the above by mistake. */
+    struct expression *json; /* Of INSERT JSON, which has no changes: a string or a marker. */
+    bool defaults_to_unset;
     struct relation_list where;
     enum guard guard;
     struct relation_list conditions;

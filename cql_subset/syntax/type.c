@@ -1,6 +1,7 @@
 #include "cql_subset/syntax/type.h"
 
 #include "cql_subset/syntax/tree.h"
+#include "types/value_parse.h"
 
 /* Held back by Cassandra for types of its own. */
 static const char *const reserved_type_names[] = {"bitstring", "byte",     "complex",
@@ -61,6 +62,23 @@ static void parse_parameters(struct parser *parser, struct type_syntax *syntax) 
     parser_expect(parser, ">");
 }
 
+static void parse_vector(struct parser *parser, struct type_syntax *syntax) {
+    parser_expect(parser, "<");
+    *syntax = (struct type_syntax){.kind = TYPE_VECTOR, .is_frozen = true};
+    syntax->parameters = type_syntax_parse(parser);
+    syntax->parameter_count = syntax->parameters != NULL;
+    parser_expect(parser, ",");
+
+    struct constant constant;
+    int64_t dimension = 0;
+    if (parser->token.kind != TOKEN_INTEGER || !parser_accept_constant(parser, &constant) ||
+        !value_parse_integer((const char *)constant.text.data, INT32_MIN, INT32_MAX, &dimension)) {
+        parser_fail_expected(parser, "the vector's dimension, a number of 32 bits");
+    }
+    syntax->dimension = (int32_t)dimension;
+    parser_expect(parser, ">");
+}
+
 static bool accept_generic(struct parser *parser, const char *name) {
     return parser_at(parser, name) && token_is(parser_peek(parser, 1), "<") &&
            parser_accept(parser, name);
@@ -87,9 +105,10 @@ static void parse_unfrozen(struct parser *parser, struct type_syntax *syntax) {
     }
 
     if (accept_generic(parser, "vector")) {
-        parser_fail(parser, CQL_INVALID,
-                    "stationdb does not support vectors: use frozen<list<float>> or a blob");
-    } else if (parser->token.kind == TOKEN_STRING) {
+        parse_vector(parser, syntax);
+        return;
+    }
+    if (parser->token.kind == TOKEN_STRING) {
         parser_fail(parser, CQL_INVALID,
                     "stationdb does not support custom types: use a CQL type, such as blob");
     }

@@ -12,6 +12,7 @@ struct type_syntax {
     struct qualified_name user_type;
     struct type_syntax *parameters;
     size_t parameter_count;
+    int32_t dimension; /* Of a vector, which frozen<> does not reach into. */
 };
 
 /* Lives in the parser's arena. NULL only if the parser has failed. */

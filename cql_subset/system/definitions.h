@@ -4,7 +4,6 @@
 
 #include "types/schema.h"
 
-#define SYSTEM_CLUSTER_NAME "stationdb"
 #define SYSTEM_PARTITIONER "Murmur3Partitioner"
 
 /* The node's one token. With the lowest, the whole ring is a single range that does not wrap. */

@@ -385,7 +385,7 @@ static void describe_cluster(const struct keyspace *current, const struct descri
 
     bool has_ranges = current != NULL && current->kind == KEYSPACE_USER;
     struct rows_result rows = begin_result(call, names, has_ranges ? 4 : 3, &ownership);
-    wire_append_bytes(call->out, bytes_of_text(SYSTEM_CLUSTER_NAME));
+    wire_append_bytes(call->out, bytes_of_text(call->schema->node.cluster));
     wire_append_bytes(call->out, bytes_of_text(SYSTEM_PARTITIONER));
     wire_append_bytes(call->out, bytes_of_text("SimpleSnitch"));
     if (has_ranges) {

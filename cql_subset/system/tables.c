@@ -1,4 +1,3 @@
-#include "cql_subset/schema/replicas.h"
 #include "cql_subset/syntax/control.h"
 #include "cql_subset/system/definitions.h"
 #include "cql_subset/system/rows.h"
@@ -22,12 +21,9 @@ static void add_local(struct system_rows *rows) {
     static const char *const texts[][2] = {
         {"key", "local"},
         {"bootstrapped", "COMPLETED"},
-        {"cluster_name", SYSTEM_CLUSTER_NAME},
         {"cql_version", "3.4.7"},
-        {"data_center", DATA_CENTER_NAME},
         {"native_protocol_version", "5"},
         {"partitioner", "org.apache.cassandra.dht." SYSTEM_PARTITIONER},
-        {"rack", "rack1"},
         {"release_version", CASSANDRA_RELEASE},
     };
     for (size_t index = 0; index < ARRAY_LENGTH(texts); index++) {
@@ -43,6 +39,9 @@ static void add_local(struct system_rows *rows) {
     }
 
     const struct schema *schema = rows->system->catalog->stored;
+    system_rows_set_text(rows, "cluster_name", schema->node.cluster);
+    system_rows_set_text(rows, "data_center", schema->node.datacenter);
+    system_rows_set_text(rows, "rack", schema->node.rack);
     system_rows_set_number(rows, "gossip_generation", rows->system->start_wall_seconds);
     system_rows_set_uuid(rows, "host_id", schema->host_id);
     system_rows_set_uuid(rows, "schema_version", schema->version);

@@ -1,7 +1,7 @@
 #include "cql_subset/test_controls/statement_log.h"
 
-#include "cql_subset/expression/value_text.h"
 #include "cql_subset/system/rows.h"
+#include "types/value_text.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -102,7 +102,12 @@ static const char *find_kind(struct bytes text) {
 static struct bytes describe_value(struct buffer *text, const struct type *type,
                                    struct wire_value value) {
     buffer_clear(text);
-    value_text_append(text, type, value, VALUE_MAX_BYTES);
+    if (value.length == WIRE_UNSET) {
+        return bytes_of_text("unset");
+    }
+
+    value_text_append(text, type, (struct element){wire_value_bytes(value), value.length < 0},
+                      VALUE_MAX_BYTES);
     return cut_text(buffer_bytes(text), VALUE_MAX_BYTES);
 }
 

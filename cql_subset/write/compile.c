@@ -1,5 +1,7 @@
 #include "cql_subset/write/write.h"
 
+#include "cql_subset/write/json_row.h"
+
 #include <stdlib.h>
 
 /* How a statement has used a column so far. */
@@ -61,15 +63,21 @@ static bool check_uses(struct compiler *compiler, const struct write_syntax *syn
     return uses != NULL;
 }
 
-static bool check_insert(struct compiler *compiler, const struct write_syntax *syntax) {
+static bool prepare_insert(struct compiler *compiler, struct write_syntax *syntax) {
     if (compiler->table->is_counter) {
         return cql_invalid(
             compiler->error,
             "INSERT statements are not allowed on counter tables, use UPDATE instead");
     }
-    return syntax->value_count == syntax->change_count ||
-           cql_invalid(compiler->error, "Unmatched column names/values: %zu names but %zu values",
-                       syntax->change_count, syntax->value_count);
+    if (syntax->json != NULL) {
+        return json_row_compile(compiler, syntax);
+    }
+    if (syntax->value_count != syntax->change_count) {
+        return cql_invalid(compiler->error,
+                           "Unmatched column names/values: %zu names but %zu values",
+                           syntax->change_count, syntax->value_count);
+    }
+    return check_uses(compiler, syntax);
 }
 
 static bool check_guard_timestamp(struct compiler *compiler, const struct write_plan *plan) {
@@ -206,7 +214,7 @@ static bool knows_datacenters(const struct keyspace *keyspace) {
                         bytes_of_text("org.apache.cassandra.locator.SimpleStrategy"));
 }
 
-bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
+bool write_compile(struct compiler *compiler, struct write_syntax *syntax,
                    struct write_plan *plan) {
     if (!compiler_enter_table(compiler, syntax->table)) {
         return false;
@@ -228,8 +236,7 @@ bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
         !write_compile_timestamp(compiler, syntax->using, &plan->timestamp) ||
         !term_compile_optional(compiler, syntax->using.ttl, "[ttl]", TYPE_INT, &plan->ttl) ||
         !compile_conditions(compiler, syntax, plan) ||
-        (syntax->kind == WRITE_INSERT &&
-         !(check_insert(compiler, syntax) && check_uses(compiler, syntax))) ||
+        (syntax->kind == WRITE_INSERT && !prepare_insert(compiler, syntax)) ||
         !compile_changes(compiler, syntax, plan, &where, &inserts_clustering)) {
         return false;
     }

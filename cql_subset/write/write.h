@@ -30,8 +30,7 @@ struct write_plan {
     bool only_statics; /* It names no row. */
 };
 
-bool write_compile(struct compiler *compiler, const struct write_syntax *syntax,
-                   struct write_plan *plan);
+bool write_compile(struct compiler *compiler, struct write_syntax *syntax, struct write_plan *plan);
 
 size_t write_count_conditions(const struct write_plan *plan, enum column_kind kind);
 

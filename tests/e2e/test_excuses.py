@@ -30,7 +30,7 @@ def test_every_excuse_is_documented():
 
 
 def test_the_servers_own_refusals_are_excused(start_server):
-    selections = ["JSON *", "to_json(v)", "mask_null(v)", "log(v)"]
+    selections = ["mask_null(v)", "log(v)"]
     with start_server().connect() as connection:
         connection.run("CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy'}")
         connection.run("CREATE TABLE k.t (p int PRIMARY KEY, v varint)")
@@ -59,7 +59,7 @@ def test_a_refusal_fails_once_its_row_is_gone(monkeypatch):
     refusal = invalid("Vector search is not supported by stationdb")
     assert excuses.find_excuse(refusal, ROWS) == "What is refused"
 
-    rows = excuses.list_rows("What is refused") - {"Vectors"}
+    rows = excuses.list_rows("What is refused") - {"Vector search"}
     monkeypatch.setattr(excuses, "list_rows", lambda _: rows)
     assert excuses.find_excuse(refusal, ROWS) is None
 

@@ -144,7 +144,9 @@ def send(connection: Connection, step: Step, keyspace: str) -> Iterator[Result]:
 
 def row_lines(pages: list[Result], with_types: bool) -> Iterator[str]:
     columns = pages[0].columns
-    yield " | ".join(f"{c.name} {c.type}" if with_types else c.name for c in columns)
+    yield " | ".join(
+        f"{c.name} {c.type.java_class or c.type}" if with_types else c.name for c in columns
+    )
     for page in pages:
         for row in page.raw_rows:
             yield " | ".join(literal(c.type, data) for c, data in zip(columns, row, strict=True))

@@ -1,9 +1,10 @@
 """CQL values between their protocol bytes, Python objects and literals."""
 
 import ipaddress
+import re
 import struct
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -16,10 +17,16 @@ TYPE_NAMES = {
     0x20: "list", 0x21: "map", 0x22: "set", 0x30: "udt", 0x31: "tuple",
 }  # fmt: skip
 
-# Types that an older protocol version lacks are sent as a Java class name.
-CUSTOM_NAMES = {
-    "DurationType": "duration", "SimpleDateType": "date", "TimeType": "time",
-    "ShortType": "smallint", "ByteType": "tinyint", "LegacyTimeUUIDType": "timeuuid",
+# Types that the protocol version lacks are sent as a Java class. The others there are named alike.
+CLASS_NAMES = {
+    "SimpleDate": "date", "Short": "smallint", "Byte": "tinyint", "LegacyTimeUUID": "timeuuid",
+    "Long": "bigint", "Bytes": "blob", "CounterColumn": "counter", "Int32": "int", "UTF8": "text",
+    "Integer": "varint", "InetAddress": "inet", "User": "udt",
+}  # fmt: skip
+
+PACKED_BYTES = {
+    "boolean": 1, "int": 4, "float": 4, "bigint": 8, "double": 8, "timestamp": 8, "uuid": 16,
+    "timeuuid": 16,
 }  # fmt: skip
 
 NUMBER_FORMATS = {
@@ -61,10 +68,13 @@ class Reader:
         length = self.integer()
         return None if length < 0 else self.take(length)
 
-    def signed_varint(self) -> int:
+    def varint(self) -> int:
         first = self.take(1)[0]
         extra_bytes = 8 - (first ^ 0xFF).bit_length()
-        zigzag = int.from_bytes(bytes([first & 0xFF >> extra_bytes]) + self.take(extra_bytes))
+        return int.from_bytes(bytes([first & 0xFF >> extra_bytes]) + self.take(extra_bytes))
+
+    def signed_varint(self) -> int:
+        zigzag = self.varint()
         return zigzag >> 1 ^ -(zigzag & 1)
 
 
@@ -73,19 +83,46 @@ class Type:
     name: str
     parameters: tuple["Type", ...] = ()
     field_names: tuple[str, ...] = ()
+    dimension: int = 0
+    java_class: str = ""  # Of a vector, as it was sent.
 
     def __str__(self) -> str:
         parts = [str(parameter) for parameter in self.parameters]
         if self.field_names:
             parts = [f"{name} {part}" for name, part in zip(self.field_names, parts, strict=True)]
+        if self.dimension:
+            parts.append(str(self.dimension))
         return f"{self.name}<{', '.join(parts)}>" if parts else self.name
+
+
+def _take_class(words: list[str]) -> Type:
+    """Takes a type from the front of the words and brackets of a Java class's name."""
+    name = words.pop(0).removesuffix("Type")
+    if name not in ("Frozen", "List", "Set", "Map", "Tuple", "User", "Vector"):
+        return Type(CLASS_NAMES.get(name, name.lower()))
+
+    del words[: 3 if name == "User" else 1]
+    parameters, field_names, dimension = [], [], 0
+    while words[0] != ")":
+        if name == "User":
+            field_names.append(bytes.fromhex(words.pop(0)).decode())
+        parameters.append(_take_class(words))
+        if name == "Vector":
+            dimension = int(words.pop(0))
+    words.pop(0)
+
+    name = CLASS_NAMES.get(name, name.lower())
+    if name == "frozen":
+        return parameters[0]
+    return Type(name, tuple(parameters), tuple(field_names), dimension)
 
 
 def read_type(reader: Reader) -> Type:
     code = reader.short()
     if code == 0:
-        java_name = reader.string().rpartition(".")[2]
-        return Type(CUSTOM_NAMES.get(java_name, java_name))
+        java_class = reader.string().replace("org.apache.cassandra.db.marshal.", "")
+        kind = _take_class(re.findall(r"\w+|[()]", java_class))
+        return replace(kind, java_class=java_class) if kind.dimension else kind
 
     name = TYPE_NAMES[code]
     if name == "udt":
@@ -106,14 +143,27 @@ def pack_value(kind: Type, value: Any) -> bytes:
     return struct.pack(">i", len(data)) + data
 
 
-def _signed_varint(number: int) -> bytes:
-    zigzag = number << 1 ^ number >> 63
-    extra_bytes = min(max(zigzag.bit_length() - 1, 0) // 7, 8)
+def _varint(number: int) -> bytes:
+    extra_bytes = min(max(number.bit_length() - 1, 0) // 7, 8)
     marks = 0xFF00 >> extra_bytes & 0xFF
-    return (marks << 8 * extra_bytes | zigzag).to_bytes(extra_bytes + 1)
+    return (marks << 8 * extra_bytes | number).to_bytes(extra_bytes + 1)
+
+
+def _signed_varint(number: int) -> bytes:
+    return _varint(number << 1 ^ number >> 63)
+
+
+def _packed_bytes(kind: Type) -> int:
+    """The width of a value that goes into a vector without its length, or 0."""
+    if kind.name == "vector":
+        return kind.dimension * _packed_bytes(kind.parameters[0])
+    return PACKED_BYTES.get(kind.name, 0)
 
 
 def encode(kind: Type, value: Any) -> bytes:
+    if kind.name == "vector":
+        parts = [pack_value(kind.parameters[0], item)[4:] for item in value]
+        return b"".join(p if _packed_bytes(kind) else _varint(len(p)) + p for p in parts)
     if kind.parameters:
         items = [part for pair in value.items() for part in pair] if kind.name == "map" else value
         count = b"" if kind.name in ("tuple", "udt") else struct.pack(">i", len(value))
@@ -145,6 +195,10 @@ def encode(kind: Type, value: Any) -> bytes:
 
 def _elements(kind: Type, data: bytes) -> list[tuple[Type, bytes | None]]:
     reader = Reader(data)
+    if kind.name == "vector":
+        element = kind.parameters[0]
+        width = _packed_bytes(element)
+        return [(element, reader.take(width or reader.varint())) for _ in range(kind.dimension)]
     if kind.name not in ("tuple", "udt"):
         reader.integer()
 
@@ -169,7 +223,7 @@ def decode(kind: Type, data: bytes | None) -> Any:
         items = [decode(*element) for element in _elements(kind, data)]
         if kind.name == "map":
             return dict(zip(items[::2], items[1::2], strict=True))
-        return items if kind.name in ("list", "set") else tuple(items)
+        return items if kind.name in ("list", "set", "vector") else tuple(items)
 
     match kind.name:
         case "uuid" | "timeuuid":
@@ -194,7 +248,7 @@ def _composite_literal(kind: Type, data: bytes) -> str:
     elif kind.name == "udt":
         items = [f"{name}: {value}" for name, value in zip(kind.field_names, items, strict=False)]
 
-    brackets = {"list": "[]", "tuple": "()"}.get(kind.name, "{}")
+    brackets = {"list": "[]", "vector": "[]", "tuple": "()"}.get(kind.name, "{}")
     return brackets[0] + ", ".join(items) + brackets[1]
 
 

@@ -2,21 +2,18 @@
 #ifndef TOOLS_COMMON_ZONE_H
 #define TOOLS_COMMON_ZONE_H
 
-#include "base/status.h"
+#include "base/time_zone.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* All zeros is UTC. */
 struct zone {
-    bool is_named;
-    int64_t offset_milliseconds; /* East of UTC, unless it is named. */
+    const struct time_zone *named; /* Or NULL. */
+    int64_t offset_milliseconds;   /* East of UTC, unless it is named. */
 };
 
-/*
- * Takes UTC, an offset such as +01:00, or a name such as Europe/Berlin. The C library knows one
- * named zone at a time, so a process opens at most one, before it starts threads.
- */
+/* Takes UTC, an offset such as +01:00, or a name such as Europe/Berlin. */
 enum status zone_open(const char *name, struct zone *zone_out, struct error *error);
 
 /*

@@ -21,9 +21,8 @@ REFUSALS = (0x1400, INVALID)
 
 # What stands before "is not supported by stationdb", for each row under "What is refused".
 REFUSED_FEATURES = {
-    "JSON": r"(SELECT|INSERT) JSON|Function (to|from)_?json",
     "Custom indexes": r"A custom index expression",
-    "Vectors": r"Vector search|Function similarity_\w+",
+    "Vector search": r"Vector search",
     "Masking": r"Function mask_\w+",
     "Roles and permissions": r"Managing roles and permissions",
     "Powers and logarithms": r"Function (exp|log|log10) on a (decimal|varint)",

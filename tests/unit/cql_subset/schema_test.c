@@ -32,8 +32,10 @@ static const struct table *create_table(const char *name) {
          .descending = true},
     };
     const struct dropped_column dropped = {
-        {.name = "old", .type = TYPE_SCALAR(TYPE_BLOB), .kind = COLUMN_KIND_REGULAR, .id = 5}, -3};
-    const struct table_index index = {"by_amount", "amount", INDEX_TARGET_SIMPLE};
+        {.name = "old", .type = TYPE_SCALAR(TYPE_BLOB), .kind = COLUMN_KIND_REGULAR, .id = 5},
+        -3,
+        7};
+    const struct table_index index = {"by_amount", "amount", INDEX_TARGET_SIMPLE, {0}};
 
     const struct table draft = {
         .keyspace = "site",

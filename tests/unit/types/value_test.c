@@ -66,8 +66,9 @@ static void assert_ascending(enum type_kind kind, const char *constants) {
         ranks[count] = rank;
         struct constant constant;
         assert_true(parser_accept_constant(&parser, &constant));
-        assert_true(
-            literal_to_value(constant, TYPE_SCALAR(kind), "", &arena, &values[count], &error));
+        assert_true(literal_to_value(constant, TYPE_SCALAR(kind),
+                                     (struct literal_context){"", &arena, 0}, &values[count],
+                                     &error));
     }
 
     assert_true(count > 1);

@@ -1,4 +1,4 @@
-#include "cql_subset/expression/value_text.h"
+#include "types/value_text.h"
 
 #include "types/real_text.h"
 #include "types/value_number.h"
@@ -192,7 +192,8 @@ static void append_scalar(struct buffer *text, enum type_kind kind, struct bytes
 
 static void append_composite(struct buffer *text, const struct type *type, struct bytes value,
                              size_t enough_bytes) {
-    const char *brackets = type->kind == TYPE_LIST ? "[]" : type->kind == TYPE_TUPLE ? "()" : "{}";
+    bool is_array = type->kind == TYPE_LIST || type->kind == TYPE_VECTOR;
+    const char *brackets = is_array ? "[]" : type->kind == TYPE_TUPLE ? "()" : "{}";
     buffer_append_u8(text, brackets[0]);
 
     struct byte_reader elements = value_elements(type, value);
@@ -203,21 +204,18 @@ static void append_composite(struct buffer *text, const struct type *type, struc
             append_word(text, ": ");
         }
 
-        struct element element = value_take_element(&elements);
-        value_text_append(text, type_of_element(type, index),
-                          element.is_null ? (struct wire_value){NULL, WIRE_NULL}
-                                          : wire_value_of(element.bytes),
+        value_text_append(text, type_of_element(type, index), value_take_part(type, &elements),
                           enough_bytes);
     }
     buffer_append_u8(text, brackets[1]);
 }
 
-void value_text_append(struct buffer *text, const struct type *type, struct wire_value value,
+void value_text_append(struct buffer *text, const struct type *type, struct element value,
                        size_t enough_bytes) {
-    struct bytes whole = wire_value_bytes(value);
+    struct bytes whole = value.bytes;
     struct bytes start = {whole.data, MIN(whole.length, enough_bytes)};
-    if (value.length < 0) {
-        append_word(text, value.length == WIRE_UNSET ? "unset" : "null");
+    if (value.is_null) {
+        append_word(text, "null");
     } else if (type->kind == TYPE_TEXT || type->kind == TYPE_ASCII) {
         identifier_append_quoted(text, start, '\'');
     } else if (!type_is_scalar(type)) {
@@ -260,6 +258,9 @@ void value_text_append_plain(struct buffer *text, const struct type *type, struc
     case TYPE_ASCII:
     case TYPE_TEXT:
         buffer_append_bytes(text, value);
+        break;
+    case TYPE_BLOB:
+        append_blob(text, value);
         break;
     case TYPE_FLOAT:
     case TYPE_DOUBLE:

@@ -1,8 +1,7 @@
-#include "cql_subset/syntax/literal_time.h"
-
-#include "base/clock.h"
-#include "cql_subset/syntax/literal.h"
+/* The text of timestamps, dates, times and durations. */
+#include "types/value_parse.h"
 #include "types/value_time.h"
+#include "types/zone_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -129,7 +128,8 @@ static bool has_fitting_zone(const char *date, const char *zone) {
     return is_iso || strtol(date, NULL, 10) > 0;
 }
 
-static int64_t take_moment_milliseconds(struct scanner *scanner) {
+/* What the clocks showed, with the zone still to be taken. */
+static int64_t take_local_milliseconds(struct scanner *scanner) {
     const char *start = scanner->next;
     const char *after = start + strspn(start, "0123456789+-");
     bool has_time = after[0] == 'T' || (after[0] == ' ' && isdigit((uint8_t)after[1]));
@@ -141,7 +141,32 @@ static int64_t take_moment_milliseconds(struct scanner *scanner) {
     }
 
     scanner->failed |= !has_fitting_zone(start, scanner->next);
-    return milliseconds - take_zone_offset_seconds(scanner) * 1000;
+    return milliseconds;
+}
+
+static enum status parse_moment(struct bytes text, int64_t *milliseconds_out, struct error *error) {
+    struct scanner scanner = {(const char *)text.data, false};
+    int64_t local = take_local_milliseconds(&scanner);
+    const char *name = !scanner.failed && scanner.next[0] == ' ' ? scanner.next + 1 : NULL;
+    *milliseconds_out = local - take_zone_offset_seconds(&scanner) * 1000;
+    if (ends_well(&scanner, text)) {
+        return STATUS_OK;
+    }
+
+    const struct time_zone *zone;
+    enum status status =
+        name == NULL ? STATUS_INVALID : time_zone_find(zone_names_resolve(name), &zone, error);
+    if (status == STATUS_OK) {
+        *milliseconds_out = time_zone_read_clock(zone, local).earlier;
+        return STATUS_OK;
+    }
+
+    if (status == STATUS_INVALID) {
+        error_format(error, "write it like '2024-03-01 10:00:00.000+0100' or '2024-03-01 10:00 "
+                            "Europe/Berlin'");
+    }
+    return error_wrap(error, status == STATUS_NO_MEMORY ? status : STATUS_INVALID,
+                      "Unable to parse a date/time from '%.200s'", (const char *)text.data);
 }
 
 static bool is_integer(struct bytes text) {
@@ -150,55 +175,49 @@ static bool is_integer(struct bytes text) {
            strspn((const char *)text.data + sign, "0123456789") == text.length - sign;
 }
 
-bool literal_append_timestamp(struct buffer *value, struct bytes text, struct cql_error *error) {
+enum status value_parse_timestamp(struct buffer *value, struct bytes text, int64_t now_milliseconds,
+                                  struct error *error) {
     const char *start = (const char *)text.data;
     int64_t milliseconds = 0;
-    if (text.length == 0) {
-        return true;
-    }
-
     if (identifier_matches(text, "now")) {
-        milliseconds = clock_system()->wall_microseconds(clock_system()) / 1000;
+        milliseconds = now_milliseconds;
     } else if (!is_integer(text)) {
-        struct scanner scanner = {start, false};
-        milliseconds = take_moment_milliseconds(&scanner);
-        if (!ends_well(&scanner, text)) {
-            return cql_invalid(error,
-                               "Unable to parse a date/time from '%.200s': write it like "
-                               "'2024-03-01 10:00:00.000+0100', with the zone as an offset",
-                               start);
+        enum status status = parse_moment(text, &milliseconds, error);
+        if (status != STATUS_OK) {
+            return status;
         }
-    } else if (!literal_parse_integer(start, INT64_MIN, INT64_MAX, &milliseconds)) {
-        return cql_invalid(error, "Unable to make long (for date) from: '%s'", start);
+    } else if (!value_parse_integer(start, INT64_MIN, INT64_MAX, &milliseconds)) {
+        return error_set(error, STATUS_INVALID, "Unable to make long (for date) from: '%s'", start);
     }
 
     buffer_append_u64(value, (uint64_t)milliseconds);
-    return true;
+    return STATUS_OK;
 }
 
-bool literal_append_date(struct buffer *value, struct bytes text, struct cql_error *error) {
+enum status value_parse_date(struct buffer *value, struct bytes text, struct error *error) {
     const char *start = (const char *)text.data;
     int64_t day = 0;
     if (!is_integer(text)) {
         struct scanner scanner = {start, false};
         day = take_date(&scanner, DATE_OF_DATE) + DATE_EPOCH_DAY;
         if (!ends_well(&scanner, text)) {
-            return cql_invalid(error,
-                               "Unable to coerce '%.200s' to a formatted date (long): write it "
-                               "like '2024-03-01'",
-                               start);
+            return error_set(error, STATUS_INVALID,
+                             "Unable to coerce '%.200s' to a formatted date (long): write it "
+                             "like '2024-03-01'",
+                             start);
         }
-    } else if (!literal_parse_integer(start, 0, UINT32_MAX, &day)) {
-        return cql_invalid(error, "Unable to make unsigned int (for date) from: '%s'", start);
+    } else if (!value_parse_integer(start, 0, UINT32_MAX, &day)) {
+        return error_set(error, STATUS_INVALID, "Unable to make unsigned int (for date) from: '%s'",
+                         start);
     }
 
     if (day < 0 || day > UINT32_MAX) {
-        return cql_invalid(error, "Input date %s is %sT00:00Z", start,
-                           day < 0 ? "less than min supported date -5877641-06-23"
-                                   : "greater than max supported date +5881580-07-11");
+        return error_set(error, STATUS_INVALID, "Input date %s is %sT00:00Z", start,
+                         day < 0 ? "less than min supported date -5877641-06-23"
+                                 : "greater than max supported date +5881580-07-11");
     }
     buffer_append_u32(value, (uint32_t)day);
-    return true;
+    return STATUS_OK;
 }
 
 static int64_t take_time_nanoseconds(struct scanner *scanner) {
@@ -214,25 +233,25 @@ static int64_t take_time_nanoseconds(struct scanner *scanner) {
     return scanner->failed ? 0 : seconds * NANOSECONDS_PER_SECOND + nanoseconds;
 }
 
-bool literal_append_time(struct buffer *value, struct bytes text, struct cql_error *error) {
+enum status value_parse_time(struct buffer *value, struct bytes text, struct error *error) {
     const char *start = (const char *)text.data;
     int64_t nanoseconds = 0;
     if (!is_integer(text)) {
         struct scanner scanner = {start, false};
         nanoseconds = take_time_nanoseconds(&scanner);
         if (!ends_well(&scanner, text)) {
-            return cql_invalid(error,
-                               "(TimeType) Unable to coerce '%.200s' to a formatted time (long): "
-                               "write it like '10:00:00.5'",
-                               start);
+            return error_set(error, STATUS_INVALID,
+                             "(TimeType) Unable to coerce '%.200s' to a formatted time (long): "
+                             "write it like '10:00:00.5'",
+                             start);
         }
-    } else if (!literal_parse_integer(start, 0, SECONDS_PER_DAY * NANOSECONDS_PER_SECOND - 1,
-                                      &nanoseconds)) {
-        return cql_invalid(error, "Unable to make long (for time) from: '%s'", start);
+    } else if (!value_parse_integer(start, 0, SECONDS_PER_DAY * NANOSECONDS_PER_SECOND - 1,
+                                    &nanoseconds)) {
+        return error_set(error, STATUS_INVALID, "Unable to make long (for time) from: '%s'", start);
     }
 
     buffer_append_u64(value, (uint64_t)nanoseconds);
-    return true;
+    return STATUS_OK;
 }
 
 enum duration_part {
@@ -266,16 +285,27 @@ struct duration_sum {
     const struct duration_unit *last_unit;
 };
 
-/* In ISO 8601's forms the letter M is months until the T. NULL if there is no unit. */
-static const struct duration_unit *take_unit(struct scanner *scanner, bool in_iso_date) {
-    const char *micro = "\xC2\xB5s";
-    size_t length = strcspn(scanner->next, "0123456789T");
-    struct bytes symbol = {(const uint8_t *)scanner->next, length};
-    scanner->next += length;
-    if (identifier_matches(symbol, micro)) {
+/* What a duration's text may hold at some place: ISO 8601 has only capitals, and two kinds of M. */
+enum duration_form {
+    FORM_PLAIN,
+    FORM_ISO_DATE,
+    FORM_ISO_TIME,
+};
+
+/* NULL if there is no unit. */
+static const struct duration_unit *take_unit(struct scanner *scanner, enum duration_form form) {
+    static const char *const iso_letters[] = {
+        [FORM_ISO_DATE] = "YMWD", [FORM_ISO_TIME] = "    HMS"};
+    if (form != FORM_PLAIN) {
+        const char *letter =
+            isupper((uint8_t)*scanner->next) ? strchr(iso_letters[form], *scanner->next++) : NULL;
+        return letter == NULL ? NULL : &units[letter - iso_letters[form]];
+    }
+
+    struct bytes symbol = {(const uint8_t *)scanner->next, strcspn(scanner->next, "0123456789")};
+    scanner->next += symbol.length;
+    if (identifier_matches(symbol, "\xC2\xB5s")) {
         symbol = bytes_of_text("us");
-    } else if (in_iso_date && identifier_matches(symbol, "m")) {
-        symbol = bytes_of_text("mo");
     }
 
     for (size_t index = 0; index < ARRAY_LENGTH(units); index++) {
@@ -286,73 +316,95 @@ static const struct duration_unit *take_unit(struct scanner *scanner, bool in_is
     return NULL;
 }
 
-static bool add_quantity(struct duration_sum *sum, uint64_t count, const struct duration_unit *unit,
-                         struct cql_error *error) {
+static enum status add_quantity(struct duration_sum *sum, uint64_t count,
+                                const struct duration_unit *unit, struct error *error) {
     static const char *const part_names[] = {"months", "days", "nanoseconds"};
     if (unit == sum->last_unit) {
-        return cql_invalid(error, "Invalid duration. The %s are specified multiple times",
-                           unit->name);
+        return error_set(error, STATUS_INVALID,
+                         "Invalid duration. The %s are specified multiple times", unit->name);
     }
     if (sum->last_unit != NULL && unit < sum->last_unit) {
-        return cql_invalid(error, "Invalid duration. The %s should be after %s",
-                           sum->last_unit->name, unit->name);
+        return error_set(error, STATUS_INVALID, "Invalid duration. The %s should be after %s",
+                         sum->last_unit->name, unit->name);
     }
 
     int64_t limit = unit->part == PART_NANOSECONDS ? INT64_MAX : INT32_MAX;
     if (count > (uint64_t)((limit - sum->parts[unit->part]) / unit->size)) {
-        return cql_invalid(error,
-                           "Invalid duration. The total number of %s must be less or equal to %lld",
-                           part_names[unit->part], (long long)limit);
+        return error_set(error, STATUS_INVALID,
+                         "Invalid duration. The total number of %s must be less or equal to %lld",
+                         part_names[unit->part], (long long)limit);
     }
 
     sum->parts[unit->part] += (int64_t)count * unit->size;
     sum->last_unit = unit;
-    return true;
+    return STATUS_OK;
 }
 
-/* P0001-02-03T04:05:06, whose shape the lexer has checked. */
-static bool add_iso_fields(struct duration_sum *sum, struct scanner *scanner,
-                           struct cql_error *error) {
-    static const int field_units[] = {0, 1, 3, 4, 5, 6};
-    bool added = true;
-    for (size_t field = 0; added && field < ARRAY_LENGTH(field_units); field++) {
-        scanner->next += field > 0 && *scanner->next != 0;
-        int count = take_digits(scanner, 2, 4, INT32_MAX);
-        added = add_quantity(sum, (uint64_t)count, &units[field_units[field]], error);
+/* What follows the P of P0001-02-03T04:05:06. */
+static enum status add_iso_fields(struct duration_sum *sum, struct scanner *scanner,
+                                  struct error *error) {
+    static const struct {
+        const char *separator;
+        int unit;
+    } fields[] = {{"", 0}, {"-", 1}, {"-", 3}, {"T", 4}, {":", 5}, {":", 6}};
+
+    enum status status = STATUS_OK;
+    for (size_t field = 0; status == STATUS_OK && field < ARRAY_LENGTH(fields); field++) {
+        int width = field == 0 ? 4 : 2;
+        expect_text(scanner, fields[field].separator);
+        int count = take_digits(scanner, width, width, INT32_MAX);
+        status = add_quantity(sum, (uint64_t)count, &units[fields[field].unit], error);
     }
-    return added;
+    return status;
 }
 
-bool literal_append_duration(struct buffer *value, struct bytes text, struct cql_error *error) {
+static enum status add_quantities(struct duration_sum *sum, struct scanner *scanner,
+                                  enum duration_form form, struct error *error) {
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && *scanner->next != 0 && !scanner->failed) {
+        if (form == FORM_ISO_DATE && accept_text(scanner, "T")) {
+            form = FORM_ISO_TIME;
+            continue;
+        }
+
+        char *end;
+        bool has_count = isdigit((uint8_t)*scanner->next);
+        uint64_t count = strtoull(scanner->next, &end, 10);
+        scanner->next = end;
+
+        /* ISO 8601 has weeks only by themselves. */
+        const struct duration_unit *unit = take_unit(scanner, form);
+        scanner->failed = !has_count || unit == NULL ||
+                          (form != FORM_PLAIN && unit->symbol[0] == 'w' &&
+                           (sum->last_unit != NULL || *scanner->next != 0)) ||
+                          (form != FORM_PLAIN && sum->last_unit != NULL && unit <= sum->last_unit);
+        status = scanner->failed ? STATUS_OK : add_quantity(sum, count, unit, error);
+    }
+    return status;
+}
+
+enum status value_parse_duration(struct buffer *value, struct bytes text, struct error *error) {
     struct scanner scanner = {(const char *)text.data, false};
     int sign = accept_text(&scanner, "-") ? -1 : 1;
-    bool in_iso_date = accept_text(&scanner, "P");
+    scanner.failed = *scanner.next == 0;
+
     struct duration_sum sum = {0};
-    if (in_iso_date && strchr(scanner.next, ':') != NULL &&
-        !add_iso_fields(&sum, &scanner, error)) {
-        return false;
+    bool is_iso = accept_text(&scanner, "P");
+    enum status status =
+        is_iso && strchr(scanner.next, '-') != NULL
+            ? add_iso_fields(&sum, &scanner, error)
+            : add_quantities(&sum, &scanner, is_iso ? FORM_ISO_DATE : FORM_PLAIN, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+    if (!ends_well(&scanner, text)) {
+        return error_set(error, STATUS_INVALID,
+                         "Unable to convert '%.200s' to a duration: write it like 1h30m",
+                         (const char *)text.data + (sign < 0));
     }
 
-    while (*scanner.next != 0 && !scanner.failed) {
-        in_iso_date = in_iso_date && !accept_text(&scanner, "T");
-        char *end;
-        uint64_t count = strtoull(scanner.next, &end, 10);
-        bool has_count = end != scanner.next;
-        scanner.next = end;
-
-        const struct duration_unit *unit = take_unit(&scanner, in_iso_date);
-        scanner.failed = !has_count || unit == NULL;
-        if (!scanner.failed && !add_quantity(&sum, count, unit, error)) {
-            return false;
-        }
-    }
-
-    if (scanner.failed) {
-        return cql_invalid(error, "Unable to convert '%.200s' to a duration: write it like 1h30m",
-                           (const char *)text.data + (sign < 0));
-    }
     duration_append(value, (struct duration){(int32_t)(sign * sum.parts[PART_MONTHS]),
                                              (int32_t)(sign * sum.parts[PART_DAYS]),
                                              sign * sum.parts[PART_NANOSECONDS]});
-    return true;
+    return STATUS_OK;
 }
