@@ -6,6 +6,7 @@
 #include "server/server.h"
 
 #include <bsd/string.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,6 +193,21 @@ static void announce(const struct server *server) {
     dprintf(STDOUT_FILENO, "Starting listening for CQL clients on %s. Startup complete\n", address);
 }
 
+/*
+ * What the budget counts as free must not stay resident. Left alone, each thread would keep an
+ * arena as large as the cache once was, and a few large buffers would make malloc keep all such
+ * buffers.
+ */
+static void tune_malloc(size_t memory_bytes) {
+    enum {
+        MOST_MMAP_THRESHOLD_BYTES = 32 << 20
+    };
+    int large_bytes = (int)MIN(memory_bytes / 64, (size_t)MOST_MMAP_THRESHOLD_BYTES);
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, MAX(large_bytes, 1 << 20));
+    mallopt(M_TRIM_THRESHOLD, 4 * MAX(large_bytes, 1 << 20));
+}
+
 int serve_main(int argc, char **argv) {
     struct settings settings = {
         .server.data_path = default_data_path,
@@ -209,6 +225,8 @@ int serve_main(int argc, char **argv) {
     /* A closed log pipe or a file size limit must be an error in one call, not the end. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+
+    tune_malloc(settings.server.memory_bytes);
 
     struct server *server = NULL;
     struct error error;

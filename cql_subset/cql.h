@@ -55,7 +55,7 @@ enum cql_outcome {
     CQL_OUTCOME_FAILED,     /* `error` is set. Cut off whatever was appended. */
     CQL_OUTCOME_COMMITTING, /* The answer is Void, or an error, when the engine reports `ticket`. */
     CQL_OUTCOME_LATER,      /* The answer will be in `later`. Cut off whatever was appended. */
-    CQL_OUTCOME_NO_ROOM,    /* A write while `may_write` was false. Nothing happened. */
+    CQL_OUTCOME_NO_ROOM,    /* A write that must wait for engine_has_room. Nothing happened. */
 };
 
 /*

@@ -5,13 +5,12 @@
 #include "engine/state.h"
 
 enum {
-    /* Bounds how long the loop spends on one group, and so the latency of the writes behind it. */
-    FULL_GROUP_BYTES = 1024 * 1024,
-    WRITE_MAX_BYTES = 32 * 1024 * 1024,
+    KEPT_BUFFER_BYTES = 2 * LARGE_GROUP_BYTES
 };
 
 static bool needs_flush_first(const struct engine *engine) {
-    return engine->is_log_full || budget_is_over_share(engine->options.budget, BUDGET_MEMTABLES);
+    return engine->is_log_full ||
+           budget_used_bytes(engine->options.budget, BUDGET_MEMTABLES) > room_for_memtables(engine);
 }
 
 static const struct trouble *reason_to_refuse(const struct engine *engine) {
@@ -29,22 +28,24 @@ static const struct trouble *reason_to_refuse(const struct engine *engine) {
 
 /* A write that will be refused need not wait for that. */
 bool engine_has_room(const struct engine *engine) {
-    return (engine->commit.filling.length < FULL_GROUP_BYTES && !needs_flush_first(engine)) ||
+    return (engine->commit.filling.length < FULL_GROUP_BYTES && !needs_flush_first(engine) &&
+            !room_is_awaited(engine)) ||
            reason_to_refuse(engine) != NULL;
 }
 
 static bool is_write_too_large(const struct commit_state *commit) {
-    return commit->filling.length - commit->write_start > WRITE_MAX_BYTES ||
+    return commit->filling.length - commit->write_start > ENGINE_WRITE_MAX_BYTES ||
            commit->filling.length > GROUP_MAX_BYTES;
 }
 
-void engine_write_row(struct engine *engine, uint64_t storage_id, struct bytes partition_key,
-                      const struct row *row) {
+size_t engine_write_row(struct engine *engine, uint64_t storage_id, struct bytes partition_key,
+                        const struct row *row) {
     ASSERT_OWNED(engine->owner);
     assert(row_is_in_order(row));
     if (row->cell_count > 0 && !is_write_too_large(&engine->commit)) {
         mutation_append(&engine->commit.filling, storage_id, partition_key, row);
     }
+    return engine->commit.filling.length - engine->commit.write_start;
 }
 
 static void swap_buffers(struct buffer *left, struct buffer *right) {
@@ -64,8 +65,12 @@ void engine_write_mutations(struct engine *engine, struct buffer *mutations) {
 }
 
 void engine_abandon_write(struct engine *engine) {
-    engine->commit.filling.length = engine->commit.write_start;
-    engine->commit.filling.failed = false;
+    struct buffer *filling = &engine->commit.filling;
+    filling->length = engine->commit.write_start;
+    if (filling->length == 0) {
+        buffer_shrink(filling, KEPT_BUFFER_BYTES);
+    }
+    filling->failed = false;
 }
 
 enum status engine_end_write(struct engine *engine, uint64_t *ticket_out, struct error *error) {
@@ -80,7 +85,7 @@ enum status engine_end_write(struct engine *engine, uint64_t *ticket_out, struct
     } else if (is_write_too_large(commit)) {
         status = error_set(error, STATUS_INVALID,
                            "the write is larger than the limit of %d bytes; split it up",
-                           WRITE_MAX_BYTES);
+                           ENGINE_WRITE_MAX_BYTES);
     }
     if (status != STATUS_OK) {
         engine_abandon_write(engine);
@@ -90,12 +95,15 @@ enum status engine_end_write(struct engine *engine, uint64_t *ticket_out, struct
     commit->write_start = commit->filling.length;
     commit->has_writes = true;
     *ticket_out = commit->filling_ticket;
+    if (commit->write_start > LARGE_GROUP_BYTES) {
+        room_note_log(engine);
+    }
     return STATUS_OK;
 }
 
 /* Returns the ticket of the writes that were in the buffer. */
 static uint64_t start_new_group(struct commit_state *commit) {
-    buffer_clear(&commit->filling);
+    buffer_shrink(&commit->filling, KEPT_BUFFER_BYTES);
     commit->write_start = 0;
     commit->has_writes = false;
     return commit->filling_ticket++;
@@ -139,6 +147,7 @@ void commit_refuse_if_hopeless(struct engine *engine) {
     if (trouble->status != STATUS_OK && commit->has_writes) {
         engine->options.on_commit(engine->options.context, start_new_group(commit), trouble->status,
                                   &trouble->error);
+        room_note_log(engine);
     }
     engine->log_failure.status = STATUS_OK;
 }
@@ -179,11 +188,13 @@ void commit_on_synced(void *context, struct wal_group group, enum status status,
         error = is_fatal ? &engine->failure.error : error;
     }
 
+    buffer_shrink(&commit->applying, KEPT_BUFFER_BYTES);
+    room_note_log(engine);
     engine->options.on_commit(engine->options.context, ticket, status,
                               status == STATUS_OK ? NULL : error);
     engine_fit_cache(engine);
     if (flush_is_under_pressure(engine) || status != STATUS_OK || engine->requests != NULL ||
-        engine->checkpoint.is_postponed) {
+        engine->checkpoint.is_postponed || engine->room.merge_awaited_bytes > 0) {
         engine_advance(engine);
     }
 }

@@ -160,7 +160,8 @@ static void finish_step(struct job *job) {
     engine_end_job(engine);
 }
 
-static void start_step(struct engine *engine, struct stored_table *table) {
+/* False if it has to wait for memory. */
+static bool start_step(struct engine *engine, struct stored_table *table) {
     const struct source_list *sources = &table->sources->list;
     struct source_set *inputs = source_set_create(
         engine, sources->settings, 0, BUFFER_COUNT(&table->merge.file_numbers, int64_t));
@@ -174,7 +175,11 @@ static void start_step(struct engine *engine, struct stored_table *table) {
         source_set_release(inputs); /* They have all expired meanwhile. */
         end_merge(table);
         engine_wake(engine);
-        return;
+        return true;
+    }
+    if (inputs != NULL && !room_admits_merge(engine, merge_job_memory_bytes(&inputs->list))) {
+        source_set_release(inputs);
+        return false;
     }
 
     struct merge_job *job = table->merge.is_survey
@@ -183,7 +188,7 @@ static void start_step(struct engine *engine, struct stored_table *table) {
     if (job == NULL) {
         struct error error;
         fail_merge(engine, table, error_no_memory(&error), &error);
-        return;
+        return true;
     }
 
     if (table->merge.run_number == 0) {
@@ -195,6 +200,7 @@ static void start_step(struct engine *engine, struct stored_table *table) {
     job->job.finish = finish_step;
     engine->compaction = job;
     engine_start_job(engine, JOB_LANE_COMPACTION, &job->job);
+    return true;
 }
 
 static void plan_merge(struct engine *engine, struct stored_table *table) {
@@ -217,10 +223,13 @@ void compact_start_if_due(struct engine *engine) {
             table->sources->list.file_count > 0) {
             plan_merge(engine, table);
         }
-        if (is_merging(table)) {
-            start_step(engine, table);
+        if (is_merging(table) && !start_step(engine, table)) {
+            engine->next_compacted_table--;
+            flush_relieve_pressure(engine);
+            return;
         }
     }
+    engine->room.merge_awaited_bytes = 0;
 }
 
 static void set_forced(struct engine *engine, bool is_forced) {

@@ -9,7 +9,7 @@ enum {
 
 /* The other half of their share is for the writes that arrive during a flush. */
 static bool are_memtables_large(const struct engine *engine) {
-    return engine->active_bytes > budget_share_bytes(engine->options.budget, BUDGET_MEMTABLES) / 2;
+    return engine->active_bytes > room_for_memtables(engine) / 2;
 }
 
 /* Past this size the tables that pin the log's start are flushed. Writes wait at three times it. */

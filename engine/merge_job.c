@@ -70,9 +70,8 @@ static bool is_eraser(const struct source_list *inputs, const struct file_source
     return false;
 }
 
-/* Only so that the cache makes way: a merge never waits for memory. */
-static void reserve_memory(struct merge_job *job) {
-    const struct source_list *inputs = &job->task.inputs;
+size_t merge_job_memory_bytes(const struct source_list *inputs) {
+    size_t size_bytes = 0;
     size_t largest_bytes = 0;
     for (size_t index = 0; index < inputs->memtable_count; index++) {
         largest_bytes =
@@ -81,10 +80,13 @@ static void reserve_memory(struct merge_job *job) {
     for (size_t index = 0; index < inputs->file_count; index++) {
         size_t block_bytes = (size_t)inputs->files[index].summary.largest_block_bytes;
         largest_bytes = MAX(largest_bytes, block_bytes);
-        job->reserved_bytes += block_bytes;
+        size_bytes += block_bytes;
     }
+    return size_bytes + BLOCK_COPY_COUNT * largest_bytes;
+}
 
-    job->reserved_bytes += BLOCK_COPY_COUNT * largest_bytes;
+static void reserve_memory(struct merge_job *job) {
+    job->reserved_bytes = merge_job_memory_bytes(&job->task.inputs);
     budget_take(job->engine->options.budget, BUDGET_WORK, job->reserved_bytes);
     cache_fit_budget(job->engine->cache);
 }

@@ -21,6 +21,9 @@ struct merge_job {
     struct error error;
 };
 
+/* What a job on these inputs reserves. */
+size_t merge_job_memory_bytes(const struct source_list *inputs);
+
 /*
  * A job that merges `inputs`, which it takes over. They are the table's oldest memtable or some of
  * its files. The caller sets `job.finish`, and the output's window and run. NULL when out of

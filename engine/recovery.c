@@ -30,17 +30,29 @@ enum status recovery_check_group(const struct wal_group *group, struct error *er
     return name_group(group, check_writes(group->writes, error), error);
 }
 
+static void flush_unless_room(struct engine *engine, size_t needed_bytes) {
+    const struct budget *budget = engine->options.budget;
+    if (budget_used_bytes(budget, BUDGET_MEMTABLES) + needed_bytes >
+        budget_share_bytes(budget, BUDGET_MEMTABLES)) {
+        engine_freeze_all(engine);
+        flush_now(engine);
+    }
+}
+
 enum status recovery_apply_group(void *context, const struct wal_group *group,
                                  struct error *error) {
     struct engine *engine = context;
     enum status status = recovery_check_group(group, error);
-    if (status == STATUS_OK) {
-        status = name_group(group, engine_apply(engine, group, error), error);
+    if (status != STATUS_OK) {
+        return status;
     }
 
-    if (status == STATUS_OK && budget_is_over_share(engine->options.budget, BUDGET_MEMTABLES)) {
-        engine_freeze_all(engine);
-        flush_now(engine);
+    if (group->writes.length > LARGE_GROUP_BYTES) {
+        flush_unless_room(engine, GROUP_COPY_COUNT * group->writes.length);
+    }
+    status = name_group(group, engine_apply(engine, group, error), error);
+    if (status == STATUS_OK) {
+        flush_unless_room(engine, 0);
     }
     return status;
 }

@@ -44,6 +44,14 @@ struct trouble {
     struct error error;
 };
 
+enum {
+    /* Bounds how long the loop spends on one group, and so the latency of the writes behind it. */
+    FULL_GROUP_BYTES = 1024 * 1024,
+    LARGE_GROUP_BYTES = 2 * FULL_GROUP_BYTES,
+    /* A group is held as written, as compressed and in memtables, which a flush copies. */
+    GROUP_COPY_COUNT = 3,
+};
+
 struct commit_state {
     struct buffer filling;
     struct buffer syncing;
@@ -54,6 +62,14 @@ struct commit_state {
     bool is_syncing;
     uint64_t sync_count;
     unsigned idle_tick_count;
+};
+
+/* What takes memory from the memtables' share, besides a large merge. */
+struct room_state {
+    size_t claimed_bytes;
+    size_t log_bytes;           /* What large groups take until they are flushed. */
+    size_t awaited_bytes;       /* By a claim that was refused. */
+    size_t merge_awaited_bytes; /* By a merge that has yet to start. */
 };
 
 /* What the folder holds of the manifest. */
@@ -128,6 +144,7 @@ struct engine {
     size_t active_bytes;
     bool is_log_full;
     struct commit_state commit;
+    struct room_state room;
 
     uint64_t generation; /* Counts changes. */
     uint64_t schema_generation;
@@ -250,6 +267,23 @@ void commit_on_log_progress(void *context, enum status status, const struct erro
 
 /* Reports the buffered writes as failed, if they can never be committed. */
 void commit_refuse_if_hopeless(struct engine *engine);
+
+/* room.c */
+
+/* How much the memtables may take now. */
+size_t room_for_memtables(const struct engine *engine);
+
+/* Whether a claim waits for others to end. */
+bool room_is_awaited(const struct engine *engine);
+
+/* Call when a large group has entered or left the log buffers. */
+void room_note_log(struct engine *engine);
+
+/* Whether a merge that reserves so much may start. If not, room is made for it. */
+bool room_admits_merge(struct engine *engine, size_t size_bytes);
+
+/* Forgets a claim that has had its chance, since its client may be gone. */
+void room_tick(struct engine *engine);
 
 /* apply.c */
 

@@ -4,6 +4,10 @@
 #include "engine/state.h"
 #include "sstable/writer.h"
 
+enum {
+    HELD_BYTES_DIVISOR = 64 /* Of the budget, for blocks. */
+};
+
 int64_t timestamps_bound(struct snapshot snapshot) {
     const struct source_list *sources = &snapshot.sources->list;
     int64_t bound = TIMESTAMP_NONE;
@@ -38,7 +42,9 @@ static enum status raise_to_rows(struct source_reader *reader, bool counts_cells
 enum status timestamps_find_highest(struct snapshot snapshot, const struct written_place *place,
                                     int64_t *timestamp_out, struct error *error) {
     const struct engine *engine = snapshot.sources->engine;
-    struct source_reader reader = {.loader.cache = engine->cache};
+    struct source_reader reader = {
+        .loader = {.cache = engine->cache,
+                   .most_held_bytes = engine->options.budget->limit_bytes / HELD_BYTES_DIVISOR}};
     source_reader_open(
         &reader, &snapshot.sources->list,
         (struct memtable_reading){snapshot.sequence, SORTING_SHARED,

@@ -6,7 +6,10 @@
 
 enum {
     FIRST_SLOT_BITS = 4,
-    LARGEST_CHUNK_BYTES = 16 * 1024
+    LARGEST_CHUNK_BYTES = 16 * 1024,
+    /* A flush holds two copies of a row. It never waits for memory, so a large one counts now. */
+    LARGE_ROW_BYTES = 512 * 1024,
+    FLUSH_COPY_COUNT = 2,
 };
 
 static size_t slot_count(const struct memtable *memtable) {
@@ -251,7 +254,9 @@ enum status memtable_add(struct memtable *memtable, struct partition_key key,
 }
 
 size_t memtable_size_bytes(const struct memtable *memtable) {
+    size_t row_bytes = memtable->largest_row_bytes;
     return sizeof(*memtable) + memtable->arena.total_bytes +
+           (row_bytes > LARGE_ROW_BYTES ? FLUSH_COPY_COUNT * row_bytes : 0) +
            slot_count(memtable) * sizeof(struct slot);
 }
 

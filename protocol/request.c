@@ -273,6 +273,7 @@ bool request_decode(struct frame_header header, struct bytes body, struct reques
     struct decoder decoder = {byte_reader_of(body), header.version, storage, error};
     request->opcode = (enum opcode)header.opcode;
     request->version = header.version;
+    request->body_bytes = body.length;
     clear_parameters(&request->parameters);
     buffer_clear(&storage->values);
 

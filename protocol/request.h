@@ -50,6 +50,7 @@ struct batch_statement {
 struct request {
     enum opcode opcode;
     uint8_t version;
+    size_t body_bytes; /* For the server, which claims memory by it. */
     struct query_parameters parameters;
 
     struct bytes text; /* QUERY and PREPARE. */

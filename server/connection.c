@@ -16,6 +16,12 @@ void connection_dequeue(struct connection *connection, enum queue queue) {
     }
 }
 
+void connection_enqueue_first(struct connection *connection, enum queue queue) {
+    connection_enqueue(connection, queue);
+    TAILQ_REMOVE(&connection->server->queues[queue], connection, links[queue]);
+    TAILQ_INSERT_HEAD(&connection->server->queues[queue], connection, links[queue]);
+}
+
 struct connection *connection_take_next(struct server *server, enum queue queue) {
     struct connection *connection = TAILQ_FIRST(&server->queues[queue]);
     if (connection != NULL) {

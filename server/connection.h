@@ -47,6 +47,9 @@ static inline void connection_stall_in(struct connection *connection, enum queue
     connection_enqueue(connection, queue);
 }
 
+/* Puts it at the front, wherever it was. */
+void connection_enqueue_first(struct connection *connection, enum queue queue);
+
 /* Does nothing if it is not in the queue. */
 void connection_dequeue(struct connection *connection, enum queue queue);
 

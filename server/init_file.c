@@ -88,6 +88,7 @@ static enum cql_outcome start_statement(struct init_run *run, struct bytes text)
     struct request request = {
         .opcode = OPCODE_QUERY,
         .version = PROTOCOL_V4,
+        .body_bytes = text.length,
         .parameters = {.consistency = CONSISTENCY_ONE, .serial_consistency = CONSISTENCY_SERIAL},
         .text = text,
     };

@@ -170,6 +170,9 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
         await_later(connection, call.later, &address);
     } else if (outcome == CQL_OUTCOME_FAILED) {
         answer_error(connection, header.stream, &server->error, &server->warnings);
+    } else if (call.may_write) {
+        /* The engine is making room for this large write, which others must not take. */
+        connection_enqueue_first(connection, QUEUE_ROOM);
     }
     return outcome != CQL_OUTCOME_NO_ROOM;
 }

@@ -309,22 +309,20 @@ static void add_later_piece(struct sstable_writer *writer, const struct row *row
     checked(writer, &writer->piece);
 }
 
-/* Takes cells off the front of the row. Only an element may be put off to the next piece. */
+/* Takes cells off the front of the row. Its deletions and its marker are never put off. */
 static struct row take_piece(struct row *row, size_t block_bytes) {
     struct row piece = *row;
     size_t element_count = 0;
     size_t size_bytes = 0;
     for (size_t index = 0; index < row->cell_count; index++) {
         const struct cell *cell = &row->cells[index];
-        if (cell->path.length == 0) {
-            continue;
-        }
-        if (element_count == sstable_piece_element_count(block_bytes) ||
-            size_bytes > OUTPUT_BUFFER_BYTES) {
+        bool is_element = cell->path.length > 0;
+        if ((is_element && element_count == sstable_piece_element_count(block_bytes)) ||
+            (cell->column_id >= COLUMN_FIRST_USER && size_bytes > OUTPUT_BUFFER_BYTES)) {
             piece.cell_count = index;
             break;
         }
-        element_count++;
+        element_count += is_element;
         size_bytes += cell->path.length + cell->value.length;
     }
 

@@ -3,8 +3,6 @@
 #include "types/value_number.h"
 #include "types/value_order.h"
 
-#include <stdlib.h>
-
 double value_to_real(struct bytes value) {
     if (value.length == sizeof(float)) {
         uint32_t bits = load_u32(value.data);
@@ -140,101 +138,4 @@ int value_compare(const struct type *type, struct bytes left, struct bytes right
         return type_is_scalar(type) ? bytes_compare(left, right)
                                     : compare_composites(type, left, right);
     }
-}
-
-/* An element of a list, set or tuple, or a pair of a map. */
-struct entry {
-    struct element parts[2];
-    size_t arrival;
-};
-
-static int compare_entries(const void *left, const void *right, void *key_type) {
-    const struct entry *first = left;
-    const struct entry *second = right;
-    int order = value_compare(key_type, first->parts[0].bytes, second->parts[0].bytes);
-    return order != 0 ? order : (first->arrival > second->arrival) * 2 - 1;
-}
-
-/* Returns how many remain. Of equal keys, the first one's spelling and the last one's value stay.
- */
-static size_t sort_unique(const struct type *key_type, struct entry *entries, size_t count) {
-    if (count < 2) {
-        return count;
-    }
-    qsort_r(entries, count, sizeof(*entries), compare_entries, (void *)key_type);
-
-    struct entry *last = entries;
-    for (size_t index = 1; index < count; index++) {
-        if (value_compare(key_type, last->parts[0].bytes, entries[index].parts[0].bytes) == 0) {
-            last->parts[1] = entries[index].parts[1];
-        } else {
-            *++last = entries[index];
-        }
-    }
-    return (size_t)(last - entries) + 1;
-}
-
-static size_t parts_per_entry(const struct type *type) {
-    return type->kind == TYPE_MAP ? 2 : 1;
-}
-
-static enum status take_normalized_entries(const struct type *type, struct bytes value,
-                                           struct arena *arena, struct buffer *entries,
-                                           struct error *error) {
-    struct byte_reader elements = value_elements(type, value);
-    for (size_t index = 0; elements.remaining_bytes > 0;) {
-        struct entry entry = {.arrival = index};
-        for (size_t part = 0; part < parts_per_entry(type); part++, index++) {
-            entry.parts[part] = value_take_part(type, &elements);
-            enum status status = value_normalize(type_of_element(type, index),
-                                                 &entry.parts[part].bytes, arena, error);
-            if (status != STATUS_OK) {
-                return status;
-            }
-        }
-        buffer_append(entries, &entry, sizeof(entry));
-    }
-    return entries->failed ? error_no_memory(error) : STATUS_OK;
-}
-
-static void append_entries(struct buffer *value, const struct type *type, struct entry *entries,
-                           size_t count) {
-    if (type->kind == TYPE_SET || type->kind == TYPE_MAP) {
-        count = sort_unique(type->parameters[0], entries, count);
-    }
-    if (type_is_collection(type)) {
-        buffer_append_u32(value, (uint32_t)count);
-    }
-
-    for (size_t index = 0; index < count; index++) {
-        for (size_t part = 0; part < parts_per_entry(type); part++) {
-            value_append_part(value, type, entries[index].parts[part]);
-        }
-    }
-}
-
-enum status value_normalize(const struct type *type, struct bytes *value, struct arena *arena,
-                            struct error *error) {
-    if (type_is_scalar(type) || value->length == 0 ||
-        !(type_contains(type, TYPE_SET) || type_contains(type, TYPE_MAP))) {
-        return STATUS_OK;
-    }
-
-    struct buffer entries = {0};
-    struct buffer result = {0};
-    enum status status = take_normalized_entries(type, *value, arena, &entries, error);
-    if (status == STATUS_OK && entries.data != NULL) {
-        append_entries(&result, type, BUFFER_ITEMS(&entries, struct entry),
-                       BUFFER_COUNT(&entries, struct entry));
-        const uint8_t *copy = result.failed ? NULL : arena_copy(arena, buffer_bytes(&result));
-        if (copy == NULL) {
-            status = error_no_memory(error);
-        } else {
-            *value = (struct bytes){copy, result.length};
-        }
-    }
-
-    buffer_free(&entries);
-    buffer_free(&result);
-    return status;
 }

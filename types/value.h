@@ -38,7 +38,7 @@ int value_compare(const struct type *type, struct bytes left, struct bytes right
 
 /*
  * Sorts every set and map in *value and drops repeats, of which a map keeps the last value. Points
- * *value into the arena, unless the type has no set or map in it.
+ * *value into the arena, unless that changes nothing.
  */
 enum status value_normalize(const struct type *type, struct bytes *value, struct arena *arena,
                             struct error *error);

@@ -8,7 +8,10 @@
  */
 #include "types/value_number.h"
 
-#include "base/byte_reader.h"
+#include "types/value.h"
+
+#include <math.h>
+#include <sys/param.h>
 
 enum {
     SIGN_NEGATIVE = 1,
@@ -76,15 +79,37 @@ void decimal_append(struct buffer *value, const mpz_t unscaled, int32_t scale) {
     varint_append(value, unscaled);
 }
 
+/* Without the bytes that only repeat its sign. */
+static struct bytes trim(struct bytes value) {
+    while (value.length > 1 && value.data[0] == (value.data[1] >= 0x80 ? 0xFF : 0)) {
+        value = (struct bytes){value.data + 1, value.length - 1};
+    }
+    return value;
+}
+
+static int sign_of(struct bytes trimmed) {
+    return trimmed.length == 0       ? 0
+           : trimmed.data[0] >= 0x80 ? -1
+                                     : trimmed.length > 1 || trimmed.data[0] > 0;
+}
+
 int varint_compare(struct bytes left, struct bytes right) {
-    mpz_t first;
-    mpz_t second;
-    mpz_inits(first, second, NULL);
-    varint_import(first, left);
-    varint_import(second, right);
-    int order = mpz_cmp(first, second);
-    mpz_clears(first, second, NULL);
-    return order;
+    left = trim(left);
+    right = trim(right);
+    if (sign_of(left) != sign_of(right) || sign_of(left) == 0) {
+        return sign_of(left) - sign_of(right);
+    }
+    if (left.length != right.length) {
+        return left.length > right.length ? sign_of(left) : -sign_of(left);
+    }
+    return memcmp(left.data, right.data, left.length);
+}
+
+/* The binary logarithm of a decimal's magnitude, from its first bytes. It is not zero. */
+static double estimate_bits(struct bytes unscaled, int32_t scale) {
+    size_t lead_bytes = MIN(unscaled.length, sizeof(int64_t));
+    double lead = (double)value_to_integer((struct bytes){unscaled.data, lead_bytes});
+    return log2(fabs(lead)) + 8.0 * (double)(unscaled.length - lead_bytes) - scale * log2(10);
 }
 
 /* Compares `coarse` * 10^shift with `fine`, and never computes a power much longer than `fine`. */
@@ -102,7 +127,7 @@ static int compare_shifted(const mpz_t coarse, uint64_t shift, const mpz_t fine)
     return (order > 0) - (order < 0);
 }
 
-int decimal_compare(struct bytes left, struct bytes right) {
+static int compare_exactly(struct bytes left, struct bytes right) {
     mpz_t first;
     mpz_t second;
     mpz_inits(first, second, NULL);
@@ -111,6 +136,23 @@ int decimal_compare(struct bytes left, struct bytes right) {
                            : -compare_shifted(second, (uint64_t)-shift, first);
     mpz_clears(first, second, NULL);
     return order;
+}
+
+/* Only near ties need a power of ten, which for a long number takes a good part of a second. */
+int decimal_compare(struct bytes left, struct bytes right) {
+    static const double most_error_bits = 1e-5;
+    int32_t scales[] = {(int32_t)load_u32(left.data), (int32_t)load_u32(right.data)};
+    struct bytes first = trim((struct bytes){left.data + 4, left.length - 4});
+    struct bytes second = trim((struct bytes){right.data + 4, right.length - 4});
+    if (scales[0] == scales[1] || sign_of(first) != sign_of(second) || sign_of(first) == 0) {
+        return varint_compare(first, second);
+    }
+
+    double lead_bits = estimate_bits(first, scales[0]) - estimate_bits(second, scales[1]);
+    if (fabs(lead_bits) > most_error_bits) {
+        return lead_bits > 0 ? sign_of(first) : -sign_of(first);
+    }
+    return compare_exactly(left, right);
 }
 
 static void append_ordered_digits(struct buffer *ordered, const mpz_t magnitude, int32_t scale) {

@@ -81,10 +81,15 @@ enum status group_check_version(struct bytes segment, struct error *error) {
     return status == STATUS_INVALID ? status : STATUS_OK;
 }
 
-enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
+size_t group_measure(struct bytes page, uint64_t position) {
+    bool is_there =
+        page.length >= HEADER_BYTES && load_u64(page.data + POSITION_OFFSET) == position;
+    return padded_bytes(is_there ? load_u32(page.data + STORED_OFFSET) : 0);
+}
+
+enum group_finding group_decode(struct bytes bytes, uint64_t salt, struct wal_group *group,
                                 struct buffer *room) {
-    struct byte_reader reader = byte_reader_of(segment);
-    byte_reader_take(&reader, wal_position_offset(group->position));
+    struct byte_reader reader = byte_reader_of(bytes);
     const uint8_t *start = reader.next;
 
     struct error ignored;

@@ -60,11 +60,14 @@ enum group_finding {
 /* STATUS_INVALID if the segment starts with a group of a later format version. */
 enum status group_check_version(struct bytes segment, struct error *error);
 
+/* How many bytes group_decode needs to see, going by the first page at the position. */
+size_t group_measure(struct bytes page, uint64_t position);
+
 /*
- * Looks for a group at `group->position`, where one that follows `group->synced_position` is
- * expected. Its writes go to `room`, which fails without memory.
+ * Looks for a group in the bytes from `group->position` on, where one that follows
+ * `group->synced_position` is expected. Its writes go to `room`, which fails without memory.
  */
-enum group_finding group_decode(struct bytes segment, uint64_t salt, struct wal_group *group,
+enum group_finding group_decode(struct bytes bytes, uint64_t salt, struct wal_group *group,
                                 struct buffer *room);
 
 #endif

@@ -12,6 +12,7 @@ enum {
     /* How much of a new segment small groups fill before it is worth making a better one. */
     TRIAL_DIVISOR = 8,
     ZEROS_BYTES = 256 * 1024,
+    KEPT_PAGES_BYTES = 3 * 1024 * 1024,
 };
 
 struct open_segment {
@@ -222,10 +223,19 @@ bool wal_prepare(struct wal *wal) {
     return has_usable_segment(wal);
 }
 
+static void free_pages(struct wal *wal) {
+    free(wal->pages);
+    wal->pages = NULL;
+    wal->pages_bytes = 0;
+}
+
 static void finish_write(struct job *job) {
     struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
     const struct synced_write *write = &wal->write;
     wal->is_writing = false;
+    if (wal->pages_bytes > KEPT_PAGES_BYTES) {
+        free_pages(wal);
+    }
     if (write->status != STATUS_OK) {
         struct error error = write->error;
         wal->options.on_synced(wal->options.context, wal->group, write->status,
@@ -334,9 +344,7 @@ void wal_rest(struct wal *wal) {
         if (is_released(wal, &wal->active.segment)) {
             close_segment(wal, &wal->active);
         }
-        free(wal->pages);
-        wal->pages = NULL;
-        wal->pages_bytes = 0;
+        free_pages(wal);
     }
 
     if (wal->active.file == NULL) {

@@ -169,13 +169,22 @@ def read_many_windows(rig: Rig, server: Stationdb) -> None:
     server.run("SELECT count(*), max(writetime(v)) FROM k.t", "SELECT * FROM k.t WHERE p = 1")
 
 
-def read_long_list(rig: Rig, server: Stationdb) -> None:
+def read_long_list(count: int, write_count: int, rig: Rig, server: Stationdb) -> None:
     with server.connect() as connection:
-        connection.run(
-            "INSERT INTO k.t (p, c, l) VALUES (0, 0, ?)", [list(range(rig.rows(1_000_000)))]
-        )
-        for statement in ("SELECT l FROM k.t", "STATIONDB FLUSH", "SELECT l FROM k.t"):
-            pipeline(connection, [connection.request(statement)])
+        insert = connection.prepare("INSERT INTO k.t (p, c, l) VALUES (0, 0, ?)")
+        write = connection.request(insert, [list(range(rig.rows(count)))])
+        pipeline(connection, [write] * write_count, 1)
+        for statement in ("STATIONDB FLUSH", "STATIONDB COMPACT"):
+            read = connection.request("SELECT l FROM k.t")
+            pipeline(connection, [read, connection.request(statement), read], 1)
+
+
+def count_often(rig: Rig, server: Stationdb) -> None:
+    server.flags = []
+    server.restart()
+    fill(server, rig.rows(400_000), 1000)
+    with server.connect() as connection:
+        pipeline(connection, [connection.request("SELECT count(*), max(b) FROM k.t")] * 12, 4)
 
 
 MEMORY_LOADS: dict[str, Callable[[Rig, Stationdb], None]] = {
@@ -183,7 +192,9 @@ MEMORY_LOADS: dict[str, Callable[[Rig, Stationdb], None]] = {
     "the same, never read": partial(ask_for_pages, 1, 250, False),
     "150 connections with one such page each": partial(ask_for_pages, 150, 1, True),
     "1,095 daily windows, read whole": read_many_windows,
-    "a list of a million ints, written, flushed and read": read_long_list,
+    "a list of a million ints, written, flushed and read": partial(read_long_list, 1_000_000, 1),
+    "a list of 12 MB, written five times, merged and read": partial(read_long_list, 1_500_000, 5),
+    "counts over 400 MB, but at `--memory 256M`": count_often,
 }
 
 

@@ -50,6 +50,10 @@ struct execution {
     int64_t wall_microseconds;
     int64_t now_seconds;
 
+    /* For a write that reads first: it then fails rather than hold a row that is large. */
+    bool is_modest;
+    bool has_met_large_row;
+
     /* For selectors. */
     const struct row_view *row;
     const struct wire_value *aggregates;

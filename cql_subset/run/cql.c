@@ -2,12 +2,18 @@
 #include "base/log.h"
 #include "cql_subset/run/state.h"
 #include "cql_subset/run/unstored_schema.h"
+#include "cql_subset/run/write_memory.h"
 #include "cql_subset/system/definitions.h"
 
 #include <bsd/string.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+enum {
+    /* A decimal of this size becomes a key in a few milliseconds. */
+    LONG_NUMBERS_BYTES = 32 * 1024
+};
 
 static void finish_first_catalog(struct engine_request *request, enum status status,
                                  const struct error *error) {
@@ -27,6 +33,7 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     cql->options = *options;
     cql->idle_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     cql->reads.memory.budget = options->budget;
+    cql->write_limits = engine_write_limits(options->budget);
     ticker_start(&cql->ticker);
     TAILQ_INIT(&cql->watched_commits);
     prepared_cache_start(&cql->prepared, &cql->catalog, options->budget);
@@ -154,8 +161,32 @@ enum cql_outcome run_bound(struct cql *cql, struct cql_call *call, struct execut
                : run_command(cql, call, statement);
 }
 
+/* Making keys of long decimals, or computing with them, takes too long for the loop thread. */
+static bool has_long_numbers(struct bound_request request, const struct wire_value *values) {
+    if (request.statement != NULL) {
+        return statement_count_number_bytes(request.statement, values) > LONG_NUMBERS_BYTES;
+    }
+
+    size_t size_bytes = 0;
+    for (size_t index = 0; index < request.batch->count; index++) {
+        const struct batch_entry *entry = &request.batch->entries[index];
+        size_bytes += statement_count_number_bytes(entry->statement, entry->values);
+    }
+    return size_bytes > LONG_NUMBERS_BYTES;
+}
+
 static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
                                      struct execution *execution, struct bound_request request) {
+    const struct batch *writes = request.batch != NULL ? request.batch : &request.statement->batch;
+    if (writes->has_lists_of_keys) {
+        enum cql_outcome outcome = write_memory_claim_for_rows(cql, writes, execution->values);
+        if (outcome != CQL_OUTCOME_ANSWERED) {
+            return outcome;
+        }
+    }
+
+    cql->has_long_numbers = call->request->body_bytes > LONG_NUMBERS_BYTES &&
+                            has_long_numbers(request, execution->values);
     return cql->controls == NULL ? run_bound(cql, call, execution, request)
                                  : run_watched(cql, call, execution, request);
 }
@@ -327,6 +358,13 @@ enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
     cql->is_spared = !catalog_has_unstored_change(&cql->catalog);
 
     size_t answer_offset = call->out->length;
-    enum cql_outcome outcome = answer(cql, call);
+    enum cql_outcome outcome = call->request->body_bytes > WRITE_MEMORY_SMALL_REQUEST_BYTES
+                                   ? write_memory_claim_for_request(cql, call)
+                                   : CQL_OUTCOME_ANSWERED;
+    if (outcome == CQL_OUTCOME_ANSWERED) {
+        outcome = answer(cql, call);
+    }
+
+    write_memory_return(cql, &cql->claimed_bytes);
     return cql->is_spared ? outcome : unstored_schema_hold(cql, call, outcome, answer_offset);
 }

@@ -76,6 +76,16 @@ void deferred_rest_on_schema(struct deferred *deferred) {
     deferred->schema_generation = engine_schema_generation(deferred->cql->options.engine);
 }
 
+const struct table *deferred_rest_on_table(struct deferred *deferred, const struct table *table) {
+    const struct catalog *catalog = &deferred->cql->catalog;
+    const struct table *current = schema_find_table(catalog->schema, table->keyspace, table->name);
+    bool is_same = current != NULL && memcmp(current->id, table->id, sizeof(table->id)) == 0;
+    if (!is_same || !catalog_is_table_stored(catalog, current)) {
+        deferred_rest_on_schema(deferred);
+    }
+    return is_same ? current : NULL;
+}
+
 static void deliver(struct deferred *deferred) {
     deferred->cql->busy_count--;
     budget_return(deferred->cql->options.budget, BUDGET_CONNECTIONS, deferred->charged_bytes);

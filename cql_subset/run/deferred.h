@@ -36,6 +36,9 @@ void deferred_take_answer(struct deferred *deferred, struct cql_call *call, bool
 /* Makes the answer wait until the schema that is now in force is durable. */
 void deferred_rest_on_schema(struct deferred *deferred);
 
+/* The same unless the table is as it is stored. Returns it as it is now, or NULL if it is gone. */
+const struct table *deferred_rest_on_table(struct deferred *deferred, const struct table *table);
+
 /* Delivers the answer and frees the state: at once, unless it has to wait for its schema. */
 void deferred_finish(struct deferred *deferred);
 

@@ -11,9 +11,10 @@ static int64_t now_microseconds(const struct long_read *read) {
     return clock->steady_microseconds(clock);
 }
 
-static struct snapshot take_snapshot(const struct long_read *read) {
-    return engine_snapshot(read->deferred.cql->options.engine,
-                           read->statement->select->where.table->settings.storage_id);
+static struct snapshot take_snapshot(struct long_read *read) {
+    const struct table *table = read->statement->select->where.table;
+    deferred_rest_on_table(&read->deferred, table);
+    return engine_snapshot(read->deferred.cql->options.engine, table->settings.storage_id);
 }
 
 /* Turns */
@@ -290,6 +291,7 @@ enum cql_outcome long_read_start(struct cql *cql, struct cql_call *call,
     read->format = *format;
     read->outlet = call->outlet;
     read->is_scan = is_scan;
+    read->is_large = cql->has_long_numbers;
     read->first.read = read;
 
     enum cql_outcome outcome = deferred_start(&read->deferred, call);

@@ -68,7 +68,7 @@ struct long_read {
     int64_t deadline_microseconds;
     int64_t waiting_since_microseconds;
     struct long_read *next_waiting;
-    bool is_large;    /* It has met a block or a row that is large for the budget. */
+    bool is_large;    /* It has met a block, a row or a number that is large. */
     bool stays_alone; /* A helper's work was of no use. */
     bool is_finished; /* Its answer is complete, and counted as unsent. */
 

@@ -1,5 +1,6 @@
 #include "cql_subset/run/round.h"
 
+#include "cql_subset/run/state.h"
 #include "cql_subset/write/condition.h"
 #include "engine/overlay.h"
 #include "row/merge.h"
@@ -15,6 +16,7 @@ struct table_overlay {
 };
 
 struct work {
+    bool is_large;
     struct buffer *mutations;
     size_t last_offset; /* Of the last of those. */
     size_t answer_bytes;
@@ -178,7 +180,9 @@ static void answer(const struct work *work, struct round_member *member, struct 
     struct execution execution;
     deferred->later.failed = true;
     if (deferred_begin_execution(deferred, &execution)) {
+        execution.is_modest = !work->is_large;
         deferred->later.failed = !work_out_rows(&execution, work, member, writer);
+        member->is_large |= execution.has_met_large_row;
         deferred_end_execution(deferred, &execution);
     }
     if (deferred->later.failed) {
@@ -190,7 +194,11 @@ static void answer(const struct work *work, struct round_member *member, struct 
 static bool take_member(struct work *work, struct round_member **member) {
     struct round_member *own = *member;
     struct cql_later *later = &own->deferred.later;
-    struct writer writer = {0};
+    if (own->is_large && !work->is_large) {
+        return false;
+    }
+
+    struct writer writer = {.limits = own->deferred.cql->write_limits};
     answer(work, own, &writer);
 
     struct bytes staged = buffer_bytes(&writer.staged);
@@ -198,7 +206,8 @@ static bool take_member(struct work *work, struct round_member **member) {
     bool goes_on = own->next != NULL && work->answer_bytes < ROUND_BYTES &&
                    work->mutations->length + staged.length < ROUND_BYTES &&
                    (staged.length == 0 || lay_over(work, own, staged));
-    if (staged.length == 0 || gather(work, &writer.staged)) {
+    if ((work->is_large || !own->is_large) &&
+        (staged.length == 0 || gather(work, &writer.staged))) {
         own->rests_on_rows = work->mutations->length > 0;
         *member = own->next;
     } else {
@@ -211,7 +220,7 @@ static bool take_member(struct work *work, struct round_member **member) {
 }
 
 struct round_member *round_work_out(struct round_member *first, struct buffer *mutations) {
-    struct work work = {.mutations = mutations};
+    struct work work = {.is_large = first->is_large, .mutations = mutations};
     struct round_member *member = first;
     while (take_member(&work, &member)) {
     }

@@ -100,12 +100,16 @@ static bool is_scan(const struct bound_select *select) {
 
 enum cql_outcome run_select(struct cql *cql, struct cql_call *call, struct execution *execution,
                             struct statement *statement, const struct prepared *prepared) {
+    struct answer_format format = choose_format(cql, call->request, statement, prepared);
+    if (cql->has_long_numbers && !statement->select->where.table->is_system) {
+        return long_read_start(cql, call, statement, execution->values, &format, true);
+    }
+
     struct bound_select select;
     if (!select_bind(execution, statement->select, &select)) {
         return CQL_OUTCOME_FAILED;
     }
 
-    struct answer_format format = choose_format(cql, call->request, statement, prepared);
     enum walk_outcome outcome = try_on_loop(cql, call, execution, &select, &format);
     if (outcome == WALK_WOULD_BLOCK) {
         return long_read_start(cql, call, statement, execution->values, &format, is_scan(&select));

@@ -24,7 +24,13 @@ struct cql {
     struct workspace *workspace; /* The loop thread's. */
     struct engine_request first_catalog;
     TAILQ_HEAD(, watched_request) watched_commits; /* By ascending ticket. */
-    bool is_spared; /* The request that is running. See unstored_schema.h. */
+    struct write_limits write_limits;
+
+    /* Of the request that is running. */
+    bool is_spared; /* See unstored_schema.h. */
+    bool has_long_numbers;
+    size_t claimed_bytes; /* See write_memory.h. */
+
     size_t busy_count;
     size_t compaction_count; /* Of those, the ones that wait for engine_compact. */
 

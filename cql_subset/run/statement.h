@@ -58,6 +58,10 @@ static inline bool statement_writes(const struct statement *statement) {
 bool statement_bind(struct execution *execution, const struct statement *statement,
                     const struct bound_values *values, enum opcode opcode);
 
+/* Of the decimals and varints among the values, but for those of a usual size. */
+size_t statement_count_number_bytes(const struct statement *statement,
+                                    const struct wire_value *values);
+
 /* Appends the body of the RESULT that answers PREPARE. */
 void statement_append_prepared(const struct statement *statement, struct bytes id,
                                uint8_t protocol_version, struct buffer *out);

@@ -123,3 +123,34 @@ bool statement_bind(struct execution *execution, const struct statement *stateme
     return validate(execution, statement, own) && normalize(execution, statement, own) &&
            unpack_rows(execution, statement, own);
 }
+
+static size_t count_number_bytes(const struct type *type, struct bytes value) {
+    enum {
+        USUAL_BYTES = 256
+    };
+    if (value.length <= USUAL_BYTES ||
+        !(type_contains(type, TYPE_DECIMAL) || type_contains(type, TYPE_VARINT))) {
+        return 0;
+    }
+    if (type_is_scalar(type)) {
+        return value.length;
+    }
+
+    size_t size_bytes = 0;
+    struct byte_reader elements = value_elements(type, value);
+    for (size_t index = 0; elements.remaining_bytes > 0; index++) {
+        size_bytes += count_number_bytes(type_of_element(type, index),
+                                         value_take_part(type, &elements).bytes);
+    }
+    return size_bytes;
+}
+
+size_t statement_count_number_bytes(const struct statement *statement,
+                                    const struct wire_value *values) {
+    size_t size_bytes = 0;
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        size_bytes += count_number_bytes(statement->markers[index].receiver.type,
+                                         wire_value_bytes(values[index]));
+    }
+    return size_bytes;
+}

@@ -2,6 +2,7 @@
 
 #include "cql_subset/run/round.h"
 #include "cql_subset/run/state.h"
+#include "cql_subset/run/write_memory.h"
 
 enum {
     /* Each member reads the versions that those before it wrote, and the job holds a thread. */
@@ -20,6 +21,7 @@ struct transaction {
     struct round_member member;
     struct claim *claims;
     size_t claim_count;
+    size_t claimed_bytes;
     struct transaction *leader; /* The first of its round, or NULL while it waits. */
 
     /* A leader's. */
@@ -95,18 +97,14 @@ static bool may_join(const struct transaction *transaction, const struct transac
 
 /* The table may have been truncated or dropped while the transaction waited. */
 static struct batch_source take_source(struct deferred *deferred, const struct table *table) {
-    const struct catalog *catalog = &deferred->cql->catalog;
-    const struct table *current = schema_find_table(catalog->schema, table->keyspace, table->name);
-    bool is_same = current != NULL && memcmp(current->id, table->id, sizeof(table->id)) == 0;
-    if (!is_same || !catalog_is_table_stored(catalog, current)) {
-        deferred_rest_on_schema(deferred);
-    }
-    if (!is_same) {
+    const struct table *current = deferred_rest_on_table(deferred, table);
+    if (current == NULL) {
         return (struct batch_source){0};
     }
 
     uint64_t storage_id = current->settings.storage_id;
-    return (struct batch_source){storage_id, engine_snapshot(catalog->engine, storage_id)};
+    return (struct batch_source){storage_id,
+                                 engine_snapshot(deferred->cql->options.engine, storage_id)};
 }
 
 static void enlist(struct transaction *transaction, struct transaction *leader) {
@@ -143,7 +141,7 @@ static void start_if_first(struct transaction *leader) {
 
     struct jobs *jobs = leader->member.deferred.cql->options.jobs;
     leader->job = (struct job){.run = run_round, .finish = finish_reading};
-    jobs->submit(jobs, JOB_LANE_READ, &leader->job);
+    jobs->submit(jobs, leader->member.is_large ? JOB_LANE_LARGE_READ : JOB_LANE_READ, &leader->job);
 }
 
 /* Ending a round */
@@ -190,6 +188,7 @@ static void end_round(struct transaction *leader, enum status status, const stru
             fail(member, status, error);
         }
 
+        write_memory_return(member->deferred.cql, &transaction_of(member)->claimed_bytes);
         start_those_behind(transaction_of(member));
         for (size_t index = 0; index < member->batch.count; index++) {
             statement_release(member->batch.entries[index].statement);
@@ -218,6 +217,10 @@ static void finish_reading(struct job *job) {
     struct transaction *leader = CONTAINER_OF(job, struct transaction, job);
     struct cql *cql = leader->member.deferred.cql;
     release_sources(leader);
+    if (leader->leader == NULL) {
+        start_if_first(leader);
+        return;
+    }
     if (leader->mutations.length == 0) {
         end_round(leader, STATUS_OK, NULL);
         return;
@@ -287,9 +290,10 @@ static bool copy_batch(struct round_member *member, const struct batch *batch) {
 enum cql_outcome transaction_start(struct cql *cql, struct cql_call *call,
                                    struct execution *execution, const struct batch *batch) {
     struct stripes stripes = {0};
-    struct transaction *transaction = find_stripes(execution, batch, &stripes)
-                                          ? deferred_create(cql, call, sizeof(*transaction))
-                                          : NULL;
+    struct transaction *transaction =
+        !batch->reads_first || find_stripes(execution, batch, &stripes)
+            ? deferred_create(cql, call, sizeof(*transaction))
+            : NULL;
     if (transaction == NULL) {
         return CQL_OUTCOME_FAILED;
     }
@@ -302,6 +306,15 @@ enum cql_outcome transaction_start(struct cql *cql, struct cql_call *call,
         (void)cql_no_memory(call->error);
         return CQL_OUTCOME_FAILED;
     }
+
+    /* A plain write keeps its place among those around it. */
+    if (!batch->reads_first) {
+        deferred->parameters.timestamp = batch_default_timestamp(execution);
+        deferred->parameters.has_timestamp = true;
+    }
+    transaction->member.is_large = cql->has_long_numbers;
+    transaction->claimed_bytes = cql->claimed_bytes;
+    cql->claimed_bytes = 0;
 
     enum cql_outcome outcome = deferred_start(deferred, call);
     join_queues(&cql->transactions, transaction, &stripes);

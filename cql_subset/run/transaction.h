@@ -1,6 +1,7 @@
 /*
  * Writes that must read first. Each holds its partitions from before it reads until its rows have
- * committed, so the next one there sees them. It all belongs to the loop thread.
+ * committed, so the next one there sees them. A plain write that is too slow for the loop thread
+ * goes this way too, and holds none. It all belongs to the loop thread.
  *
  * Partitions hash to stripes, and a transaction queues at each of its stripes. It starts a round
  * once it is the first at all of them, and takes along those behind it that then would be. So each

@@ -38,11 +38,11 @@ enum cql_outcome run_batch(struct cql *cql, struct cql_call *call, struct execut
     if (!batch_check_consistency(batch, execution->parameters, call->error)) {
         return CQL_OUTCOME_FAILED;
     }
-    if (batch->reads_first) {
+    if (batch->reads_first || cql->has_long_numbers) {
         return transaction_start(cql, call, execution, batch);
     }
 
-    struct writer writer = {.engine = cql->options.engine};
+    struct writer writer = {cql->write_limits, .engine = cql->options.engine};
     bool succeeded = batch_run(execution, batch, NULL, &writer);
     writer_free(&writer);
     return end_write(cql, call, &writer, succeeded);
@@ -51,7 +51,7 @@ enum cql_outcome run_batch(struct cql *cql, struct cql_call *call, struct execut
 static enum cql_outcome run_plain_write(struct cql *cql, struct cql_call *call,
                                         struct execution *execution,
                                         const struct write_plan *plan) {
-    struct writer writer = {.engine = cql->options.engine,
+    struct writer writer = {cql->write_limits, .engine = cql->options.engine,
                             .storage_id = plan->where.table->settings.storage_id};
     bool succeeded = batch_check_lone_consistency(
                          plan->where.table, execution->parameters->consistency, call->error) &&
@@ -62,7 +62,7 @@ static enum cql_outcome run_plain_write(struct cql *cql, struct cql_call *call,
 
 enum cql_outcome run_writes(struct cql *cql, struct cql_call *call, struct execution *execution,
                             const struct statement *statement) {
-    if (statement->batch.is_lone && !statement->batch.reads_first) {
+    if (statement->batch.is_lone && !statement->batch.reads_first && !cql->has_long_numbers) {
         return run_plain_write(cql, call, execution, statement->batch.entries->plan);
     }
 

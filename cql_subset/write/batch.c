@@ -39,6 +39,7 @@ bool batch_check(struct batch *batch, struct cql_error *error) {
         batch->is_conditional |= plan->guard != GUARD_NONE;
         batch->has_counters |= plan->where.table->is_counter;
         batch->reads_first |= plan->reads_first;
+        batch->has_lists_of_keys |= plan->where.has_partition_in || plan->where.has_clustering_in;
         has_others |= !plan->where.table->is_counter;
         spans_tables |= plan->where.table != table_of(batch, 0);
     }

@@ -23,6 +23,7 @@ struct batch {
     bool is_conditional;
     bool has_counters;
     bool reads_first;
+    bool has_lists_of_keys;
 };
 
 /* The rules for what may share a batch. */

@@ -15,20 +15,28 @@ static bool clear_column(struct row_builder *builder, const struct change *chang
     return --cell.stamp.timestamp == TIMESTAMP_NONE || row_builder_add(builder, &cell);
 }
 
+/* Paths are made in the row arena, since they are needed only until their piece is written. */
+static struct execution path_execution(const struct row_builder *builder) {
+    struct execution execution = *builder->execution;
+    execution.arena = &execution.workspace->row_arena;
+    return execution;
+}
+
 /* A null value deletes. */
 static bool put_keyed(struct row_builder *builder, const struct change *change, struct bytes key,
                       struct wire_value value) {
     struct cell cell = row_builder_cell(builder, change->column_id, value);
-    return collection_make_keyed_cell(builder->execution, change->column->type, key, cell.value,
-                                      &cell) &&
+    struct execution execution = path_execution(builder);
+    return collection_make_keyed_cell(&execution, change->column->type, key, cell.value, &cell) &&
            row_builder_add(builder, &cell);
 }
 
 static bool put_numbered(struct row_builder *builder, const struct change *change, uint64_t number,
                          struct wire_value value) {
     struct cell cell = row_builder_cell(builder, change->column_id, value);
-    return collection_make_numbered_cell(builder->execution, change->column->type, number,
-                                         cell.value, &cell) &&
+    struct execution execution = path_execution(builder);
+    return collection_make_numbered_cell(&execution, change->column->type, number, cell.value,
+                                         &cell) &&
            row_builder_add(builder, &cell);
 }
 

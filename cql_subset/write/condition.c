@@ -339,7 +339,7 @@ bool condition_decide(struct execution *execution, const struct batch *batch,
         struct check *check = &decision.checks[index];
         struct wanted_row wanted = {decision.partition_key,
                                     is_about_row(check) ? &check->clustering : NULL,
-                                    !decision.writes_rows};
+                                    !decision.writes_rows, false};
         if (!writer_read_row(execution, snapshot, decision.table, wanted, &check->found)) {
             return false;
         }

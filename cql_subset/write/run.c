@@ -71,6 +71,7 @@ static struct cell *start_row(struct row_builder *builder, enum row_kind kind,
     builder->kind = kind;
     builder->clustering = clustering;
     builder->current.table = NULL;
+    builder->gathered_bytes = 0;
 
     struct buffer *cells = &builder->execution->workspace->cells;
     buffer_clear(cells);
@@ -103,8 +104,9 @@ static bool finish_row(struct row_builder *builder, const struct change_list *ch
     }
 
     take_cells(builder, next);
-    if (builder->reads_list) {
+    if (!changes->are_plain) {
         buffer_clear(&builder->execution->workspace->added_cells);
+        arena_reset(&builder->execution->workspace->row_arena);
     }
     for (; change < end; change++) {
         if (!change_apply(builder, change)) {

@@ -13,6 +13,11 @@ enum {
     CELL_OVERHEAD_BYTES = 20,
 };
 
+enum {
+    PIECE_CELL_COUNT = 4096,
+    PIECE_BYTES = 256 * 1024,
+};
+
 static void leave_in_arena(void *counter) {
     (void)counter;
 }
@@ -55,37 +60,57 @@ static bool add_to_tally(struct row_builder *builder) {
     return !tally->failed || cql_no_memory(builder->execution->error);
 }
 
+bool writer_refuse_size(struct cql_error *error, const char *what, size_t limit_bytes) {
+    return cql_invalid(
+        error, "%s is larger than the limit of %zu bytes; split it up%s", what, limit_bytes,
+        limit_bytes == ENGINE_WRITE_MAX_BYTES ? ""
+                                              : ", or start the server with a larger --memory");
+}
+
+/* Before it is encoded, since one bound value can stand in any number of cells. */
+static bool check_size(struct row_builder *builder, const struct row *row) {
+    struct writer *writer = builder->writer;
+    struct cql_error *error = builder->execution->error;
+    size_t key_bytes = builder->partition_key.length + row->clustering.length;
+    size_t row_bytes = key_bytes;
+    size_t largest_bytes = 0;
+    for (size_t index = 0; index < row->cell_count; index++) {
+        const struct cell *cell = &row->cells[index];
+        row_bytes += cell->path.length + cell->value.length;
+        largest_bytes = MAX(largest_bytes, cell->path.length + cell->value.length);
+        writer->written_bytes += cell->column_id >= COLUMN_FIRST_USER ? CELL_OVERHEAD_BYTES : 0;
+    }
+
+    writer->written_bytes += ROW_OVERHEAD_BYTES + row_bytes;
+    if (writer->encoded_bytes + row_bytes > writer->limits.write_bytes) {
+        return writer_refuse_size(error, "The write", writer->limits.write_bytes);
+    }
+    return key_bytes + largest_bytes <= writer->limits.cell_bytes ||
+           writer_refuse_size(error, "A value", writer->limits.cell_bytes);
+}
+
 bool row_builder_flush(struct row_builder *builder) {
     struct writer *writer = builder->writer;
     struct buffer *cells = &builder->execution->workspace->cells;
     struct row row = {builder->kind, builder->clustering, BUFFER_ITEMS(cells, struct cell),
                       BUFFER_COUNT(cells, struct cell)};
     cells->length = 0;
+    builder->gathered_bytes = 0;
     if (row.cell_count == 0) {
         return true;
     }
-
-    size_t size_bytes = ROW_OVERHEAD_BYTES + builder->partition_key.length + row.clustering.length;
-    for (size_t index = 0; index < row.cell_count; index++) {
-        const struct cell *cell = &row.cells[index];
-        size_bytes += (cell->column_id >= COLUMN_FIRST_USER ? CELL_OVERHEAD_BYTES : 0) +
-                      cell->path.length + cell->value.length;
-    }
-    writer->written_bytes += size_bytes;
-    if (writer->written_bytes > EXECUTION_MAX_BYTES) {
-        return cql_invalid(builder->execution->error,
-                           "The request writes too much at once: split it");
-    }
-    if (writer->keeps_tally && !add_to_tally(builder)) {
+    if (!check_size(builder, &row) || (writer->keeps_tally && !add_to_tally(builder))) {
         return false;
     }
 
-    if (writer->engine == NULL) {
-        mutation_append(&writer->staged, writer->storage_id, builder->partition_key, &row);
-        return !writer->staged.failed || cql_no_memory(builder->execution->error);
+    if (writer->engine != NULL) {
+        writer->encoded_bytes =
+            engine_write_row(writer->engine, writer->storage_id, builder->partition_key, &row);
+        return true;
     }
-    engine_write_row(writer->engine, writer->storage_id, builder->partition_key, &row);
-    return true;
+    mutation_append(&writer->staged, writer->storage_id, builder->partition_key, &row);
+    writer->encoded_bytes = writer->staged.length;
+    return !writer->staged.failed || cql_no_memory(builder->execution->error);
 }
 
 bool row_builder_outrank(struct row_builder *builder, bool has_statics, struct slice slice) {
@@ -123,7 +148,20 @@ bool row_builder_add(struct row_builder *builder, const struct cell *cell) {
         buffer_append(added, cell, sizeof(*cell));
     }
     buffer_append(cells, cell, sizeof(*cell));
-    return (!cells->failed && !added->failed) || cql_no_memory(builder->execution->error);
+    if (cells->failed || added->failed) {
+        return cql_no_memory(builder->execution->error);
+    }
+
+    builder->gathered_bytes += cell->path.length + cell->value.length;
+    if (count < PIECE_CELL_COUNT && builder->gathered_bytes < PIECE_BYTES) {
+        return true;
+    }
+
+    bool is_written = row_builder_flush(builder);
+    if (!builder->reads_list) {
+        arena_reset(&builder->execution->workspace->row_arena);
+    }
+    return is_written;
 }
 
 static bool has_marker(const struct row *row) {
@@ -161,10 +199,14 @@ bool writer_read_row(struct execution *execution, struct snapshot snapshot,
     }
 
     struct reader *reader = execution->workspace->reader;
-    reader_begin(reader, snapshot, &(struct read_options){.now_seconds = execution->now_seconds});
+    reader_begin(reader, snapshot,
+                 &(struct read_options){.now_seconds = execution->now_seconds,
+                                        .is_modest = execution->is_modest,
+                                        .packs_elements = !wanted.has_element_cells});
     const struct row *row = NULL;
-    bool succeeded = execution_check(execution, find_row(reader, wanted, slice, &row,
-                                                         &execution->error->error)) &&
+    enum status status = find_row(reader, wanted, slice, &row, &execution->error->error);
+    execution->has_met_large_row = status == STATUS_WOULD_BLOCK;
+    bool succeeded = execution_check(execution, status) &&
                      row_view_keep(execution, table, wanted.partition_key,
                                    reader_static_row(reader), row, view_out);
     reader_end(reader);
@@ -173,7 +215,8 @@ bool writer_read_row(struct execution *execution, struct snapshot snapshot,
 
 const struct row_view *row_builder_read(struct row_builder *builder) {
     struct wanted_row wanted = {builder->partition_key,
-                                builder->kind == ROW_HEAD ? NULL : &builder->clustering, false};
+                                builder->kind == ROW_HEAD ? NULL : &builder->clustering, false,
+                                builder->reads_list};
     bool is_read = builder->current.table != NULL ||
                    writer_read_row(builder->execution, builder->writer->snapshot, builder->table,
                                    wanted, &builder->current);

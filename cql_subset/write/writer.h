@@ -4,11 +4,14 @@
 
 #include "cql_subset/where/keys.h"
 
-/* Start from zeros. Free it at the end, unless it only had an engine and no tally. */
+/* All zeros but for the limits. Free it at the end, unless it only had an engine and no tally. */
 struct writer {
+    struct write_limits limits;
+
     /* If set, rows go straight to it: the caller ends or abandons the write. */
     struct engine *engine;
     struct buffer staged; /* If not: mutations, for the loop thread to give it. */
+    size_t encoded_bytes;
     size_t written_bytes; /* Roughly as Cassandra counts them. */
 
     /* For a batch's limits: a hash of the keyspace and the key of each partition written. */
@@ -32,6 +35,9 @@ struct writer {
 
 void writer_free(struct writer *writer);
 
+/* Sets the error for a write that is too large for the budget, and yields false. */
+bool writer_refuse_size(struct cql_error *error, const char *what, size_t limit_bytes);
+
 /* How many different partitions the tally holds. */
 size_t writer_count_partitions(struct writer *writer);
 
@@ -39,6 +45,7 @@ struct wanted_row {
     struct bytes partition_key;
     const struct bytes *clustering; /* NULL for the partition's first row. */
     bool was_inserted;              /* Passes over rows that only UPDATE has made. */
+    bool has_element_cells;         /* Otherwise those of a large collection come packed. */
 };
 
 /* The row as the snapshot has it, with its partition's static cells, in the execution's arena. */
@@ -59,6 +66,7 @@ struct row_builder {
     enum row_kind kind;
     struct bytes clustering;
     struct row_view current; /* Once row_builder_read has been called for this row. */
+    size_t gathered_bytes;   /* Of the cells that were added since the last were written. */
     bool reads_list;         /* Then the workspace keeps the cells that were added to this row. */
 };
 
@@ -75,7 +83,11 @@ static inline struct cell row_builder_cell(const struct row_builder *builder, ui
 /* Raises the stamps above all that the place holds. */
 bool row_builder_outrank(struct row_builder *builder, bool has_statics, struct slice slice);
 
-/* In any order: a cell that does not follow the last starts another row with the same key. */
+/*
+ * In any order: a cell that does not follow the last starts another row with the same key. So does
+ * one after many others, so that a large collection is never held as cells. Then it resets the
+ * workspace's row arena.
+ */
 bool row_builder_add(struct row_builder *builder, const struct cell *cell);
 
 /* Writes the cells gathered so far, if any. */

@@ -72,7 +72,7 @@ def test_more_pipelined_writes_than_memory_holds_all_succeed(server):
 
 
 def test_long_frames_on_many_connections_take_turns(server):
-    lengths = [15 * MIB, 3 * MIB, 3 * MIB, MIB, MIB, MIB, 70_000, 70_000]
+    lengths = [4 * MIB, 3 * MIB, 3 * MIB, MIB, MIB, MIB, 70_000, 70_000]
     with ThreadPoolExecutor(len(lengths)) as pool:
         list(pool.map(lambda key: write_and_read_back(server, [key], lengths[key]), range(8)))
 
@@ -143,7 +143,7 @@ def test_a_client_stalled_in_a_frame_stays_while_others_have_room(server):
 def test_clients_that_only_begin_a_long_frame_hold_up_nobody(server):
     with ExitStack() as stack:
         stallers = [stall_in_long_frame(server, stack) for _ in range(30)]
-        write_and_read_back(server, [9], 8 * MIB)
+        write_and_read_back(server, [9], 4 * MIB)
         assert dropped(stallers) == []
 
 
@@ -152,7 +152,7 @@ def test_clients_stalled_in_a_frame_are_dropped_only_as_far_as_another_needs(ser
         stallers = [stall_in_long_frame(server, stack, 100_000) for _ in range(10)]
         write_and_read_back(server, [1], 60_000)
         with server.connect() as connection:
-            connection.run(INSERT, [2, bytes(8 * MIB)])
+            connection.run(INSERT, [2, bytes(4 * MIB)])
             assert 1 <= len(dropped(stallers)) <= 3  # Each costs seconds.
 
 

@@ -75,10 +75,11 @@ def test_each_limit_of_a_statement_is_exact(connection):
         expect_refusal(phrase, connection.run, statement(most + 1))
 
 
-def test_nesting_far_past_the_limit_does_not_exhaust_the_stack(connection):
+def test_nesting_far_past_the_limit_does_not_exhaust_the_stack(start_server):
+    run = start_server().run
     for opening in "(", "[", "{", "f(", "(int)":
-        expect_refusal("200 levels", connection.run, f"UPDATE t SET n = {(opening + ' ') * 50_000}")
-    expect_refusal("deep", connection.run, f"CREATE TABLE d (p {nested_type(50_000)} PRIMARY KEY)")
+        expect_refusal("200 levels", run, f"UPDATE t SET n = {(opening + ' ') * 50_000}")
+    expect_refusal("deep", run, *SCHEMA, f"CREATE TABLE d (p {nested_type(50_000)} PRIMARY KEY)")
 
 
 def test_a_batch_is_limited_only_if_it_spans_partitions(connection):
@@ -95,20 +96,33 @@ def test_a_batch_is_limited_only_if_it_spans_partitions(connection):
 
 
 @pytest.mark.slow
-def test_the_size_of_a_write_and_of_an_answer(connection):
-    def write(partition, count):
+def test_the_size_of_a_write_and_of_an_answer(start_server):
+    def write(partition, count, size=MIB):
         update = f"UPDATE t SET v = ? WHERE p = '{partition}' AND c IN ({names(count)})"
-        connection.run(update, [bytes(MIB)])
+        connection.run(update, [bytes(size)])
 
-    expect_refusal("larger than the limit", write, "p", 33)
-    expect_refusal("split it", write, "p", 10_000)
-    assert connection.rows("SELECT p FROM t") == []
+    server = start_server()
+    with server.connect() as connection:
+        for statement in SCHEMA:
+            connection.run(statement)
+        expect_refusal("limit of 33554432 bytes; split it up$", write, "p", 33)
+        expect_refusal("split it", write, "p", 10_000)
+        assert connection.rows("SELECT p FROM t") == []
+        write("p", 31)
+        pages = connection.pages("SELECT * FROM t")
+        assert [len(page.raw_rows) for page in pages] == [4] * 7 + [3]
 
-    write("p", 31)
-    assert len(connection.run("SELECT * FROM t").raw_rows) == 31
-    write("q", 2)
-    expect_refusal("longer than 32 MiB", connection.run, "SELECT * FROM t")
-    assert [len(page.raw_rows) for page in connection.pages("SELECT * FROM t")] == [4] * 8 + [1]
+    # What a larger budget took is replayed and read by the smallest.
+    server.flags = ["--memory", "16M"]
+    server.restart(kill=True)
+    with server.connect() as connection:
+        connection.run("USE k")
+        assert len(connection.run("SELECT * FROM t").raw_rows) == 31
+        expect_refusal("The write is larger .* --memory", write, "q", 7)
+        expect_refusal("A value is larger .* --memory", write, "q", 1, 5 * MIB)
+        write("q", 2)
+        expect_refusal("longer than 32 MiB", connection.run, "SELECT * FROM t")
+        assert len(connection.rows("SELECT * FROM t")) == 33
 
 
 @pytest.mark.slow

@@ -111,7 +111,7 @@ RULES = [
     ),
     (
         "a condition that has queued waits for a TRUNCATE that came meanwhile",
-        "cql_subset/run/transaction.c",
+        "cql_subset/run/deferred.c",
         "deferred_rest_on_schema(deferred);",
         "",
     ),

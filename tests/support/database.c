@@ -185,6 +185,7 @@ struct request database_query(struct bytes text) {
     return (struct request){
         .opcode = OPCODE_QUERY,
         .version = PROTOCOL_V4,
+        .body_bytes = text.length,
         .text = text,
         .parameters = {.consistency = CONSISTENCY_ONE, .serial_consistency = CONSISTENCY_SERIAL},
     };
@@ -226,7 +227,11 @@ bool database_run(struct database *database, const struct request *request,
                   struct response *response) {
     struct warnings warnings = {0};
     struct cql_call call = database_call(database, request, &warnings);
-    enum cql_outcome outcome = cql_run(database->cql, &call);
+    enum cql_outcome outcome;
+    while ((outcome = cql_run(database->cql, &call)) == CQL_OUTCOME_NO_ROOM) {
+        settle(database);
+        assert(engine_has_room(database->simulation.engine));
+    }
     buffer_free(&warnings.strings);
 
     database->has_failed = outcome == CQL_OUTCOME_FAILED;

@@ -1,5 +1,5 @@
 /* Orders of events between the memtable's writer and its readers, played out on one thread. */
-#include "memtable/sorted_view.h"
+#include "memtable/memtable_cursor.h"
 #include "tests/support/testing.h"
 
 #include <stdio.h>
@@ -65,9 +65,54 @@ static void a_scan_during_writes_sorts_only_the_new_partitions(void **state) {
     memtable_destroy(memtable);
 }
 
+/* Merging them in pairs would build every prefix of the collection, and hand it out whole. */
+static void appends_to_one_collection_are_each_handled_once(void **state) {
+    enum {
+        APPEND_COUNT = 100000,
+        PIECE_COUNT = 1000,
+    };
+    (void)state;
+    struct memtable *memtable = memtable_create(NULL, 0);
+    struct partition_key key = partition_key_of(bytes_of_text("p"));
+    struct buffer encoded = {0};
+    struct error error;
+    for (uint32_t index = 0; index < APPEND_COUNT; index++) {
+        uint8_t path[sizeof(uint32_t)];
+        store_u32(path, index * 7919 % APPEND_COUNT);
+        struct cell cell = {.stamp.expiry_seconds = EXPIRY_NEVER,
+                            .column_id = COLUMN_FIRST_USER,
+                            .path = {path, sizeof(path)}};
+        buffer_clear(&encoded);
+        mutation_append(&encoded, 1, key.bytes, &(struct row){ROW_REGULAR, {0}, &cell, 1});
+        struct byte_reader reader = byte_reader_of(buffer_bytes(&encoded));
+        assert_ok(memtable_add(memtable, key, mutation_take(&reader).row, 0, &error));
+    }
+
+    struct memtable_cursor own = {0};
+    struct cursor *cursor = &own.cursor;
+    memtable_cursor_open(&own, memtable, (struct memtable_reading){0, SORTING_ONCE, PIECE_COUNT});
+    assert_ok(cursor->operations->find_partition(cursor, key, &error));
+    assert_ok(cursor->operations->open_slice(cursor, SLICE_ALL, false, &error));
+    for (uint32_t count = 0; count < APPEND_COUNT;) {
+        assert_ok(cursor->operations->read_cells(cursor, &error));
+        assert_int_equal(cursor->row.row.cell_count, PIECE_COUNT);
+        for (size_t index = 0; index < PIECE_COUNT; index++) {
+            assert_int_equal(load_u32(cursor->row.row.cells[index].path.data), count++);
+        }
+        assert_int_equal(versions_count(&own.versions), APPEND_COUNT - count);
+    }
+    assert_false(cursor->has_more_cells);
+
+    memtable_cursor_close(&own);
+    memtable_cursor_free(&own);
+    buffer_free(&encoded);
+    memtable_destroy(memtable);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scan_during_writes_sorts_only_the_new_partitions),
+        cmocka_unit_test(appends_to_one_collection_are_each_handled_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

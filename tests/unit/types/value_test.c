@@ -215,6 +215,41 @@ static void a_map_is_sorted_and_keeps_the_last_value_of_a_key(void **state) {
                                          "\0\0\0\1\x05\0\0\0\1z")));
 }
 
+/* In a random order and with repeats, so that sorting it must give the set that the keys order. */
+static void any_set_is_sorted_as_its_keys_are(void **state) {
+    (void)state;
+    for (unsigned round = 0; round < 300; round++) {
+        const struct type *element = random_type(round % 3);
+        const struct type *set = type_create(&arena, TYPE_SET, false, &element, 1);
+        struct bytes keys[VALUES_PER_TYPE];
+        size_t distinct_count = 0;
+        struct buffer built = {0};
+        buffer_append_u32(&built, VALUES_PER_TYPE);
+        for (size_t index = 0; index < VALUES_PER_TYPE; index++) {
+            struct bytes value = random_value(element);
+            value_append_element(&built, (struct element){value, false});
+            keys[index] = key_of(element, value, false);
+            size_t first = 0;
+            while (!bytes_equal(keys[first], keys[index])) {
+                first++;
+            }
+            distinct_count += first == index;
+        }
+
+        struct error error;
+        struct bytes value = keep(&built);
+        assert_int_equal(value_normalize(set, &value, &arena, &error), STATUS_OK);
+        assert_int_equal(load_u32(value.data), distinct_count);
+        struct byte_reader sorted = value_elements(set, value);
+        for (struct bytes last = value_take_element(&sorted).bytes; sorted.remaining_bytes > 0;) {
+            struct bytes next = value_take_element(&sorted).bytes;
+            assert_order(element, last, next, -1);
+            last = next;
+        }
+        arena_reset(&arena);
+    }
+}
+
 static void bad_text_is_found_at_every_offset(void **state) {
     (void)state;
     struct error error;
@@ -322,6 +357,7 @@ int main(void) {
         cmocka_unit_test(scalars_sort_as_in_cassandra),
         cmocka_unit_test(keys_sort_as_their_values_and_turn_back),
         cmocka_unit_test(a_map_is_sorted_and_keeps_the_last_value_of_a_key),
+        cmocka_unit_test(any_set_is_sorted_as_its_keys_are),
         cmocka_unit_test(bad_text_is_found_at_every_offset),
         cmocka_unit_test(validation_is_as_strict_and_as_lax_as_cassandras),
         cmocka_unit_test(reals_are_printed_as_java_17_prints_them),
