@@ -76,6 +76,8 @@ int copy_main(int argc, char **argv) {
         {"verify", NULL, "then compare every value, write time and TTL",
          .is_set = &options.verifies},
         {"verify-only", NULL, "compare, and copy nothing", .is_set = &only_verifies},
+        {"undelete", NULL, "copy only what the target lacks, as new writes that outrank deletions",
+         .is_set = &options.undeletes},
         {"state", "FILE", "where to note progress (default stationdb-copy-NAME.json)",
          .text = &options.state_path},
         {"page-rows", "N", "read at most this many rows at once", .number = &options.most_page_rows,
@@ -96,7 +98,8 @@ int copy_main(int argc, char **argv) {
             "It cannot copy deletions, the TTL of a row without values, views or functions.\n",
         .examples =
             "  stationdb copy --from localhost:9042 --to db1:9042 ocpp --replication 3 --verify\n"
-            "  stationdb copy --from db1 --from-tls --to localhost bowls.devicedatatable\n",
+            "  stationdb copy --from db1 --from-tls --to localhost bowls.devicedatatable\n"
+            "  stationdb copy --from localhost:9043 --to localhost:9042 ocpp.commands --undelete\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
         .operand_name = "KEYSPACE[.TABLE]",
@@ -114,6 +117,10 @@ int copy_main(int argc, char **argv) {
     if (options.replication != NULL && options.uses_existing_tables) {
         options_refuse(&line,
                        "--existing-tables creates no keyspace for --replication to apply to");
+    }
+    if (options.undeletes && (options.verifies || only_verifies)) {
+        options_refuse(&line, "--undelete reads back what it writes, and leaves the two sides "
+                              "different, so it cannot go with --verify");
     }
     options.copies = !only_verifies;
     options.verifies |= only_verifies;

@@ -1,5 +1,6 @@
 """`stationdb copy`. tests/cluster runs these again, to and from three Cassandra nodes."""
 
+import re
 from dataclasses import dataclass
 from itertools import count
 
@@ -216,3 +217,36 @@ def test_a_copy_onto_itself_is_refused(source, stationdb, tmp_path, is_forwarded
         for mode in "--verify", "--verify-only":
             flags = [*ends, mode, "--state", tmp_path / "state"]
             assert "the same server" in stationdb("copy", source.keyspace, *flags, status=1).stderr
+
+
+def test_undelete_brings_back_only_what_is_missing(source, target, copy):
+    source.create(
+        "CREATE TABLE $KS.t (p int, c int, s int static, v int, l list<int>, m map<int, int>,"
+        " PRIMARY KEY (p, c))",
+        *(
+            f"INSERT INTO $KS.t (p, c, s, v, l, m) VALUES ({p}, {c}, 9, 1, [2, 1], {{1: 1, 2: 2}})"
+            for p in range(3)
+            for c in range(2)
+        ),
+        "INSERT INTO $KS.t (p, c) VALUES (0, 2)",
+        "INSERT INTO $KS.t (p, c, v) VALUES (0, 3, 1) USING TTL 5000",
+    )
+    copy("--replication", 1)
+    target.run(
+        "DELETE FROM $KS.t WHERE p = 0",
+        "DELETE FROM $KS.t WHERE p = 1 AND c >= 1",
+        "DELETE v, l FROM $KS.t WHERE p = 1 AND c = 0",
+    )
+    later = "UPDATE $KS.t SET v = 7, m = {3: 3} WHERE p = 2 AND c = 0"
+    target.run(later)
+
+    assert re.search("Brought back into .*: 7 rows", copy("--undelete").stdout)
+    assert ": 0 rows" in copy("--undelete").stdout
+    source.run(later)
+    assert target.run("SELECT * FROM $KS.t").rows == source.run("SELECT * FROM $KS.t").rows
+    [(ttl,)] = target.run("SELECT ttl(v) FROM $KS.t WHERE p = 0 AND c = 3").rows
+    assert 4000 < ttl <= 5000
+
+    target.run(f"DELETE FROM $KS.t USING TIMESTAMP {2**62} WHERE p = 1")
+    assert "is still not there" in copy("--undelete", status=1).stderr
+    assert "cannot go with --verify" in copy("--undelete", "--verify", status=2).stderr

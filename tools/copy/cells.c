@@ -104,13 +104,17 @@ bool cells_take_row(const struct row_source *source, struct byte_reader *reader,
 
     /* A partition with nothing but static cells shows as one row whose clustering is null. */
     bool has_regular = key[table->key_count - 1].length >= 0;
-    *static_out = (struct copy_row){
-        true, static_count > 0 ? key : NULL, table->partition_count, cells, static_count, NULL};
+    *static_out = (struct copy_row){true,
+                                    static_count > 0 ? key : NULL,
+                                    table->partition_count,
+                                    cells,
+                                    static_count,
+                                    .counterpart = NULL};
     *regular_out = (struct copy_row){false,
                                      has_regular ? key : NULL,
                                      table->key_count,
                                      cells + static_count,
                                      count - static_count,
-                                     NULL};
+                                     .counterpart = NULL};
     return true;
 }

@@ -1,11 +1,13 @@
 #include "tools/copy/copy.h"
 
+#include "base/clock.h"
 #include "tools/common/progress.h"
 #include "tools/copy/checkpoint.h"
 #include "tools/copy/compare.h"
 #include "tools/copy/row_writer.h"
 #include "tools/copy/sameness.h"
 #include "tools/copy/schema.h"
+#include "tools/copy/undelete.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,6 +72,7 @@ static enum status choose_tables(struct copy *copy, struct error *error) {
 
 static enum status check_tables(struct copy *copy, struct error *error) {
     uint64_t *identity = &copy->checkpoint.identity;
+    *identity = copy->options->undeletes;
     for (size_t i = 0; i < copy->table_count; i++) {
         const struct copy_table *table = &copy->tables[i];
         enum status status =
@@ -131,7 +134,12 @@ static enum status copy_page(struct copy *copy, struct row_writer *writer, struc
     enum status status =
         on_side(SOURCE, row_source_scan(source, &checkpoint->position, &copy->page, error), error);
     if (status == STATUS_OK) {
-        status = on_side(TARGET, row_writer_add(writer, &copy->page, error), error);
+        status = copy->options->undeletes
+                     ? undelete_page(&copy->sides[TARGET], writer,
+                                     clock_system()->wall_microseconds(clock_system()), &copy->page,
+                                     error)
+                     : row_writer_add(writer, &copy->page, error);
+        status = on_side(TARGET, status, error);
     }
 
     checkpoint->row_count += (int64_t)copy->page.selected_count;
@@ -171,8 +179,8 @@ static enum status copy_table(struct copy *copy, const struct copy_table *table,
     if (status != STATUS_OK) {
         return error_wrap(error, status, "copying %s, which the same command resumes", table->name);
     }
-    printf("Copied %s: %s rows in %.1f s.\n", table->name, grouped((uint64_t)row_count).text,
-           progress_seconds(&copy->progress));
+    printf("%s %s: %s rows in %.1f s.\n", copy->options->undeletes ? "Brought back into" : "Copied",
+           table->name, grouped((uint64_t)row_count).text, progress_seconds(&copy->progress));
     return STATUS_OK;
 }
 

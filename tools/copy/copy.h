@@ -15,6 +15,7 @@ struct copy_options {
 
     bool copies;
     bool verifies;
+    bool undeletes; /* It copies only what the target lacks, with new write times. */
 };
 
 /* Prints a line for each table, and progress on stderr. STATUS_CORRUPT if the sides differ. */

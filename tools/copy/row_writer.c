@@ -177,7 +177,7 @@ static enum status write_groups(struct row_writer *writer, struct copy_row *row,
         struct cell_group group = {row, row->cells + first, 0};
         group.count = count_alike(group.cells, count - first);
 
-        bool has_marker = first == 0 && !row->is_static;
+        bool has_marker = first == 0 && !row->is_static && !row->keeps_marker;
         if (has_marker) {
             status = cell_writes_insert(&writer->writes, group, error);
         }

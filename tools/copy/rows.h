@@ -26,6 +26,7 @@ struct copy_row {
     size_t cell_count;
 
     const struct copy_row *counterpart; /* After row_source_match, or NULL if there is none. */
+    bool keeps_marker; /* The target has the row, and only its cells are to be written. */
 };
 
 /* Start with zeros. */
