@@ -251,7 +251,13 @@ static enum status lock_folder(struct real_folder *folder, const char *path, boo
                                : error_wrap(error, status, "opening the data folder %s", path);
 }
 
-static enum status open_folder(const char *path, bool is_exclusive,
+enum locking {
+    LOCKING_NONE,
+    LOCKING_SHARED,
+    LOCKING_EXCLUSIVE
+};
+
+static enum status open_folder(const char *path, enum locking locking,
                                struct filesystem **filesystem_out, struct error *error) {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) {
@@ -277,7 +283,10 @@ static enum status open_folder(const char *path, bool is_exclusive,
                                              .sync_folder = sync_folder,
                                              .list = list_folder,
                                              .sector_bytes = find_sector_bytes(descriptor)};
-    enum status status = lock_folder(folder, path, is_exclusive, error);
+    memset(folder->lock.descriptors, -1, sizeof(folder->lock.descriptors));
+    enum status status = locking == LOCKING_NONE
+                             ? STATUS_OK
+                             : lock_folder(folder, path, locking == LOCKING_EXCLUSIVE, error);
     if (status != STATUS_OK) {
         filesystem_close_folder(&folder->filesystem);
         return status;
@@ -290,7 +299,8 @@ static enum status open_folder(const char *path, bool is_exclusive,
 enum status filesystem_open_folder(const char *path, struct filesystem **filesystem_out,
                                    struct error *error) {
     enum status status = make_path(path, error);
-    return status == STATUS_OK ? open_folder(path, true, filesystem_out, error) : status;
+    return status == STATUS_OK ? open_folder(path, LOCKING_EXCLUSIVE, filesystem_out, error)
+                               : status;
 }
 
 static enum status skip_file_sync(struct file *file, struct error *error) {
@@ -306,12 +316,24 @@ static enum status skip_folder_sync(struct filesystem *filesystem, const char *p
 /* Nothing rests on what a reader saw, and read-only media such as squashfs refuse every sync. */
 enum status filesystem_inspect_folder(const char *path, struct filesystem **filesystem_out,
                                       struct error *error) {
-    enum status status = open_folder(path, false, filesystem_out, error);
+    enum status status = open_folder(path, LOCKING_SHARED, filesystem_out, error);
     if (status == STATUS_OK) {
         (*filesystem_out)->sync = skip_file_sync;
         (*filesystem_out)->sync_folder = skip_folder_sync;
     }
     return status;
+}
+
+enum status filesystem_watch_folder(const char *path, struct filesystem **filesystem_out,
+                                    struct error *error) {
+    return open_folder(path, LOCKING_NONE, filesystem_out, error);
+}
+
+uint64_t file_free_bytes(const struct file *file) {
+    struct statvfs facts;
+    return file->descriptor >= 0 && fstatvfs(file->descriptor, &facts) == 0 && facts.f_blocks > 0
+               ? (uint64_t)facts.f_bavail * facts.f_frsize
+               : UINT64_MAX;
 }
 
 void filesystem_close_folder(struct filesystem *filesystem) {

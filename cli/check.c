@@ -3,6 +3,10 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/units.h"
+#include "tools/backup/folder.h"
+#include "tools/backup/restore.h"
+#include "tools/backup/verify.h"
+#include "tools/common/progress.h"
 #include "types/schema.h"
 
 #include <inttypes.h>
@@ -151,29 +155,66 @@ static enum status check_folder(const char *path, bool salvages, struct check_re
     return status;
 }
 
+static int fail(const struct error *error) {
+    fprintf(stderr, "stationdb check: %s\n", error->message);
+    return EXIT_FAILURE;
+}
+
+static int check_data(const char *path, bool salvages) {
+    struct check_result result;
+    struct error error;
+    if ((salvages && backup_prepare_to_serve(path, MEMORY_BYTES, &error) != STATUS_OK) ||
+        check_folder(path, salvages, &result, &error) != STATUS_OK) {
+        return fail(&error);
+    }
+    return conclude(path, salvages, &result);
+}
+
+/* One that has been served is a data folder too. */
+static int check_backup(const char *path) {
+    struct verify_totals totals;
+    struct error error;
+    if (backup_verify(path, &totals, &error) != STATUS_OK) {
+        return fail(&error);
+    }
+
+    printf("Checked %s, with %" PRIu64 " table files of %" PRIu64 " bytes and %" PRIu64
+           " groups in the logs.\n",
+           counted(totals.generation_count, "generation").text, totals.file_count,
+           totals.file_bytes, totals.group_count);
+    if (totals.damage_count > 0) {
+        puts("The backup is damaged. Remove any damaged file in files/ and back up again, which "
+             "fetches it anew.");
+        if (totals.newest_sound_number != 0) {
+            printf("The newest sound generation is %" PRIu64 ".\n", totals.newest_sound_number);
+        }
+    } else if (!totals.is_served) {
+        puts("Nothing is damaged.");
+    }
+
+    int status = totals.is_served ? check_data(path, false) : EXIT_SUCCESS;
+    return totals.damage_count > 0 ? EXIT_FAILURE : status;
+}
+
 int check_main(int argc, char **argv) {
     const char *path = "data";
     bool salvages = false;
     const struct flag flags[] = {
-        {"data", "DIR", "the data folder", .text = &path},
+        {"data", "DIR", "the data folder, or a backup folder", .text = &path},
         {"salvage", NULL, "rebuild damaged files from what can be read, and keep the originals",
          .is_set = &salvages},
     };
     const struct command_line line = {
         .command = "stationdb check",
-        .description = "Reads every file of a stopped server's data folder, and says what is "
-                       "damaged and what\nis lost with it. Exits with 1 if damage remains.\n",
-        .examples = "  sudo -u stationdb stationdb check --data /var/lib/stationdb\n",
+        .description =
+            "Reads every file of a stopped server's data folder, or of a backup, and says "
+            "what is\ndamaged and what is lost with it. Exits with 1 if damage remains.\n",
+        .examples = "  sudo -u stationdb stationdb check --data /var/lib/stationdb\n"
+                    "  stationdb check --data /backups/stationdb\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
     };
     options_parse(&line, argc, argv);
-
-    struct check_result result;
-    struct error error;
-    if (check_folder(path, salvages, &result, &error) != STATUS_OK) {
-        fprintf(stderr, "stationdb check: %s\n", error.message);
-        return EXIT_FAILURE;
-    }
-    return conclude(path, salvages, &result);
+    return !salvages && backup_folder_has_generations(path) ? check_backup(path)
+                                                            : check_data(path, salvages);
 }

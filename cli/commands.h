@@ -9,6 +9,7 @@ int status_main(int argc, char **argv);
 int flush_main(int argc, char **argv);
 int compact_main(int argc, char **argv);
 int backup_main(int argc, char **argv);
+int restore_main(int argc, char **argv);
 int user_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int bench_main(int argc, char **argv);

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cql_subset/cql.h"
 #include "server/server.h"
+#include "tools/backup/restore.h"
 
 #include <bsd/string.h>
 #include <malloc.h>
@@ -230,7 +231,14 @@ int serve_main(int argc, char **argv) {
 
     struct server *server = NULL;
     struct error error;
-    enum status status = server_open(&settings.server, &server, &error);
+    const char *data_path = settings.server.data_path;
+    enum status status =
+        data_path == NULL
+            ? STATUS_OK
+            : backup_prepare_to_serve(data_path, settings.server.memory_bytes, &error);
+    if (status == STATUS_OK) {
+        status = server_open(&settings.server, &server, &error);
+    }
     if (status == STATUS_OK) {
         status =
             server_run_files(server, settings.init_paths.items, settings.init_paths.count, &error);

@@ -46,6 +46,12 @@ static void print_server(const json_t *report) {
     }
     putchar('\n');
 
+    if (has(report, "backed_up_at")) {
+        int64_t milliseconds = number(report, "backed_up_at");
+        int64_t age_seconds = (number(report, "clock") - milliseconds) / 1000;
+        printf("Backup   holds %s, %s ago\n", units_time(milliseconds / 1000).text,
+               units_duration(age_seconds > 0 ? age_seconds : 0).text);
+    }
     if (number(report, "backup_count") > 0) {
         printf("Backups  %" PRId64 " under way: files that expire meanwhile stay until it ends\n",
                number(report, "backup_count"));

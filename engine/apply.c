@@ -32,18 +32,18 @@ static bool prepare_memtable(struct engine *engine, struct stored_table *table,
     const struct table_settings *settings = &table->sources->settings;
     struct held_memtable *active = table->active;
     if (active != NULL && (plan_window(settings, active->source.arrival_seconds) !=
-                               plan_window(settings, group->arrival_seconds) ||
+                               plan_window(settings, group_arrival_seconds(group)) ||
                            memtable_is_cluttered(active->source.memtable) ||
                            engine->sequence - active->first_sequence >= MEMTABLE_MAX_SEQUENCES)) {
         table_freeze(engine, table);
         engine_wake(engine);
     }
-    if (table->active == NULL && !start_memtable(engine, table, group->arrival_seconds)) {
+    if (table->active == NULL && !start_memtable(engine, table, group_arrival_seconds(group))) {
         return false;
     }
 
     table->active->last_sequence = engine->sequence + 1;
-    table->active->last_arrival_seconds = group->arrival_seconds;
+    table->active->last_arrival_seconds = group_arrival_seconds(group);
     return true;
 }
 

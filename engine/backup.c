@@ -1,7 +1,7 @@
 /*
  * A backup freezes every memtable at one log position. Flushes go oldest first, one at a time, so
  * right after the last of those the files hold exactly the log up to there. They are captured then,
- * before a merge can mix in a later flush.
+ * before a merge can mix in a later flush. A follower's backup is what a crash would leave instead.
  */
 #include "engine/backup.h"
 
@@ -28,6 +28,9 @@ struct backup {
     struct backup_request *request; /* NULL while it is idle. */
     int64_t lease_end_microseconds;
 
+    uint64_t follower_id;
+    int64_t microseconds;
+    bool is_manifest_read;
     uint64_t position;
     uint64_t schema_generation;
     uint64_t generation;
@@ -96,7 +99,21 @@ static void choose_moment(struct backup *backup) {
     struct engine *engine = backup->engine;
     backup->position = engine->applied_position;
     backup->schema_generation = engine->schema_generation;
-    engine_freeze_all(engine);
+    backup->microseconds = engine->options.clock->wall_microseconds(engine->options.clock);
+    if (backup->follower_id == 0) {
+        engine_freeze_all(engine);
+    }
+}
+
+/* A follower takes one base at a time, so an earlier one was cut short. */
+static void end_earlier_base(struct engine *engine, uint64_t follower_id) {
+    for (struct backup *backup = engine->backups, *next; backup != NULL; backup = next) {
+        next = backup->next;
+        if (follower_id != 0 && backup->follower_id == follower_id &&
+            backup->stage == BACKUP_IDLE) {
+            destroy(backup);
+        }
+    }
 }
 
 /* Ends the backup that has been idle longest, if that is long enough. */
@@ -120,6 +137,7 @@ static bool make_way(struct engine *engine) {
 
 enum status backup_begin(struct engine *engine, struct backup_request *request,
                          struct error *error) {
+    end_earlier_base(engine, request->follower_id);
     if (engine->backup_count == BACKUP_MAX_COUNT && !make_way(engine)) {
         return error_set(
             error, STATUS_INVALID,
@@ -139,18 +157,19 @@ enum status backup_begin(struct engine *engine, struct backup_request *request,
     *backup = (struct backup){.next = engine->backups,
                               .engine = engine,
                               .id = engine->last_backup_id,
-                              .request = request};
+                              .request = request,
+                              .follower_id = request->follower_id};
     engine->backups = backup;
     engine->backup_count++;
 
+    epochs_open(engine);
     choose_moment(backup);
     engine->is_flush_postponed = false;
     engine_wake(engine);
     return STATUS_OK;
 }
 
-/* Of the statistics that never change, the write times among them. */
-static uint64_t fingerprint(const struct sstable_summary *summary) {
+uint64_t backup_fingerprint(const struct sstable_summary *summary) {
     const int64_t facts[] = {summary->file_bytes,
                              summary->row_bytes,
                              summary->last_token,
@@ -169,7 +188,7 @@ static uint64_t fingerprint(const struct sstable_summary *summary) {
 static void hold_file(struct backup *backup, const struct file_source *source) {
     const struct sstable_summary *summary = &source->summary;
     struct backup_file file = {(uint64_t)summary->number, (uint64_t)summary->file_bytes,
-                               fingerprint(summary)};
+                               backup_fingerprint(summary)};
     buffer_append(&backup->files, &file, sizeof(file));
 
     void **slot = buffer_extend(&backup->held_files, sizeof(*slot));
@@ -179,10 +198,26 @@ static void hold_file(struct backup *backup, const struct file_source *source) {
     }
 }
 
+/* The copy's history ends at its moment, while the engine's goes on. */
+static void encode_manifest(struct backup *backup) {
+    struct engine *engine = backup->engine;
+    struct history own = engine->history;
+    struct history *copied = &engine->history;
+    *copied = epochs_present(engine);
+    copied->epochs[copied->epoch_count - 1].end.position = backup->position;
+    copied->is_open = false;
+    copied->backed_up_microseconds = backup->microseconds;
+    copied->follower_count = 0;
+
+    manifest_encode(engine, MIN(backup->position, engine_replay_position(engine)),
+                    MANIFEST_UNNUMBERED, &backup->manifest);
+    engine->history = own;
+}
+
 /* False when out of memory. */
 static bool capture(struct backup *backup) {
     const struct engine *engine = backup->engine;
-    manifest_encode(engine, backup->position, MANIFEST_UNNUMBERED, &backup->manifest);
+    encode_manifest(backup);
     struct backup_file manifest = {BACKUP_MANIFEST_NUMBER, backup->manifest.length, 0};
     buffer_append(&backup->files, &manifest, sizeof(manifest));
 
@@ -210,10 +245,12 @@ static const struct trouble *advance_beginning(struct backup *backup) {
 
     if (backup->stage == BACKUP_FLUSHING) {
         /* The manifest will show the change, so the writes that came before it belong in too. */
-        if (backup->schema_generation != engine->schema_generation) {
+        if (backup->schema_generation != engine->schema_generation || backup->follower_id != 0) {
             choose_moment(backup);
         }
-        if (engine_replay_position(engine) < backup->position) {
+        if (backup->follower_id != 0) {
+            followers_hold_base(engine, backup->follower_id);
+        } else if (engine_replay_position(engine) < backup->position) {
             return engine->is_flush_postponed ? &engine->flush_failure : NULL;
         }
         if (!capture(backup)) {
@@ -228,6 +265,7 @@ static const struct trouble *advance_beginning(struct backup *backup) {
 }
 
 void backups_advance(struct engine *engine) {
+    followers_enforce_limits(engine);
     for (struct backup *backup = engine->backups, *next; backup != NULL; backup = next) {
         next = backup->next;
         const struct trouble *trouble =
@@ -310,6 +348,8 @@ enum status backup_read(struct engine *engine, struct backup_place place,
         return error_no_memory(error);
     }
 
+    backup->is_manifest_read |= place.file_number == BACKUP_MANIFEST_NUMBER &&
+                                place.offset + backup->chunk.length == size_bytes;
     backup->stage = BACKUP_READING;
     backup->request = request;
     backup->place = place;
@@ -318,9 +358,28 @@ enum status backup_read(struct engine *engine, struct backup_place place,
     return STATUS_OK;
 }
 
-void backup_end(struct engine *engine, uint64_t id) {
+/* A time that lies ahead came from a wrong clock, and must not hide later failures. */
+void backups_note_stored(struct engine *engine, int64_t microseconds) {
+    int64_t now_microseconds = engine->options.clock->wall_microseconds(engine->options.clock);
+    int64_t *latest = &engine->history.backed_up_microseconds;
+    *latest = MIN(MAX(*latest, microseconds), now_microseconds);
+}
+
+void backup_end(struct engine *engine, uint64_t id, bool is_abandoned) {
     struct backup *backup = find_backup(engine, id);
-    if (backup != NULL && backup->stage == BACKUP_IDLE) {
-        destroy(backup);
+    if (backup == NULL || backup->stage != BACKUP_IDLE) {
+        return;
     }
+
+    if (backup->is_manifest_read && !is_abandoned) {
+        backups_note_stored(engine, backup->microseconds);
+        engine->generation++;
+        engine_wake(engine);
+    }
+    destroy(backup);
+}
+
+struct backup_usage backup_usage(const struct engine *engine) {
+    return (struct backup_usage){engine->history.backed_up_microseconds,
+                                 engine->history.follower_count, engine->feed.gap_count};
 }

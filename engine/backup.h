@@ -8,6 +8,7 @@
 #define ENGINE_BACKUP_H
 
 #include "engine/engine.h"
+#include "sstable/summary.h"
 
 enum {
     BACKUP_MANIFEST_NUMBER = 0, /* No table file has it. */
@@ -26,9 +27,13 @@ struct backup_file {
     uint64_t fingerprint;
 };
 
-/* Set `request.done`. The other fields are its results, which are valid only during that call. */
+/* Of the statistics that never change, the write times among them. */
+uint64_t backup_fingerprint(const struct sstable_summary *summary);
+
+/* Set the first two fields. The others are its results, which are valid only during `done`. */
 struct backup_request {
     struct engine_request request;
+    uint64_t follower_id; /* For backup_begin. 0 unless the client follows the log (feed.h). */
 
     uint64_t id; /* From backup_begin, like the next two. The manifest is the first file. */
     const struct backup_file *files;
@@ -37,7 +42,10 @@ struct backup_request {
     struct bytes chunk; /* From backup_read. */
 };
 
-/* The backup holds every write committed so far, and no later one unless the schema changes. */
+/*
+ * The backup holds every write committed so far, and no later one unless the schema changes. A
+ * follower's forces no flush, and so needs a stretch of the log too, which its manifest names.
+ */
 enum status backup_begin(struct engine *engine, struct backup_request *request,
                          struct error *error);
 
@@ -51,7 +59,18 @@ struct backup_place {
 enum status backup_read(struct engine *engine, struct backup_place place,
                         struct backup_request *request, struct error *error);
 
-/* Accepts an id that has ended already. */
-void backup_end(struct engine *engine, uint64_t id);
+/*
+ * Accepts an id that has ended already. The backup counts as stored if its manifest was read,
+ * unless it is abandoned: release 0.1.0 reads that last, and ends its failures like its successes.
+ */
+void backup_end(struct engine *engine, uint64_t id, bool is_abandoned);
+
+struct backup_usage {
+    int64_t backed_up_microseconds; /* The latest moment that a backup holds, or 0. */
+    uint64_t follower_count;        /* For which the log is kept. */
+    uint64_t gap_count;             /* Since the start. */
+};
+
+struct backup_usage backup_usage(const struct engine *engine);
 
 #endif

@@ -279,6 +279,9 @@ static enum status check_manifest(struct check *check, struct error *error) {
 
 /* The one step that makes a salvage count. */
 static enum status store_manifest(struct engine *engine, struct error *error) {
+    /* What is left continues no backup, so the next one must start afresh. */
+    engine->history = (struct history){0};
+
     enum status status = originals_keep(engine->options.filesystem, MANIFEST_PATH, error);
     return status == STATUS_OK ? manifest_store_now(engine, error) : status;
 }

@@ -122,7 +122,7 @@ void engine_commit(struct engine *engine) {
     }
 
     if (!wal_write(engine->wal, buffer_bytes(&commit->filling),
-                   clock_wall_seconds(engine->options.clock))) {
+                   engine->options.clock->wall_microseconds(engine->options.clock))) {
         engine->log_failure.status = error_no_memory(&engine->log_failure.error);
         engine_wake(engine);
         return;

@@ -1,5 +1,6 @@
 #include "engine/kept.h"
 
+#include "engine/feed.h"
 #include "engine/state.h"
 
 #include <stdlib.h>
@@ -59,6 +60,7 @@ void kept_forget(struct engine *engine, uint64_t first_id, uint64_t end_id) {
 }
 
 void kept_bring_back(struct engine *engine, struct stored_table *table) {
+    engine_force_new_base(engine);
     uint64_t generation = table_note_change(engine, table);
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         struct file_source *file = &table->sources->list.files[index];

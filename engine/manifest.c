@@ -146,6 +146,12 @@ static enum status take_snapshot(struct engine *engine, struct bytes contents,
     return source.failed ? error_set(error, STATUS_CORRUPT, "it is malformed") : STATUS_OK;
 }
 
+enum status manifest_decode_snapshot(struct engine *engine, struct bytes contents,
+                                     struct error *error) {
+    enum status status = take_snapshot(engine, contents, error);
+    return status == STATUS_OK ? refuse_repeated_files(engine, error) : status;
+}
+
 enum status manifest_decode(struct engine *engine, struct bytes contents, struct error *error) {
     enum status status = take_snapshot(engine, contents, error);
     if (status == STATUS_OK) {

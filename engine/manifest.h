@@ -50,7 +50,11 @@ bool manifest_read_number(struct bytes contents, uint64_t *number_out);
 /* Fills a new engine, with the replay position as `applied_position`, and applies the edits. */
 enum status manifest_decode(struct engine *engine, struct bytes contents, struct error *error);
 
-/* The same from the folder's file. STATUS_NOT_FOUND if there is none. */
+/* The same without the edits, so that it reads no file. */
+enum status manifest_decode_snapshot(struct engine *engine, struct bytes contents,
+                                     struct error *error);
+
+/* The same as manifest_decode, from the folder's file. STATUS_NOT_FOUND if there is none. */
 enum status manifest_load(struct engine *engine, struct error *error);
 
 /* manifest_edit.c */
@@ -62,6 +66,13 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
 /* A malformed one fails the source. False when out of memory. */
 bool manifest_take_edit(struct engine *engine, struct byte_reader *source);
 bool manifest_take_format1(struct engine *engine, struct byte_reader *source);
+
+/* The schema in force, without any files, for a backup that has the old catalog. */
+void manifest_append_change(const struct engine *engine, struct bytes old_catalog,
+                            struct buffer *target);
+
+/* For an engine that does not run. */
+enum status manifest_apply_change(struct engine *engine, struct bytes change, struct error *error);
 
 /* manifest_log.c */
 

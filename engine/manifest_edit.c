@@ -2,12 +2,18 @@
  * An edit of the manifest. Integers are varints, and each list starts with its length.
  *
  *   next storage id, next file number, replay position, wall time
+ *   the history (history.c), the changes that followers lack (changes.c)
  *   1 if the schema changed, else 0; [the catalog as a patch (base/patch.h), a list of every
  *       table's storage id, ascending, each less the one before]
  *   a list of the tables that changed:
  *       storage id, window, grace, a list of drops (column id, signed timestamp), sized hints
  *       flushed position, a list of the numbers of files that went
  *       a list of the summaries of files that came or changed (sstable/summary.c)
+ *
+ * A change of the schema, as a backup's log holds it:
+ *
+ *   next storage id, the catalog as a patch
+ *   a list of its tables: storage id, window, grace, a list of drops, sized hints
  *
  * Format 1 had only a snapshot, with this after its salt:
  *
@@ -16,6 +22,7 @@
  *       dropped columns, a list of summaries
  */
 #include "base/patch.h"
+#include "engine/changes.h"
 #include "engine/manifest.h"
 
 #include <stdlib.h>
@@ -94,6 +101,9 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
     buffer_append_varint(target, engine->next_file_number);
     buffer_append_varint(target, replay_position);
     buffer_append_varint(target, (uint64_t)engine->clock_guard.wall_seconds);
+    struct history history = epochs_present(engine);
+    history_append(target, &history);
+    changes_append(target, engine);
 
     buffer_append_varint(target, engine->schema_generation >= least_generation);
     if (engine->schema_generation >= least_generation) {
@@ -113,6 +123,23 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
             buffer_append_varint(target, table->flushed_position);
             append_retired(target, is_whole ? NULL : engine->retired_files, table->storage_id);
             append_files(target, &table->sources->list, least_generation);
+        }
+    }
+}
+
+void manifest_append_change(const struct engine *engine, struct bytes old_catalog,
+                            struct buffer *target) {
+    buffer_append_varint(target, engine->next_storage_id);
+    patch_append(target, old_catalog, buffer_bytes(&engine->catalog));
+
+    size_t count = 0;
+    for (size_t index = 0; index < engine->table_count; index++) {
+        count += engine->tables[index].standing == TABLE_IN_SCHEMA;
+    }
+    buffer_append_varint(target, count);
+    for (size_t index = 0; index < engine->table_count; index++) {
+        if (engine->tables[index].standing == TABLE_IN_SCHEMA) {
+            append_settings(target, &engine->tables[index].sources->settings);
         }
     }
 }
@@ -250,6 +277,8 @@ bool manifest_take_edit(struct engine *engine, struct byte_reader *source) {
     engine->next_file_number = byte_reader_take_varint(source);
     engine->applied_position = byte_reader_take_varint(source);
     clock_guard_start(engine, (int64_t)byte_reader_take_varint(source));
+    history_take(source, &engine->history);
+    changes_take(source, engine);
 
     bool has_memory = byte_reader_take_varint(source) == 0 || take_schema(engine, source);
     for (size_t count = byte_reader_take_count(source); count > 0 && has_memory && !source->failed;
@@ -260,6 +289,41 @@ bool manifest_take_edit(struct engine *engine, struct byte_reader *source) {
         require(source, engine->tables[index].sources != NULL);
     }
     return has_memory;
+}
+
+enum status manifest_apply_change(struct engine *engine, struct bytes change, struct error *error) {
+    struct byte_reader source = byte_reader_of(change);
+    uint64_t next_storage_id = byte_reader_take_varint(&source);
+    engine->next_storage_id = MAX(engine->next_storage_id, next_storage_id);
+    struct buffer catalog = {0};
+    buffer_assign(&catalog, buffer_bytes(&engine->catalog));
+    bool has_memory = !catalog.failed;
+    patch_apply(&source, &catalog);
+
+    size_t count = byte_reader_take_count(&source);
+    struct table_settings *tables = calloc(count + 1, sizeof(*tables));
+    has_memory = has_memory && !catalog.failed && tables != NULL;
+    for (size_t index = 0; has_memory && index < count; index++) {
+        tables[index] = take_times(&source, engine);
+        has_memory = take_drops(&source, true, &tables[index]) != NULL;
+        tables[index].hints = byte_reader_take_sized(&source);
+        require(&source, index == 0 || tables[index].storage_id > tables[index - 1].storage_id);
+    }
+
+    enum status status = has_memory ? STATUS_OK : error_no_memory(error);
+    if (status == STATUS_OK) {
+        status =
+            source.failed
+                ? error_set(error, STATUS_CORRUPT, "a change of the schema is malformed")
+                : engine_change_schema(engine, buffer_bytes(&catalog), tables, count, NULL, error);
+    }
+
+    for (size_t index = 0; tables != NULL && index < count; index++) {
+        free((void *)tables[index].drops);
+    }
+    free(tables);
+    buffer_free(&catalog);
+    return status;
 }
 
 static bool take_format1_table(struct engine *engine, struct byte_reader *source,

@@ -1,4 +1,5 @@
 /* Start-up and recovery, and the end. After a clean stop this reads only the manifest. */
+#include "engine/changes.h"
 #include "engine/manifest.h"
 #include "engine/strays.h"
 
@@ -177,6 +178,9 @@ enum status engine_open(const struct engine_options *options, struct engine **en
     if (status == STATUS_OK) {
         status = recover(engine, error);
     }
+    if (status == STATUS_OK) {
+        status = epochs_close(engine, error);
+    }
     if (status != STATUS_OK) {
         engine_close(engine);
         return status;
@@ -184,8 +188,9 @@ enum status engine_open(const struct engine_options *options, struct engine **en
 
     engine->is_running = true;
     disk_limit_enforce(engine);
+    followers_resume(engine);
     wal_release(engine->wal, engine->durable_replay_position);
-    if (engine->sequence > 0) {
+    if (engine->sequence > 0 || engine->generation > 0) {
         engine_wake(engine);
     }
     *engine_out = engine;
@@ -210,6 +215,7 @@ void engine_close(struct engine *engine) {
 
     assert(engine->held_count == 0); /* No snapshot is left. */
     free(engine->tables);
+    changes_forget(engine, UINT64_MAX);
     wal_destroy(engine->wal);
     cache_destroy(engine->cache);
     buffer_free(&engine->catalog);

@@ -1,3 +1,4 @@
+#include "engine/changes.h"
 #include "engine/merge_job.h"
 
 #include <assert.h>
@@ -138,11 +139,17 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
         return error_no_memory(error);
     }
 
-    buffer_free(&engine->catalog);
+    struct buffer old_catalog = engine->catalog;
     engine->catalog = catalog_copy;
     install_tables(engine, new_tables, table_count);
     engine->schema_generation = ++engine->generation;
-    requests_await_checkpoint(engine, request);
+    changes_note(engine, buffer_bytes(&old_catalog));
+    buffer_free(&old_catalog);
+
+    /* An engine that does not run is being rebuilt from a backup, and is stored at the end. */
+    if (engine->is_running) {
+        requests_await_checkpoint(engine, request);
+    }
     return STATUS_OK;
 }
 

@@ -11,6 +11,7 @@
 #include "base/owner.h"
 #include "compaction/plan.h"
 #include "engine/engine.h"
+#include "engine/history.h"
 #include "engine/source_set.h"
 #include "wal/wal.h"
 
@@ -117,6 +118,15 @@ struct clock_guard {
     int64_t doubted_until_seconds; /* By the steady clock; 0 when there is no doubt. */
 };
 
+struct feed_state {
+    uint64_t epoch_generation; /* When the open epoch began. */
+    struct buffer changes;     /* Of the schema: the latest ones, while there are followers. */
+    size_t change_bytes;
+    size_t reading_count;
+    uint64_t free_bytes; /* Of the disk, when a follower last read from it. 0 before that. */
+    uint64_t gap_count;
+};
+
 struct backup;
 struct merge_job;
 
@@ -135,6 +145,7 @@ struct engine {
     uint64_t salt;
     uint64_t next_storage_id;
     uint64_t next_file_number;
+    struct history history;
     struct buffer catalog;
     struct stored_table *tables; /* Ascending by storage id. They move at each schema change. */
     size_t table_count;
@@ -165,6 +176,7 @@ struct engine {
     struct backup *backups;
     size_t backup_count;
     uint64_t last_backup_id;
+    struct feed_state feed;
     struct job wake;
     bool is_waking;
     struct job trim;
@@ -258,6 +270,31 @@ void requests_end_stop_if_done(struct engine *engine);
 
 /* Captures and answers those that have become ready, and ends those that were abandoned. */
 void backups_advance(struct engine *engine);
+
+/* Some backup now holds that moment. */
+void backups_note_stored(struct engine *engine, int64_t microseconds);
+
+/* epochs.c */
+
+/* The history, with an open epoch brought up to the present. */
+struct history epochs_present(const struct engine *engine);
+
+/* Begins an epoch, unless one is open. */
+void epochs_open(struct engine *engine);
+
+/* After the replay: ends the epoch that the last server left open. */
+enum status epochs_close(struct engine *engine, struct error *error);
+
+/* followers.c */
+
+/* Keeps the log for those that the manifest lists. */
+void followers_resume(struct engine *engine);
+
+/* Keeps the log from the mark on, or from where a base taken now would need it. */
+void followers_hold(struct engine *engine, uint64_t id, struct history_mark mark);
+void followers_hold_base(struct engine *engine, uint64_t id);
+
+void followers_enforce_limits(struct engine *engine);
 
 /* commit.c */
 

@@ -1,6 +1,7 @@
 #include "server/metrics.h"
 
 #include "base/version.h"
+#include "engine/backup.h"
 #include "types/schema.h"
 
 #include <inttypes.h>
@@ -20,6 +21,30 @@ static void append_heading(struct buffer *out, const char *name, const char *hel
 static void append_metric_heading(struct buffer *out, const struct metric *metric) {
     append_heading(out, metric->name, metric->help,
                    strstr(metric->name, "_total") != NULL ? "counter" : "gauge");
+}
+
+static void append_metric(struct buffer *out, const struct metric *metric) {
+    append_metric_heading(out, metric);
+    buffer_append_format(out, "stationdb_%s %" PRIu64 "\n", metric->name, metric->value);
+}
+
+/* Without any backup the age counts from 1970, so that one alert covers both. */
+static void append_backups(struct buffer *out, const struct server *server) {
+    struct backup_usage usage = backup_usage(server->engine);
+    int64_t age_microseconds =
+        server->clock->wall_microseconds(server->clock) - usage.backed_up_microseconds;
+    const struct metric metrics[] = {
+        {"backup_age_seconds", "The age of the latest moment that a backup holds.",
+         (uint64_t)(MAX(age_microseconds, 0) / MICROSECONDS_PER_SECOND)},
+        {"backup_timestamp_seconds", "That moment, or 0 if there has been no backup.",
+         (uint64_t)(usage.backed_up_microseconds / MICROSECONDS_PER_SECOND)},
+        {"backup_followers", "Backups for which the commit log is kept.", usage.follower_count},
+        {"backup_gaps_total", "Times that a follower had to catch up from table files.",
+         usage.gap_count},
+    };
+    for (size_t index = 0; index < ARRAY_LENGTH(metrics); index++) {
+        append_metric(out, &metrics[index]);
+    }
 }
 
 static void append_server(struct buffer *out, const struct server *server) {
@@ -47,10 +72,9 @@ static void append_server(struct buffer *out, const struct server *server) {
     buffer_append_format(out, "stationdb_build_info{version=\"%s\",io=\"%s\"} 1\n",
                          STATIONDB_VERSION, loop_backend_name(server->loop));
     for (size_t index = 0; index < ARRAY_LENGTH(metrics); index++) {
-        append_metric_heading(out, &metrics[index]);
-        buffer_append_format(out, "stationdb_%s %" PRIu64 "\n", metrics[index].name,
-                             metrics[index].value);
+        append_metric(out, &metrics[index]);
     }
+    append_backups(out, server);
 }
 
 static void append_durations(struct buffer *out, const char *name, const char *help,

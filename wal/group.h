@@ -6,6 +6,7 @@
  *   | "SDBL" | version | checksum | position | synced | arrival | stored | plain | writes | pad |
  *   +--------+---------+----------+----------+--------+---------+--------+-------+-- .. --+-----+
  *
+ * `arrival` is in microseconds since 1970, and in format 1 in seconds.
  * `position` is the group's own, so the leftovers in a reused segment are not valid. `synced` is
  * where the group before it ended: a valid group proves that everything up to there was durable,
  * which tells damage from a torn tail. The writes are LZ4-compressed unless their two lengths are
@@ -17,6 +18,7 @@
 #ifndef WAL_GROUP_H
 #define WAL_GROUP_H
 
+#include "base/clock.h"
 #include "base/files.h"
 
 extern const struct file_family wal_files;
@@ -35,6 +37,7 @@ static inline uint64_t wal_position_offset(uint64_t position) {
 }
 
 enum {
+    GROUP_HEADER_BYTES = 48,
     GROUP_MAX_BYTES = 256 * 1024 * 1024
 };
 
@@ -42,9 +45,13 @@ struct wal_group {
     uint64_t position;
     uint64_t synced_position;
     uint64_t end_position;
-    int64_t arrival_seconds;
+    int64_t arrival_microseconds;
     struct bytes writes;
 };
+
+static inline int64_t group_arrival_seconds(const struct wal_group *group) {
+    return group->arrival_microseconds / MICROSECONDS_PER_SECOND;
+}
 
 size_t group_room_bytes(size_t writes_bytes);
 
@@ -69,5 +76,20 @@ size_t group_measure(struct bytes page, uint64_t position);
  */
 enum group_finding group_decode(struct bytes bytes, uint64_t salt, struct wal_group *group,
                                 struct buffer *room);
+
+/* A group travels packed: without its padding. */
+struct group_header {
+    uint64_t position;
+    uint64_t synced_position;
+    uint64_t end_position;
+    size_t packed_bytes;
+};
+
+/* False unless the bytes start with what could be a header. It tests no checksum. */
+bool group_peek(struct bytes bytes, struct group_header *header_out);
+
+/* Like group_decode, for exactly one packed group. `padded` is scratch, and can fail too. */
+bool group_unpack(struct bytes packed, uint64_t salt, struct wal_group *group,
+                  struct buffer *padded, struct buffer *room);
 
 #endif

@@ -34,8 +34,8 @@ static enum status report_damage(struct wal_replay *replay, const struct scratch
         position = MAX(wal_position(number, 0), replay->position);
     }
     if (replay->on_damage != NULL) {
-        struct wal_damage damage = {position, scratch->arrival_seconds, group->arrival_seconds,
-                                    false};
+        struct wal_damage damage = {position, scratch->arrival_seconds,
+                                    group_arrival_seconds(group), false};
         return replay->on_damage(replay->context, &damage, error);
     }
     return error_set(error, STATUS_CORRUPT,
@@ -133,7 +133,7 @@ static enum status replay_groups(struct wal_replay *replay, struct wal_segment *
         }
 
         scratch->broken_position = 0;
-        scratch->arrival_seconds = group.arrival_seconds;
+        scratch->arrival_seconds = group_arrival_seconds(&group);
         replay->position = group.end_position;
         segment->end_offset = offset = wal_position_offset(group.end_position);
     }

@@ -44,6 +44,7 @@ struct wal {
     uint64_t next_number;
     uint64_t synced_position;
     uint64_t released_position;
+    uint64_t held_position;
 
     struct open_segment active;
     struct open_segment spare;
@@ -70,6 +71,7 @@ struct wal *wal_create(const struct wal_options *options, const struct wal_repla
     wal->filesystem = replay->filesystem;
     wal->salt = replay->salt;
     wal->synced_position = replay->position;
+    wal->held_position = UINT64_MAX;
     wal->next_number = wal_position_segment(replay->position) + 1;
     for (size_t index = 0; index < BUFFER_COUNT(&replay->segments, struct wal_segment); index++) {
         struct wal_segment segment = BUFFER_ITEMS(&replay->segments, struct wal_segment)[index];
@@ -260,7 +262,7 @@ static bool reserve_pages(struct wal *wal, size_t size_bytes) {
     return wal->pages != NULL;
 }
 
-bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds) {
+bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_microseconds) {
     assert(!wal->is_writing && has_usable_segment(wal) && writes.length <= GROUP_MAX_BYTES);
     if (!reserve_pages(wal, group_room_bytes(writes.length))) {
         return false;
@@ -271,7 +273,7 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds) {
     size_t offset = whole_sectors(wal, segment->end_offset);
     wal->group = (struct wal_group){.position = wal_position(segment->number, offset),
                                     .synced_position = wal->synced_position,
-                                    .arrival_seconds = arrival_seconds,
+                                    .arrival_microseconds = arrival_microseconds,
                                     .writes = writes};
     group_encode(&wal->group, wal->salt, wal->pages);
 
@@ -318,8 +320,15 @@ static void remove_free_segments(struct wal *wal, size_t kept_count) {
 }
 
 static bool is_released(const struct wal *wal, const struct wal_segment *segment) {
-    return segment->end_offset == 0 ||
-           wal_position(segment->number, segment->end_offset) <= wal->released_position;
+    if (segment->end_offset != 0) {
+        return wal_position(segment->number, segment->end_offset) <=
+               MIN(wal->released_position, wal->held_position);
+    }
+
+    /* The replay found nothing in it, or never looked, since it began later. */
+    return wal->held_position >= wal->released_position ||
+           segment->number < wal_position_segment(wal->held_position) ||
+           segment->number > wal_position_segment(wal->released_position);
 }
 
 void wal_release(struct wal *wal, uint64_t position) {
@@ -336,6 +345,14 @@ void wal_release(struct wal *wal, uint64_t position) {
     }
     wal->closed.length = kept_count * sizeof(*closed);
     remove_free_segments(wal, wal->options.reused_count);
+}
+
+void wal_hold(struct wal *wal, uint64_t position) {
+    bool frees = position > wal->held_position;
+    wal->held_position = position;
+    if (frees) {
+        wal_release(wal, wal->released_position);
+    }
 }
 
 /* The open segment keeps its successor, or a trickle of writes would fill a new one for each. */

@@ -38,10 +38,13 @@ void wal_destroy(struct wal *wal);
 bool wal_prepare(struct wal *wal);
 
 /* Needs wal_prepare. `writes` is borrowed until `on_synced`. False when out of memory. */
-bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_seconds);
+bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_microseconds);
 
 /* Nothing before the position will be replayed again, so its segments are free. */
 void wal_release(struct wal *wal, uint64_t position);
+
+/* Keeps the groups from the position on, released or not, in place of any earlier hold. */
+void wal_hold(struct wal *wal, uint64_t position);
 
 /* Gives back the disk and memory that an idle log does not need. */
 void wal_rest(struct wal *wal);

@@ -7,6 +7,7 @@
 struct deferred_backup {
     struct deferred deferred;
     struct backup_request backup;
+    struct feed_request feed;
     enum backup_step step;
 };
 
@@ -47,9 +48,7 @@ static void append_chunk(struct buffer *out, struct bytes chunk) {
     result_end_rows(out, rows, 1, (struct bytes){0});
 }
 
-static void finish_step(struct engine_request *request, enum status status,
-                        const struct error *error) {
-    struct deferred_backup *step = CONTAINER_OF(request, struct deferred_backup, backup.request);
+static void answer(struct deferred_backup *step, enum status status, const struct error *error) {
     struct cql_later *later = &step->deferred.later;
     later->failed = status != STATUS_OK;
     if (later->failed) {
@@ -58,16 +57,43 @@ static void finish_step(struct engine_request *request, enum status status,
     } else if (step->step == BACKUP_STEP_BEGIN) {
         append_files(&later->body, &step->backup);
     } else {
-        append_chunk(&later->body, step->backup.chunk);
+        append_chunk(&later->body,
+                     step->step == BACKUP_STEP_LOG ? step->feed.answer : step->backup.chunk);
     }
     deferred_finish(&step->deferred);
+}
+
+static void finish_step(struct engine_request *request, enum status status,
+                        const struct error *error) {
+    answer(CONTAINER_OF(request, struct deferred_backup, backup.request), status, error);
+}
+
+static void finish_log_step(struct engine_request *request, enum status status,
+                            const struct error *error) {
+    answer(CONTAINER_OF(request, struct deferred_backup, feed.request), status, error);
+}
+
+static enum status start_step(struct engine *engine, const struct backup_syntax *syntax,
+                              struct deferred_backup *step, struct error *error) {
+    step->step = syntax->step;
+    step->backup.request.done = finish_step;
+    step->backup.follower_id = syntax->question.follower_id;
+    step->feed.request.done = finish_log_step;
+    switch (syntax->step) {
+    case BACKUP_STEP_BEGIN:
+        return backup_begin(engine, &step->backup, error);
+    case BACKUP_STEP_READ:
+        return backup_read(engine, syntax->place, &step->backup, error);
+    default:
+        return feed_read(engine, syntax->question, &step->feed, error);
+    }
 }
 
 enum cql_outcome run_backup(struct cql *cql, struct cql_call *call,
                             const struct backup_syntax *syntax) {
     struct engine *engine = cql->options.engine;
-    if (syntax->step == BACKUP_STEP_END) {
-        backup_end(engine, syntax->id);
+    if (syntax->step == BACKUP_STEP_END || syntax->step == BACKUP_STEP_ABANDON) {
+        backup_end(engine, syntax->place.id, syntax->step == BACKUP_STEP_ABANDON);
         result_append_void(call->out);
         return CQL_OUTCOME_ANSWERED;
     }
@@ -77,12 +103,7 @@ enum cql_outcome run_backup(struct cql *cql, struct cql_call *call,
         return CQL_OUTCOME_FAILED;
     }
 
-    struct backup_place place = {syntax->id, syntax->file_number, syntax->offset};
-    step->step = syntax->step;
-    step->backup.request.done = finish_step;
-    enum status status = syntax->step == BACKUP_STEP_BEGIN
-                             ? backup_begin(engine, &step->backup, &call->error->error)
-                             : backup_read(engine, place, &step->backup, &call->error->error);
+    enum status status = start_step(engine, syntax, step, &call->error->error);
     if (status != STATUS_OK) {
         deferred_discard(&step->deferred);
         cql_error_from_status(call->error, status);

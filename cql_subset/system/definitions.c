@@ -96,7 +96,7 @@ static const struct definition {
      "stationdb_server (key text PRIMARY KEY, log_bytes bigint, log_sync_count bigint,"
      "memtable_bytes bigint, cache_bytes bigint, io_backend text, memory_budget_bytes bigint,"
      "uptime_seconds bigint, version text, clock timestamp, file_bytes bigint,"
-     "disk_limit_bytes bigint, backup_count bigint, trouble text)"
+     "disk_limit_bytes bigint, backup_count bigint, backed_up_at timestamp, trouble text)"
      " WITH comment = 'what the server holds and has done';"
 
      "stationdb_statements (key text, request bigint, part int, received_at timestamp, kind text,"

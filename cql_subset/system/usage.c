@@ -1,6 +1,7 @@
 /* The tables of system_views that `stationdb status` reads. */
 #include "base/version.h"
 #include "cql_subset/system/rows.h"
+#include "engine/backup.h"
 #include "engine/window_usage.h"
 #include "row/liveness.h"
 
@@ -28,6 +29,10 @@ void system_usage_fill_server(struct system_rows *rows) {
     set_time(rows, "clock", clock_wall_seconds(system->clock));
     system_rows_set_number(rows, "file_bytes", (int64_t)usage.file_bytes);
     system_rows_set_number(rows, "backup_count", (int64_t)usage.backup_count);
+    int64_t backed_up_microseconds = backup_usage(system->catalog->engine).backed_up_microseconds;
+    if (backed_up_microseconds > 0) {
+        system_rows_set_number(rows, "backed_up_at", backed_up_microseconds / 1000);
+    }
     if (usage.disk_limit_bytes > 0) {
         system_rows_set_number(rows, "disk_limit_bytes", (int64_t)usage.disk_limit_bytes);
     }

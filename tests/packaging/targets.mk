@@ -1,6 +1,6 @@
 # make test-packaging  `make install`, the package, the man page, and the metrics under promtool
 
-PACKAGING_PACKAGES := systemd man-db shellcheck
+PACKAGING_PACKAGES := systemd man-db shellcheck rclone
 PROMTOOL := $(BUILD)/promtool
 
 .PHONY: test-packaging

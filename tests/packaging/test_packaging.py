@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.harness.backup import Backup, Follower
 from tests.harness.history import History
 from tests.harness.server import PROJECT, Stationdb, example_statements
 
@@ -78,7 +80,8 @@ def test_the_package_runs_and_keeps_the_data(dpkg, root, tmp_path):
     enabled = root / "etc/systemd/system/multi-user.target.wants/stationdb.service"
     assert list(enabled.parent.iterdir()) == [enabled]
     assert enabled.is_symlink()
-    assert (root / "etc/default/stationdb-ocpp").stat().st_mode & 0o077 == 0
+    for name in "stationdb-backup", "stationdb-ocpp":
+        assert (root / "etc/default" / name).stat().st_mode & 0o077 == 0
 
     data = (tmp_path / "server/data").rename(root / "var/lib/stationdb")
     before = files_below(data)
@@ -89,7 +92,9 @@ def test_the_package_runs_and_keeps_the_data(dpkg, root, tmp_path):
 
 
 @pytest.mark.usefixtures("dpkg")
-@pytest.mark.parametrize("name", ["stationdb.service", "stationdb-ocpp.service"])
+@pytest.mark.parametrize(
+    "name", ["stationdb.service", "stationdb-backup.service", "stationdb-ocpp.service"]
+)
 def test_the_unit_is_valid_and_confined(root, tmp_path, name):
     unit = tmp_path / name
     text = (root / "lib/systemd/system" / name).read_text()
@@ -106,9 +111,10 @@ def test_every_variable_in_the_settings_is_a_flag():
             assert name.lower().replace("_", "-") in flags
 
 
-def test_every_variable_in_the_historys_settings_is_known():
-    text = run(BUILD / "stationdb", "ocpp", "serve", "--help").stdout
-    settings = (PROJECT / "packaging/stationdb-ocpp.default").read_text()
+@pytest.mark.parametrize("command", [["ocpp", "serve"], ["backup"]])
+def test_every_variable_in_a_clients_settings_is_known(command):
+    text = run(BUILD / "stationdb", *command, "--help").stdout
+    settings = (PROJECT / f"packaging/stationdb-{command[0]}.default").read_text()
     for name in re.findall(r"STATIONDB_(\w+)", settings):
         assert f"--{name.lower().replace('_', '-')} " in text or f"STATIONDB_{name} " in text
 
@@ -125,6 +131,32 @@ def test_the_man_page_has_every_word_of_the_help():
         text = run(BUILD / "stationdb", *command.split(), "--help").stdout.removeprefix("Usage:")
         text = re.sub(r"^(\w+):$", r"\1", text, flags=re.MULTILINE)
         assert " ".join(text.split()) in " ".join(page.stdout.split())
+
+
+def test_the_manuals_rclone_command_carries_a_followed_backup(tmp_path):
+    backup, remote = (Backup(BUILD / "stationdb", tmp_path / name) for name in ("near", "far"))
+    [script] = re.findall(
+        r"```sh\n([^`]*rclone sync[^`]*)", (PROJECT / "docs/backup.md").read_text()
+    )
+    script = script.replace("/backups/stationdb", "near").replace("remote:stationdb", "far")
+    environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+
+    with Stationdb(backup.binary, tmp_path / "server") as server:
+        bench = [backup.binary, "bench", "sensor", "--count", "1000", "--port", str(server.port)]
+        run(*bench)
+        server.flush()
+        with Follower(backup, server.port):
+            backup.await_present()
+            run(*bench)
+            backup.await_present()
+            run("sh", "-c", script, env=environment)
+
+    shutil.rmtree(backup.path)
+    backup.path.mkdir()
+    assert subprocess.run(["sh", "-c", script], env=environment, check=False).returncode == 1
+    assert len(list(remote.path.rglob("*.sst"))) == 1
+    with remote.restore() as copy, copy.connect() as connection:
+        assert connection.rows("SELECT count(*) FROM bowls.devicedatatable") == [(2000,)]
 
 
 def test_promtool_accepts_the_metrics(tmp_path):

@@ -111,7 +111,9 @@ static void test_the_idlest_backup_gives_way_to_a_new_one(void **state) {
         begin(simulation, &all[index]);
         readings_wait(readings, 1);
     }
-    assert_int_equal(backup_begin(simulation->engine, NULL, &simulation->error), STATUS_INVALID);
+    assert_int_equal(
+        backup_begin(simulation->engine, &(struct backup_request){0}, &simulation->error),
+        STATUS_INVALID);
 
     readings_wait(readings, BACKUP_CROWDED_LEASE_SECONDS);
     begin(simulation, &all[BACKUP_MAX_COUNT]);
