@@ -129,8 +129,9 @@ void integers_unpack_group(const struct integers *series, size_t group, union nu
     for (size_t index = 0; is_walk && index < count; index++) {
         numbers[index].bits = value += numbers[index].bits;
     }
-    for (size_t index = 0; series->entries != NULL && index < count; index++) {
-        numbers[index].bits = look_up(series, numbers[index].bits);
+    const struct integers own = *series; /* Which no store to `numbers` can change. */
+    for (size_t index = 0; own.entries != NULL && index < count; index++) {
+        numbers[index].bits = look_up(&own, numbers[index].bits);
     }
 }
 

@@ -153,34 +153,47 @@ bool values_read_numbers(const struct values *values, const struct unpacked *unp
     return true;
 }
 
-/* At most GROUP_COUNT of them, end to end. */
+/* At most GROUP_COUNT reals, end to end. */
+static void store_reals(const struct values *values, const struct unpacked *unpacked,
+                        struct stretch wanted, uint8_t *room) {
+    union number reals[GROUP_COUNT + 2 * VECTOR_LANES];
+    struct number_form form = form_of(values);
+    integers_read(&values->words[0], unpacked, wanted.first, wanted.count, reals);
+    read_decimals(values, unpacked, wanted, reals);
+    for (size_t index = 0; index < wanted.count; index++) {
+        uint8_t *target = room + index * form.width_bytes;
+        if (isnan(reals[index].real)) {
+            values_get(values, unpacked, wanted.first + index, &target);
+        } else {
+            store_word(target, number_to_bits(form, reals[index]), form.width_bytes);
+        }
+    }
+}
+
+/* The same for any other values that are made from numbers. */
 static void store_words(const struct values *values, const struct unpacked *unpacked,
                         struct stretch wanted, uint8_t *room) {
     union number words[GROUP_COUNT + 2 * VECTOR_LANES];
     size_t length = values->length;
-    bool are_reals = values->mode == VALUES_DECIMALS;
     for (size_t start = 0, word = 0; start < length; start += word_width(length, start), word++) {
+        size_t width_bytes = word_width(length, start);
         integers_read(&values->words[word], unpacked, wanted.first, wanted.count, words);
-        if (are_reals) {
-            read_decimals(values, unpacked, wanted, words);
-        }
         for (size_t index = 0; index < wanted.count; index++) {
-            uint8_t *target = room + index * length + start;
-            if (are_reals && isnan(words[index].real)) {
-                values_get(values, unpacked, wanted.first + index, &target);
-            } else {
-                store_word(target,
-                           are_reals ? number_to_bits(form_of(values), words[index])
-                                     : words[index].bits,
-                           word_width(length, start));
-            }
+            store_word(room + index * length + start, words[index].bits, width_bytes);
         }
     }
 }
 
 static void read_some(const struct values *values, const struct unpacked *unpacked,
                       struct stretch wanted, uint8_t *room, struct bytes *values_out) {
-    if (wanted.count < VECTOR_LANES || values->mode == VALUES_PLAIN) {
+    if (values->mode == VALUES_PLAIN) {
+        const uint32_t *offsets = values->text_offsets + wanted.first;
+        assert(wanted.first + wanted.count <= values->text_count);
+        for (size_t index = 0; index < wanted.count; index++) {
+            values_out[index] =
+                (struct bytes){values->text + offsets[index], offsets[index + 1] - offsets[index]};
+        }
+    } else if (wanted.count < VECTOR_LANES) {
         for (size_t index = 0; index < wanted.count; index++) {
             values_out[index] = values_get(values, unpacked, wanted.first + index, &room);
         }
@@ -191,9 +204,11 @@ static void read_some(const struct values *values, const struct unpacked *unpack
             values_out[index] = text_at(values, entries[index].bits);
         }
     } else {
-        store_words(values, unpacked, wanted, room);
+        size_t length = values->length;
+        (values->mode == VALUES_DECIMALS ? store_reals : store_words)(values, unpacked, wanted,
+                                                                      room);
         for (size_t index = 0; index < wanted.count; index++) {
-            values_out[index] = (struct bytes){room + index * values->length, values->length};
+            values_out[index] = (struct bytes){room + index * length, length};
         }
     }
 }

@@ -1,5 +1,6 @@
 #include "cql_subset/select/emit.h"
 
+#include "cql_subset/select/run_copy.h"
 #include "cql_subset/select/run_filter.h"
 #include "cql_subset/select/run_fold.h"
 
@@ -181,13 +182,38 @@ bool emit_row(struct select_walk *walk, const struct row *row) {
 
 /* A run */
 
+/* Takes rows off the front, but leaves the last of a batch, which may end the page. */
+static bool copy_batch(struct select_walk *walk, struct run_view *view, struct stretch *rows) {
+    struct answer *answer = &walk->answer;
+    size_t limit_bytes = MIN(walk->room->answer_bytes, walk->most_bytes);
+    size_t room_bytes = limit_bytes - MIN(limit_bytes, answer_bytes(answer));
+    size_t count = 0;
+    if (!run_view_load_batch(view, &walk->plan->needs.selected, *rows) ||
+        !run_copy_batch(view, answer, MIN(room_bytes, answer->most_row_bytes), &count)) {
+        return false;
+    }
+
+    assert(count < walk->remaining_rows && count < walk->remaining_partition_rows);
+    walk->remaining_rows -= count;
+    walk->remaining_partition_rows -= count;
+    run_view_take(view, rows, count);
+    return true;
+}
+
 static bool add_run(struct select_walk *walk, struct run_view *view, struct stretch rows) {
+    const struct need *need = &walk->plan->needs.selected;
+    bool may_copy = emit_takes_every_row(walk) && run_copy_suits(view, walk->plan);
     while (walk_wants_more(walk) && run_view_seek(view, &rows)) {
+        if (may_copy && rows.count > 1 && !run_view_has_loaded(view, need, rows) &&
+            !copy_batch(walk, view, &rows)) {
+            return false;
+        }
+
         struct stretch rest = rows;
         size_t index = run_view_take(view, &rows, 1).first;
         bool ends_page;
         struct bytes key;
-        if (!run_view_show(view, &walk->plan->needs.selected, rest) ||
+        if (!run_view_show(view, need, rest) ||
             !count_row(walk, answer_add(&walk->answer, &walk->view), &ends_page) ||
             (ends_page && !(run_view_key(view, index, &key) && end_page(walk, &key)))) {
             return false;

@@ -61,7 +61,15 @@ static enum status load_clustering(struct run_view *view, const struct column *c
                                    struct arena *arena, struct bytes *values) {
     enum status status = view->run->operations->components(view->run, column->position, view->batch,
                                                            arena, values, error_of(view));
+    bool may_repeat = column->position + 1 < view->row->table->clustering_count;
+    struct bytes last_component = {0};
     for (size_t index = 0; status == STATUS_OK && index < view->batch.count; index++) {
+        if (may_repeat && index > 0 && bytes_equal(values[index], last_component)) {
+            values[index] = values[index - 1];
+            continue;
+        }
+
+        last_component = values[index];
         uint8_t *target = arena_allocate(arena, values[index].length);
         if (target == NULL) {
             return error_no_memory(error_of(view));
@@ -115,8 +123,8 @@ bool run_view_show(struct run_view *view, const struct need *need, struct stretc
         return read_row(view, front, &row) && row_view_set_row(view->execution, view->row, row);
     }
 
-    bool is_loaded = view->need == need && front - view->batch.first < view->batch.count;
-    if (!is_loaded && need->count > 0 && !run_view_load_batch(view, need, rows)) {
+    if (!run_view_has_loaded(view, need, rows) && need->count > 0 &&
+        !run_view_load_batch(view, need, rows)) {
         return false;
     }
 

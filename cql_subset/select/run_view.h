@@ -87,6 +87,12 @@ bool run_view_key(struct run_view *view, size_t index, struct bytes *key_out);
 bool run_view_row(struct run_view *view, const struct need *need, size_t index,
                   struct row *row_out);
 
+/* Whether the batch holds the need's values of the stretch's front row. */
+static inline bool run_view_has_loaded(const struct run_view *view, const struct need *need,
+                                       struct stretch rows) {
+    return view->need == need && run_view_front(view, rows) - view->batch.first < view->batch.count;
+}
+
 /* Fills `batch` and `values` with some rows from the stretch's front. It needs no whole rows. */
 bool run_view_load_batch(struct run_view *view, const struct need *need, struct stretch rows);
 
