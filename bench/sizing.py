@@ -6,6 +6,7 @@ Run it as `python -m bench.sizing`, once `make bench` has installed and built wh
 from dataclasses import dataclass
 
 from bench.suite.history import STATIONS, time_copy
+from bench.suite.readings import SENSOR_TABLE, restamp_sensor_rows
 from bench.suite.rig import SEED, Rig
 from bench.suite.tables import number, table
 from tests.harness.cassandra import Cassandra, Settings
@@ -17,7 +18,6 @@ COMMANDS = 50_000
 WRITES_PER_COMMAND = 3
 READINGS = 200_000
 IMAGES = 200
-SENSOR_TABLE = "bowls.devicedatatable"
 HEADING = ["Bytes per row", "as values", "on stationdb", "on Cassandra"]
 
 
@@ -61,6 +61,7 @@ def measure(scales: Scales) -> list[list[str]]:
     lines.append(scales.weigh("a command, when 45% are meter readings", "ocpp.commands"))
 
     rig.load(source, "sensor", count=READINGS, partitions=len(STATIONS), seed=SEED)
+    restamp_sensor_rows(source)
     lines.append(scales.weigh("a sensor reading", SENSOR_TABLE))
 
     rig.load(source, "sensor", count=IMAGES, row_bytes="100K", in_flight=4, seed=SEED)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.suite.rig import SEED
+from bench.suite.rig import SEED, pipeline
 from tests.harness.protocol import Connection
+from tests.harness.server import Server
 
 Readings = dict[str, NDArray[Any]]
 
@@ -17,10 +18,16 @@ DAY_MILLISECONDS = 86_400_000
 COLUMNS = ("station", "at", "power_w", "voltage", "energy_wh", "temperature", "status")
 VOID_REPLY_BYTES = 13
 IN_FLIGHT = 2000
+SENSOR_TABLE = "bowls.devicedatatable"
 
 
 def station_name(number: int) -> str:
     return f"CS-{number:06}"
+
+
+def _delays_microseconds(random: np.random.Generator, count: int) -> NDArray[np.int64]:
+    """A collector writes a reading about 20 ms after it was taken."""
+    return random.gamma(6, 3500, count).astype(np.int64)
 
 
 def _one_station(random: np.random.Generator, number: int, count: int) -> Readings:
@@ -44,8 +51,7 @@ def _one_station(random: np.random.Generator, number: int, count: int) -> Readin
         "energy_wh": (number * 100_000 + power.cumsum() / 360).astype(np.int64),
         "temperature": (20 + random.normal(0, 0.02, count).cumsum()).round(2).astype(np.float32),
         "status": np.where(is_charging, b"Charging", b"Inactive"),
-        # A collector's clock, in microseconds: about 20 ms after the reading.
-        "written": at * 1000 + random.gamma(6, 3500, count).astype(np.int64),
+        "written": at * 1000 + _delays_microseconds(random, count),
     }
 
 
@@ -80,3 +86,21 @@ def write(connection: Connection, text: str, columns: list[NDArray[Any]]) -> Non
             answers = replies.read(len(sent) * VOID_REPLY_BYTES)
             if answers != answers[:VOID_REPLY_BYTES] * len(sent) or answers[-4:] != b"\0\0\0\1":
                 raise RuntimeError(f"a write failed: {answers[:200]!r}")
+
+
+def restamp_sensor_rows(server: Server) -> None:
+    """Writes the `sensor` rows anew, as a collector would have.
+
+    A burst of writes has times that are microseconds apart, which cost almost nothing to store.
+    """
+    names = "timestamp, user_id, device, sensor, data"
+    with server.connect() as connection:
+        rows = connection.rows(f"SELECT to_unix_timestamp(timestamp), {names} FROM {SENSOR_TABLE}")
+        connection.run(f"TRUNCATE {SENSOR_TABLE}")
+        insert = connection.prepare(f"INSERT INTO {SENSOR_TABLE} ({names}) VALUES (?, ?, ?, ?, ?)")
+        delays = _delays_microseconds(np.random.default_rng(SEED), len(rows)).tolist()
+        requests = (
+            connection.request(insert, row[1:], timestamp=row[0] * 1000 + delay)
+            for row, delay in zip(rows, delays, strict=True)
+        )
+        pipeline(connection, requests)

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from bench.suite.readings import SENSOR_TABLE, restamp_sensor_rows
 from bench.suite.rig import (
     SEED,
     Figures,
@@ -33,7 +34,7 @@ PEERS = {
 # Each write workload, with the reads that follow it, its tables and the writes that fill them.
 DATASETS = {
     "ocpp": ("recent", ["ocpp.commands", "ocpp.command_ids"], 600_000),
-    "sensor": ("window", ["bowls.devicedatatable"], 600_000),
+    "sensor": ("window", [SENSOR_TABLE], 600_000),
 }
 
 WRITE_SECONDS = 10
@@ -83,6 +84,7 @@ class Trial:
         for workload, (_, _, count) in DATASETS.items():
             self.truncate(workload)
             self.rig.load(self.server, workload, count=self.rig.rows(count), seed=SEED)
+        restamp_sensor_rows(self.server)
         self.server.compact()
         self.pause()
 

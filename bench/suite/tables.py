@@ -35,6 +35,7 @@ class Measure:
     name: str
     read: Callable[[Figures], float]
     is_more_better: bool = False
+    has_lead: bool = True  # Not where a peer's figure only reflects how it was set up.
 
     def values(self, contenders: Figures) -> dict[str, float]:
         values = {}
@@ -67,8 +68,8 @@ SERVER_MEASURES = (
     *load_measures("`window`", "window", "reads"),
     Measure("`ocpp` on disk, bytes per write", lambda f: f["ocpp_bytes_per_write"]),
     Measure("`sensor` on disk, bytes per write", lambda f: f["sensor_bytes_per_write"]),
-    Measure("idle memory, MB", lambda f: f["idle_bytes"] / MEGABYTE),
-    Measure("peak memory, MB", lambda f: f["peak_bytes"] / MEGABYTE),
+    Measure("idle memory, MB", lambda f: f["idle_bytes"] / MEGABYTE, has_lead=False),
+    Measure("peak memory, MB", lambda f: f["peak_bytes"] / MEGABYTE, has_lead=False),
     Measure("start to first answer, ms", lambda f: f["restart_ms"]),
     Measure("create and drop a table, ms", lambda f: f["create_drop_ms"]),
     Measure("insert and truncate, ms", lambda f: f["insert_truncate_ms"]),
@@ -97,7 +98,8 @@ def comparison(measures: Iterable[Measure], contenders: Figures) -> str:
     for measure in measures:
         values = measure.values(contenders)
         cells = [number(values[name]) if name in values else ABSENT for name in contenders]
-        rows.append([measure.name, *cells, f"{number(measure.lead(contenders)[0])}x"])
+        lead = f"{number(measure.lead(contenders)[0])}x" if measure.has_lead else ABSENT
+        rows.append([measure.name, *cells, lead])
     return table(["", *contenders, "lead over the best"], rows)
 
 
