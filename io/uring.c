@@ -19,6 +19,11 @@ enum {
     COMPLETION_ENTRIES = 2048,
     LONGEST_WRITE_BYTES = 1 << 30,
     NEEDED_FEATURES = IORING_FEAT_NODROP | IORING_FEAT_EXT_ARG | IORING_FEAT_NATIVE_WORKERS,
+    /*
+     * IORING_SETUP_COOP_TASKRUN, of Linux 5.19: a poll that fires waits for the loop's next system
+     * call, rather than interrupt it.
+     */
+    SETUP_WITHOUT_INTERRUPTS = 1 << 8,
 };
 
 /* The low byte of an entry's user data. The rest is a descriptor, or an index into `transfers`. */
@@ -368,6 +373,12 @@ static void destroy(struct backend *backend) {
     free(uring);
 }
 
+static int open_ring(struct uring *uring, unsigned flags) {
+    struct io_uring_params parameters = {.flags = IORING_SETUP_CQSIZE | flags,
+                                         .cq_entries = COMPLETION_ENTRIES};
+    return io_uring_queue_init_params(SUBMISSION_ENTRIES, &uring->ring, &parameters);
+}
+
 /* A sandbox may allow a ring to be made but not to be entered. */
 static int try_ring(struct uring *uring) {
     if ((uring->ring.features & NEEDED_FEATURES) != NEEDED_FEATURES) {
@@ -386,9 +397,10 @@ enum status uring_create(struct backend **backend_out, struct error *error) {
         return error_no_memory(error);
     }
 
-    struct io_uring_params parameters = {.flags = IORING_SETUP_CQSIZE,
-                                         .cq_entries = COMPLETION_ENTRIES};
-    int result = io_uring_queue_init_params(SUBMISSION_ENTRIES, &uring->ring, &parameters);
+    int result = open_ring(uring, SETUP_WITHOUT_INTERRUPTS);
+    if (result == -EINVAL) {
+        result = open_ring(uring, 0);
+    }
     if (result == 0) {
         result = try_ring(uring);
         if (result < 0) {
