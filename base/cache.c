@@ -1,5 +1,7 @@
 #include "base/cache.h"
 
+#include "base/huge_pages.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -102,7 +104,8 @@ static void enqueue(struct cache *cache, struct cache_entry *entry) {
 static bool is_too_large(const struct cache *cache) {
     size_t size_bytes = cache->size_bytes;
     return size_bytes > 0 &&
-           size_bytes + cache->budget->limit_bytes / 16 > budget_unused_bytes(cache->budget);
+           size_bytes + huge_pages_spare_bytes() + cache->budget->limit_bytes / 16 >
+               budget_unused_bytes(cache->budget);
 }
 
 /* Returns the victims, to be released once the lock is. */

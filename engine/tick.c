@@ -1,7 +1,10 @@
 /* What the engine does because time has passed, so that it also happens with no traffic. */
 #include "engine/state.h"
 
+#include "base/huge_pages.h"
+
 #include <malloc.h>
+#include <sys/param.h>
 
 enum {
     IDLE_TICK_COUNT = 4,
@@ -58,7 +61,15 @@ static void trim_memory(struct engine *engine) {
     }
 }
 
+/* Spare pages stand in for memtables, so they get only what those leave of their share. */
+static void fit_spare_pages(const struct budget *budget) {
+    size_t share_bytes = budget_share_bytes(budget, BUDGET_MEMTABLES);
+    size_t free_bytes = share_bytes - MIN(share_bytes, budget_used_bytes(budget, BUDGET_MEMTABLES));
+    huge_pages_trim(MIN(free_bytes, budget_unused_bytes(budget)));
+}
+
 void engine_fit_cache(struct engine *engine) {
+    fit_spare_pages(engine->options.budget);
     cache_fit_budget(engine->cache);
     if (!engine->is_trimming && cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
         trim_memory(engine);
@@ -66,6 +77,7 @@ void engine_fit_cache(struct engine *engine) {
 }
 
 void engine_make_room(struct engine *engine) {
+    huge_pages_trim(0);
     cache_fit_budget(engine->cache);
     if (cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
         malloc_trim(0);
@@ -104,6 +116,8 @@ void engine_tick(struct engine *engine) {
         ++commit->idle_tick_count >= IDLE_TICK_COUNT) {
         shrink_while_idle(engine);
     }
+    /* Slow writes would leave spare pages unused for long, when the cache could have them. */
+    huge_pages_trim(commit->idle_tick_count > 1 ? 0 : huge_pages_spare_bytes() / 8 * 7);
     engine_fit_cache(engine);
 
     checkpoint_start_if_due(engine);

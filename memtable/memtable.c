@@ -49,7 +49,7 @@ void memtable_destroy(struct memtable *memtable) {
     }
 
     sorted_view_release_all(memtable);
-    arena_free(&memtable->arena);
+    (memtable->budget != NULL ? arena_recycle : arena_free)(&memtable->arena);
     free(memtable->slots);
     if (memtable->budget != NULL) {
         budget_return(memtable->budget, BUDGET_MEMTABLES, memtable->charged_bytes);
