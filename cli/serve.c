@@ -157,6 +157,8 @@ static void parse(struct settings *settings, int argc, char **argv) {
          .is_set = &settings->is_ephemeral},
         {"test-controls", NULL, "let clients move the clock, ask for faults and empty all tables",
          .is_set = &options->has_test_controls},
+        {"strict", NULL, "refuse what Cassandra refuses, where the default is to warn",
+         .is_set = &options->is_strict},
         {"users", "FILE", "ask for a login, from this file of 'stationdb user'",
          .text = &access->users_path},
         {"allow-anonymous", NULL, "listen beyond loopback without --users",

@@ -10,7 +10,8 @@
 
 /* Of every command, since they often share one environment. A test compares it with their help. */
 static const char all_flags[] =
-    "advertise-address advertise-port allow-anonymous at batch client-cert client-key connections "
+    "advertise-address advertise-port allow-anonymous at batch client-cert client-key cluster-name "
+    "connections datacenter rack strict "
     "connector consistency count count-cap cursor data day direction-column disk-limit duration "
     "encoding engine ephemeral evse except existing-tables faulted follow frame-column from "
     "from-client-cert from-client-key from-host from-password from-password-file from-port "

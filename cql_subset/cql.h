@@ -38,6 +38,10 @@ struct cql_options {
     /* How long a read may run before it gets ReadTimeout. 0 for the default. */
     int64_t read_timeout_microseconds;
 
+    /* Refuse what Cassandra refuses, where stationdb would otherwise only warn. */
+    bool is_strict;
+    struct cql_listener listener;
+
     /* Set it to let tests steer the server. `clock` must then be its face. */
     struct movable_clock *test_clock;
 

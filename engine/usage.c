@@ -1,5 +1,7 @@
 #include "engine/state.h"
 
+#include <stdlib.h>
+
 /* 0 when out of memory. */
 static size_t count_windows(const struct source_list *sources) {
     struct buffer windows = {0};
@@ -46,6 +48,64 @@ struct table_usage engine_table_usage(const struct engine *engine, uint64_t stor
         usage.next_expiry_seconds = MIN(usage.next_expiry_seconds, end_seconds);
     }
     return usage;
+}
+
+/* By last token, and then the one with the most partitions first. */
+static int compare_summaries(const void *left, const void *right) {
+    const struct sstable_summary *first = *(const struct sstable_summary *const *)left;
+    const struct sstable_summary *second = *(const struct sstable_summary *const *)right;
+    if (first->last_token != second->last_token) {
+        return first->last_token < second->last_token ? -1 : 1;
+    }
+    return (first->partition_count < second->partition_count) -
+           (first->partition_count > second->partition_count);
+}
+
+/*
+ * A series has its partitions in file after file. Files that end with the same partition probably
+ * share the others too, so only the largest of them counts.
+ */
+static bool add_files(const struct source_list *sources, struct table_size *size) {
+    const struct sstable_summary **sorted = calloc(sources->file_count + 1, sizeof(void *));
+    if (sorted == NULL) {
+        return false;
+    }
+
+    for (size_t index = 0; index < sources->file_count; index++) {
+        sorted[index] = &sources->files[index].summary;
+    }
+    qsort(sorted, sources->file_count, sizeof(void *), compare_summaries);
+
+    for (size_t index = 0; index < sources->file_count; index++) {
+        size->row_bytes += (uint64_t)sorted[index]->row_bytes;
+        if (index == 0 || sorted[index]->last_token != sorted[index - 1]->last_token) {
+            size->partition_count += (uint64_t)sorted[index]->partition_count;
+        }
+    }
+    free(sorted);
+    return true;
+}
+
+bool engine_estimate_size(const struct engine *engine, uint64_t storage_id,
+                          struct table_size *size_out) {
+    *size_out = (struct table_size){0};
+    const struct stored_table *table = engine_find_table(engine, storage_id);
+    if (table == NULL) {
+        return true;
+    }
+
+    const struct source_list *sources = &table->sources->list;
+    if (!add_files(sources, size_out)) {
+        return false;
+    }
+
+    for (size_t index = 0; index < sources->memtable_count; index++) {
+        const struct memtable *memtable = sources->memtables[index]->memtable;
+        size_out->partition_count =
+            MAX(size_out->partition_count, memtable_partition_count(memtable));
+        size_out->row_bytes += memtable_row_bytes(memtable);
+    }
+    return true;
 }
 
 static const char *describe_trouble(const struct engine *engine) {

@@ -328,3 +328,11 @@ bool tls_waits_to_send(const struct tls *tls) {
 const char *tls_failure(const struct tls *tls) {
     return tls->failure;
 }
+
+const char *tls_protocol_name(const struct tls *tls) {
+    return SSL_get_version(tls->session);
+}
+
+const char *tls_cipher_name(const struct tls *tls) {
+    return SSL_CIPHER_standard_name(SSL_get_current_cipher(tls->session));
+}

@@ -55,6 +55,10 @@ bool tls_has_more(const struct tls *tls);
 /* Whether tls_receive or tls_shake_hands must be called again once the socket is writable. */
 bool tls_waits_to_send(const struct tls *tls);
 
+/* What the handshake settled on, as static strings. */
+const char *tls_protocol_name(const struct tls *tls);
+const char *tls_cipher_name(const struct tls *tls);
+
 /* The reason for an -EPROTO, as a static string. NULL if there was none. */
 const char *tls_failure(const struct tls *tls);
 

@@ -72,6 +72,7 @@ struct memtable {
     struct arena arena;
     size_t charged_bytes;
     size_t partition_count;
+    size_t row_bytes;
     size_t largest_row_bytes;
     struct liveness liveness;
 

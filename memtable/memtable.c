@@ -235,6 +235,7 @@ enum status memtable_add(struct memtable *memtable, struct partition_key key,
 
     const uint8_t *next = encoded_row.data;
     struct row_prefix prefix = row_load_prefix(&next);
+    memtable->row_bytes += encoded_row.length;
     memtable->largest_row_bytes = MAX(memtable->largest_row_bytes, encoded_row.length);
     for (size_t index = 0; index < prefix.stamp_count; index++) {
         struct stamp stamp = row_load_stamp(&next);
@@ -258,6 +259,14 @@ size_t memtable_size_bytes(const struct memtable *memtable) {
     return sizeof(*memtable) + memtable->arena.total_bytes +
            (row_bytes > LARGE_ROW_BYTES ? FLUSH_COPY_COUNT * row_bytes : 0) +
            slot_count(memtable) * sizeof(struct slot);
+}
+
+size_t memtable_partition_count(const struct memtable *memtable) {
+    return memtable->partition_count;
+}
+
+size_t memtable_row_bytes(const struct memtable *memtable) {
+    return memtable->row_bytes;
 }
 
 size_t memtable_largest_row_bytes(const struct memtable *memtable) {

@@ -43,6 +43,8 @@ void memtable_prefetch(const struct memtable *memtable, int64_t token, enum memt
 
 /* Like the two above, these belong to the thread that adds. */
 size_t memtable_size_bytes(const struct memtable *memtable);
+size_t memtable_partition_count(const struct memtable *memtable);
+size_t memtable_row_bytes(const struct memtable *memtable);
 size_t memtable_largest_row_bytes(const struct memtable *memtable);
 const struct liveness *memtable_liveness(const struct memtable *memtable);
 

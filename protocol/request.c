@@ -144,6 +144,7 @@ static bool take_parameters(struct decoder *decoder, struct query_parameters *pa
         return false;
     }
     if (flags & HAS_PAGE_SIZE) {
+        parameters->has_page_size = true;
         parameters->page_size = (int32_t)byte_reader_take_u32(reader);
     }
     if (flags & HAS_PAGING_STATE) {
@@ -170,7 +171,7 @@ static bool take_parameters(struct decoder *decoder, struct query_parameters *pa
     }
     if (flags & HAS_NOW) {
         parameters->has_now = true;
-        parameters->now_seconds = (int32_t)byte_reader_take_u32(reader);
+        parameters->now_seconds = byte_reader_take_u32(reader);
     }
     return true;
 }
@@ -353,7 +354,7 @@ static void append_parameters(struct buffer *out, uint8_t version,
         wire_append_string(out, parameters->keyspace);
     }
     if (flags & HAS_NOW) {
-        buffer_append_u32(out, (uint32_t)parameters->now_seconds);
+        buffer_append_u32(out, parameters->now_seconds);
     }
 }
 

@@ -25,10 +25,11 @@ struct query_parameters {
     int32_t page_size;      /* Only a positive size pages. */
     bool skip_metadata;
     bool has_serial_consistency;
+    bool has_page_size; /* Only decoded. */
     bool has_paging_state;
     bool has_timestamp;
     bool has_now;              /* v5. */
-    int32_t now_seconds;       /* v5: stands in for the server's clock. */
+    uint32_t now_seconds;      /* v5: stands in for the server's clock. */
     int64_t timestamp;         /* Microseconds. Never INT64_MIN. */
     struct bytes paging_state; /* May be empty though present. */
     struct bytes keyspace;     /* v5, also in PREPARE: replaces the connection's unless empty. */

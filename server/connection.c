@@ -128,7 +128,34 @@ void connection_destroy(struct connection *connection) {
            connection->reserved_bytes == 0);
     connection_dequeue(connection, QUEUE_OUTPUT);
     connection_dequeue(connection, QUEUE_ALL);
+    free(connection->startup_body);
     free(connection);
+}
+
+static struct cql_client describe(const struct connection *connection) {
+    bool is_ready = connection->statement_version != 0;
+    bool has_secured = connection->tls != NULL && connection->version != 0;
+    return (struct cql_client){
+        .session = &connection->session,
+        .stage = is_ready                   ? "ready"
+                 : connection->version != 0 ? "authenticating"
+                                            : "established",
+        .protocol_version = connection->version,
+        .options = {connection->startup_body, connection->startup_bytes},
+        .user =
+            is_ready && connection->server->logins == NULL ? "anonymous" : connection->user_name,
+        .tls_protocol = has_secured ? tls_protocol_name(connection->tls) : NULL,
+        .tls_cipher = has_secured ? tls_cipher_name(connection->tls) : NULL,
+    };
+}
+
+void connection_visit_clients(void *server, cql_client_visitor *visit, void *context) {
+    FOR_EACH_CONNECTION(connection, (struct server *)server) {
+        if (connection->phase != PHASE_CLOSED) {
+            struct cql_client client = describe(connection);
+            visit(context, &client);
+        }
+    }
 }
 
 static bool has_drained(const struct connection *connection) {

@@ -19,6 +19,9 @@ void connection_resume(struct connection *connection);
 /* Frees it at once. No answer may be owed to it. */
 void connection_destroy(struct connection *connection);
 
+/* For the `cql_listener`. */
+void connection_visit_clients(void *server, cql_client_visitor *visit, void *context);
+
 static inline bool connection_takes_frames(const struct connection *connection) {
     return connection->phase == PHASE_OPEN && connection->stall == STALL_NONE;
 }

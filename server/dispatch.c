@@ -5,10 +5,13 @@
 #include "server/login.h"
 #include "server/output.h"
 
+#include <stdlib.h>
+
 #include <sys/param.h>
 
 enum {
     CONTROL_MAX_BODY_BYTES = 64 << 10,
+    KEPT_STARTUP_MAX_BYTES = 2048,
     REQUEST_OPCODES = STATEMENT_OPCODES | 1 << OPCODE_STARTUP | 1 << OPCODE_CREDENTIALS |
                       1 << OPCODE_OPTIONS | 1 << OPCODE_REGISTER | 1 << OPCODE_AUTH_RESPONSE,
 };
@@ -157,6 +160,15 @@ static bool is_name_of_driver(struct bytes name) {
            !bytes_equal(own, (struct bytes){name.data, MIN(name.length, own.length)});
 }
 
+/* It is only shown, so it may be left out. */
+static void keep_startup_body(struct connection *connection, struct bytes body) {
+    connection->startup_body = body.length <= KEPT_STARTUP_MAX_BYTES ? malloc(body.length) : NULL;
+    if (connection->startup_body != NULL) {
+        bytes_copy_to(connection->startup_body, body);
+        connection->startup_bytes = (uint16_t)body.length;
+    }
+}
+
 static bool start_up(struct connection *connection, struct frame_header header, struct bytes body) {
     struct cql_error *error = &connection->server->error;
     if (connection->version != 0) {
@@ -175,6 +187,7 @@ static bool start_up(struct connection *connection, struct frame_header header, 
         return true;
     }
 
+    keep_startup_body(connection, body);
     connection->version = header.version;
     if (connection->server->logins == NULL) {
         connection->statement_version = header.version;

@@ -157,6 +157,7 @@ static void answer(const struct attempt *attempt, const struct user *user) {
         connection->statement_version = connection->version;
         connection->session.role = user->role;
         connection->user_fingerprint = user->fingerprint;
+        memcpy(connection->user_name, user->name, sizeof(user->name));
         size_t start = output_begin(connection, attempt->stream, OPCODE_AUTH_SUCCESS);
         wire_append_null(connection->replies);
         frame_end(connection->replies, start);

@@ -30,6 +30,7 @@ struct server_options {
     uint16_t http_port;
     struct access_options access;
 
+    bool is_strict; /* Refuse what Cassandra refuses, where stationdb would otherwise only warn. */
     bool has_test_controls; /* Clients may move the clock, ask for faults and empty all tables. */
 };
 

@@ -15,6 +15,7 @@
 #include "server/descriptors.h"
 #include "server/monitor.h"
 #include "server/server.h"
+#include "server/users.h"
 
 #include <sys/queue.h>
 
@@ -86,6 +87,9 @@ struct connection {
     unsigned handshake_tick_count;
     struct attempt *attempt; /* Its unanswered login, or NULL. See login.c. */
     uint64_t user_fingerprint;
+    char user_name[USER_NAME_MAX_BYTES + 1]; /* Empty until it has logged in. */
+    uint8_t *startup_body; /* Owned. NULL before STARTUP, or if that was too long to keep. */
+    uint16_t startup_bytes;
 
     TAILQ_ENTRY(connection) links[QUEUE_COUNT];
     struct cql_session session;

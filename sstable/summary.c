@@ -10,7 +10,7 @@ enum {
 
 #define FIELD(name) offsetof(struct sstable_summary, name)
 
-/* The stored order of the integers. In format 1, which lacks the last four, each is a u64. */
+/* The stored order of the integers. In format 1, which lacks the last five, each is a u64. */
 static const size_t field_offsets[] = {
     FIELD(number),
     FIELD(run_number),
@@ -36,11 +36,13 @@ static const size_t field_offsets[] = {
     FIELD(root_bytes),
     FIELD(row_count),
     FIELD(hidden_row_count),
+    FIELD(partition_count),
 };
 
 enum {
     FORMAT1_FIELD_COUNT = 20,
     FORMAT1_USUAL_ROW_BYTES = 64,
+    FORMAT1_USUAL_PARTITION_ROWS = 100,
 };
 
 static int64_t *field_at(const struct sstable_summary *summary, size_t index) {
@@ -97,6 +99,7 @@ void summary_take_format1(struct byte_reader *source, struct sstable_summary *su
     summary->bounds = file_bounds_of(keys);
     summary->root_bytes = (int64_t)((uint64_t)summary->file_bytes - (uint64_t)summary->root_offset);
     summary->row_count = summary->row_bytes / FORMAT1_USUAL_ROW_BYTES + 1;
+    summary->partition_count = summary->row_count / FORMAT1_USUAL_PARTITION_ROWS + 1;
 }
 
 /* Far above any real size or time, yet sums of many do not overflow. */
@@ -107,8 +110,8 @@ static bool is_modest(int64_t number) {
 bool summary_is_sound(const struct sstable_summary *summary) {
     return is_modest(summary->file_bytes) && is_modest(summary->row_bytes) &&
            is_modest(summary->largest_block_bytes) && is_modest(summary->row_count) &&
-           is_modest(summary->hidden_row_count) && is_modest(summary->root_offset) &&
-           summary->root_bytes > 0 &&
+           is_modest(summary->hidden_row_count) && is_modest(summary->partition_count) &&
+           is_modest(summary->root_offset) && summary->root_bytes > 0 &&
            summary->root_bytes <= summary->file_bytes - summary->root_offset;
 }
 
@@ -181,6 +184,7 @@ static int64_t flags_of(const struct row *row) {
 void summary_builder_add_row(struct summary_builder *builder, int64_t token,
                              const struct row *row) {
     struct sstable_summary *summary = &builder->summary;
+    summary->partition_count += summary->partition_count == 0 || token != summary->last_token;
     summary->first_token = MIN(summary->first_token, token);
     summary->last_token = token;
     summary->flags |= flags_of(row);

@@ -30,6 +30,7 @@ struct sstable_summary {
     int64_t row_bytes;           /* Before encoding. */
     int64_t largest_block_bytes; /* Before compression. */
     int64_t row_count;           /* An estimate in format 1. */
+    int64_t partition_count;     /* A guess in format 1. */
     int64_t hidden_row_count;    /* An estimate of those that other files have deleted. */
 
     int64_t first_token; /* Rises as a merge takes over the file's start. */

@@ -163,10 +163,11 @@ const struct dropped_column *table_find_dropped_column(const struct table *table
 }
 
 const struct table_index *table_find_index_on(const struct table *table, const char *column_name,
-                                              enum index_target target) {
+                                              enum index_target target, bool is_attached) {
     for (size_t index = 0; index < table->index_count; index++) {
         const struct table_index *candidate = &table->indexes[index];
-        if (candidate->target == target && strcmp(candidate->column_name, column_name) == 0) {
+        if (candidate->target == target && index_is_attached(candidate) == is_attached &&
+            strcmp(candidate->column_name, column_name) == 0) {
             return candidate;
         }
     }

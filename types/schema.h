@@ -166,13 +166,12 @@ const struct column *table_find_column(const struct table *table, const char *na
 /* The last one dropped under the name. */
 const struct dropped_column *table_find_dropped_column(const struct table *table, const char *name);
 const struct table_index *table_find_index_on(const struct table *table, const char *column_name,
-                                              enum index_target target);
+                                              enum index_target target, bool is_attached);
 const struct table_index *keyspace_find_index(const struct keyspace *keyspace, const char *name,
                                               const struct table **table_out);
 
-static inline bool table_has_index(const struct table *table, const struct column *column,
-                                   enum index_target target) {
-    return table_find_index_on(table, column->name, target) != NULL;
+static inline bool index_is_attached(const struct table_index *index) {
+    return index->options.length > 0;
 }
 
 /* For qsort: by kind; then key columns by `index`, and the others by name. */

@@ -8,6 +8,7 @@
  *   vector             its values, each after its length as a vint unless type_packed_bytes knows
  * it vint               big-endian; the first byte starts with a one bit for each byte after it
  *
+ * Of the collections only a list may hold null, and it must be frozen to be stored so.
  * Most types also have a zero-length value, which is not null and sorts first.
  * Except in value_validate, every value passed in must be valid for its type.
  */

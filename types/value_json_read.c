@@ -83,6 +83,10 @@ static enum status read_scalar(struct reading reading, const struct type *type, 
     struct bytes text = json_document_text(reading.document, node);
     struct short_text rounded;
     bool is_as_cassandra = reading.reader->style == JSON_AS_CASSANDRA;
+    if (!is_as_cassandra && type->kind == TYPE_BOOLEAN && json_is_string(node) &&
+        text.length == 0) {
+        return STATUS_OK; /* Cassandra reads its own text of an empty boolean as false. */
+    }
     if (is_as_cassandra && json_document_class(reading.document, node) == JSON_CLASS_DOUBLE) {
         if (type_hint(type) == HINT_REAL) {
             value_append_real(reading.value, strtod((const char *)text.data, NULL),

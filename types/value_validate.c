@@ -134,6 +134,9 @@ static enum status validate_collection(const struct type *type, struct bytes val
         if (reader.failed) {
             break;
         }
+        if (element.is_null && type->kind == TYPE_LIST) {
+            continue;
+        }
         if (element.is_null) {
             return error_set(error, STATUS_INVALID,
                              "Null value read when not allowed: a %s cannot hold null", kind);

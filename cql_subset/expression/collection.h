@@ -20,6 +20,7 @@
 struct collection_cursor {
     struct byte_reader rest;
     bool is_map;
+    bool is_null; /* The element of a list, whose bytes are then empty. */
     struct bytes key;
     struct bytes value;
 };
@@ -36,7 +37,9 @@ static inline bool collection_next(struct collection_cursor *cursor) {
         return false;
     }
 
-    cursor->key = value_take_element(&cursor->rest).bytes;
+    struct element first = value_take_element(&cursor->rest);
+    cursor->is_null = first.is_null;
+    cursor->key = first.bytes;
     cursor->value = cursor->is_map ? value_take_element(&cursor->rest).bytes : cursor->key;
     return true;
 }

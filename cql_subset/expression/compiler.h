@@ -30,6 +30,8 @@ struct compiler {
     struct marker *markers; /* Filled in as they are met. */
     size_t value_count; /* One for each marker, and then those that binding takes out of JSON. */
 
+    const char *objection; /* As in a statement's syntax. */
+
     /* Of the last compiler_enter_table. */
     const struct keyspace *keyspace;
     const struct table *table;

@@ -1,5 +1,7 @@
 #include "cql_subset/expression/execution.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -54,6 +56,26 @@ void workspace_reset(struct workspace *workspace) {
     arena_reset(&workspace->batch_arena);
     arena_reset(&workspace->row_arena);
     free_buffers_over(workspace, KEPT_BUFFER_MAX_BYTES);
+}
+
+bool execution_tolerate(struct execution *execution, enum cql_code code, const char *format, ...) {
+    if (execution->has_tolerated) {
+        return true;
+    }
+
+    char reason[ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(reason, sizeof(reason), format, arguments);
+    va_end(arguments);
+    if (execution->is_strict) {
+        return cql_fail(execution->error, code, "%s", reason);
+    }
+
+    warnings_add(execution->warnings,
+                 "Cassandra would refuse this, as stationdb does with --strict: %s", reason);
+    execution->has_tolerated = true;
+    return true;
 }
 
 static bool refuse_size(struct execution *execution) {

@@ -49,6 +49,8 @@ struct execution {
     const struct wire_value *values; /* One for each marker, valid and normalised. */
     int64_t wall_microseconds;
     int64_t now_seconds;
+    bool is_strict;
+    bool has_tolerated;
 
     /* For a write that reads first: it then fails rather than hold a row that is large. */
     bool is_modest;
@@ -59,7 +61,7 @@ struct execution {
     const struct wire_value *aggregates;
 };
 
-/* Its error, warnings and values are for the caller to set. */
+/* Its error, warnings, strictness and values are for the caller to set. */
 static inline struct execution execution_of(struct workspace *workspace, struct ticker *ticker,
                                             const struct query_parameters *parameters,
                                             int64_t wall_microseconds) {
@@ -75,6 +77,13 @@ static inline struct execution execution_of(struct workspace *workspace, struct 
 }
 
 /* These set the error when they fail. */
+
+/*
+ * For what Cassandra refuses with this error, but stationdb has always accepted. A strict server
+ * refuses it too. Another goes on, and warns of the first such thing in a request.
+ */
+bool execution_tolerate(struct execution *execution, enum cql_code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* For whoever takes from the arena directly: whether it is still within EXECUTION_MAX_BYTES. */
 bool execution_check_size(struct execution *execution);

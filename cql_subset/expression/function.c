@@ -181,8 +181,7 @@ static bool aggregate_elements(struct execution *execution, const struct functio
         value_elements(function->parameters[0], wire_value_bytes(arguments[0]));
     bool succeeded = true;
     while (succeeded && reader.remaining_bytes > 0) {
-        succeeded =
-            aggregate_add(execution, &aggregate, wire_value_of(value_take_element(&reader).bytes));
+        succeeded = aggregate_add(execution, &aggregate, wire_take_bytes(&reader));
     }
 
     succeeded = succeeded && aggregate_finish(execution, &aggregate, result_out);

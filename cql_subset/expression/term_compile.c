@@ -33,6 +33,10 @@ static const struct term *compile_constant(struct compiler *compiler,
         return term;
     }
 
+    if (expression->name != NULL) {
+        compiler->objection = "The letters of a duration in ISO 8601's form must be capitals";
+    }
+
     struct bytes value;
     struct literal_context context = {
         receiver.name, compiler->arena,

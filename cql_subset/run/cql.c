@@ -40,7 +40,13 @@ enum status cql_open(const struct cql_options *options, struct cql **cql_out, st
     cql->system = (struct system_tables){.catalog = &cql->catalog,
                                          .clock = options->clock,
                                          .budget = options->budget,
-                                         .io_backend = options->io_backend};
+                                         .io_backend = options->io_backend,
+                                         .listener = options->listener,
+                                         .is_strict = options->is_strict,
+                                         .read_timeout_milliseconds =
+                                             options->read_timeout_microseconds > 0
+                                                 ? options->read_timeout_microseconds / 1000
+                                                 : CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS};
     system_tables_start(&cql->system);
 
     cql->workspace = workspace_create();
@@ -191,6 +197,16 @@ static enum cql_outcome run_or_watch(struct cql *cql, struct cql_call *call,
                                  : run_watched(cql, call, execution, request);
 }
 
+/* `objection` is a static string, or NULL if Cassandra has none to the request. */
+static bool tolerate(struct cql *cql, struct execution *execution, enum cql_code code,
+                     const char *objection) {
+    if (objection == NULL) {
+        return true;
+    }
+    cql->objection = objection;
+    return execution_tolerate(execution, code, "%s", objection);
+}
+
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       struct execution *execution, struct statement *statement,
                                       const struct prepared *prepared) {
@@ -204,7 +220,8 @@ static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
     if (statement_writes(statement) && !call->may_write) {
         return CQL_OUTCOME_NO_ROOM;
     }
-    if (!statement_bind(execution, statement, &call->request->parameters.values,
+    if (!tolerate(cql, execution, CQL_SYNTAX_ERROR, statement->objection) ||
+        !statement_bind(execution, statement, &call->request->parameters.values,
                         call->request->opcode)) {
         return CQL_OUTCOME_FAILED;
     }
@@ -255,6 +272,11 @@ static enum cql_outcome answer_prepare(struct cql *cql, struct cql_call *call) {
     }
 
     cql->is_spared = cql->is_spared || unstored_schema_spares(&cql->catalog, prepared->statement);
+    if (cql->options.is_strict && prepared->statement->objection != NULL) {
+        cql_error_format(call->error, CQL_SYNTAX_ERROR, "%s", prepared->statement->objection);
+        return CQL_OUTCOME_FAILED;
+    }
+
     statement_append_prepared(prepared->statement, (struct bytes){prepared->id, STATEMENT_ID_BYTES},
                               call->request->version, call->out);
     return CQL_OUTCOME_ANSWERED;
@@ -297,7 +319,8 @@ static bool gather_batch(struct cql *cql, const struct cql_call *call, struct ex
         assert(statement->schema == cql->catalog.schema);
         struct batch_entry *entry = &batch->entries[batch->count++];
         entry->statement = statement;
-        if (!statement_bind(execution, statement, &call->request->statements[index].values,
+        if (!tolerate(cql, execution, CQL_SYNTAX_ERROR, statement->objection) ||
+            !statement_bind(execution, statement, &call->request->statements[index].values,
                             OPCODE_BATCH)) {
             return false;
         }
@@ -345,6 +368,13 @@ static enum cql_outcome answer(struct cql *cql, struct cql_call *call) {
                                               &call->request->parameters, call->wall_microseconds);
     execution.error = call->error;
     execution.warnings = call->warnings;
+    execution.is_strict = cql->options.is_strict;
+    const struct query_parameters *parameters = execution.parameters;
+    if (parameters->has_page_size && parameters->page_size == 0 && opcode != OPCODE_BATCH &&
+        !tolerate(cql, &execution, CQL_PROTOCOL_ERROR, "The page size cannot be 0: leave it out")) {
+        return CQL_OUTCOME_FAILED;
+    }
+
     enum cql_outcome outcome = opcode == OPCODE_EXECUTE ? answer_execute(cql, call, &execution)
                                : opcode == OPCODE_QUERY ? answer_query(cql, call, &execution)
                                                         : answer_batch(cql, call, &execution);
@@ -354,6 +384,8 @@ static enum cql_outcome answer(struct cql *cql, struct cql_call *call) {
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
     ASSERT_OWNED(cql->owner);
+    call->session->request_count++;
+    cql->objection = NULL;
     catalog_note_progress(&cql->catalog);
     cql->is_spared = !catalog_has_unstored_change(&cql->catalog);
 

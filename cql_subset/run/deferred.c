@@ -14,6 +14,7 @@ void *deferred_create(struct cql *cql, const struct cql_call *call, size_t size_
     deferred->cql = cql;
     deferred->protocol_version = call->request->version;
     deferred->charged_bytes = size_bytes;
+    deferred->objection = cql->objection;
 
     struct query_parameters *parameters = &deferred->parameters;
     *parameters = call->request->parameters;
@@ -148,6 +149,10 @@ struct execution deferred_execution(struct deferred *deferred, struct workspace 
         workspace, &deferred->cql->ticker, &deferred->parameters, clock->wall_microseconds(clock));
     execution.error = &deferred->later.error;
     execution.warnings = &deferred->later.warnings;
+    execution.is_strict = deferred->cql->options.is_strict;
+    if (deferred->objection != NULL && execution.warnings->count == 0) {
+        (void)execution_tolerate(&execution, CQL_INVALID, "%s", deferred->objection);
+    }
     return execution;
 }
 

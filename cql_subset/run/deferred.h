@@ -13,6 +13,7 @@ struct deferred {
     struct query_parameters parameters; /* Without values or keyspace. */
     uint8_t protocol_version;
     size_t charged_bytes;
+    const char *objection; /* Each execution warns of it anew. */
 
     /* The engine's, for a schema that must be durable before the answer goes out. */
     uint64_t schema_generation;

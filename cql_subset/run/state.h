@@ -27,7 +27,8 @@ struct cql {
     struct write_limits write_limits;
 
     /* Of the request that is running. */
-    bool is_spared; /* See unstored_schema.h. */
+    bool is_spared;        /* See unstored_schema.h. */
+    const char *objection; /* Cassandra's to the request that is being run, or NULL. */
     bool has_long_numbers;
     size_t claimed_bytes; /* See write_memory.h. */
 

@@ -81,7 +81,8 @@ static bool compile_plan(const struct catalog *catalog, const char *session_keys
                                 .session_keyspace = session_keyspace,
                                 .arena = &statement->arena,
                                 .error = error,
-                                .value_count = syntax->marker_count};
+                                .value_count = syntax->marker_count,
+                                .objection = syntax->objection};
     statement->marker_count = syntax->marker_count;
     statement->markers = compiler_allocate(&compiler, syntax->marker_count, sizeof(struct marker));
     compiler.markers = statement->markers;
@@ -91,6 +92,7 @@ static bool compile_plan(const struct catalog *catalog, const char *session_keys
                                           : compile_writes(&compiler, syntax, statement));
     buffer_free(&compiler.aggregates);
     statement->value_count = compiler.value_count;
+    statement->objection = compiler.objection;
 
     /* A later USING clause or field replaces an earlier one, whose marker then has no receiver. */
     for (size_t index = 0; succeeded && index < statement->marker_count; index++) {

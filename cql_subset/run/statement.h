@@ -19,6 +19,7 @@ struct statement {
     size_t marker_count;
     size_t value_count; /* Those of the markers, and then those that binding takes out of JSON. */
     bool has_composite_markers;
+    const char *objection; /* Why Cassandra could not parse it, or NULL. */
 
     /* For STATEMENT_WRITE and STATEMENT_BATCH. Its entries have no values. */
     struct batch batch;

@@ -114,6 +114,32 @@ bool ddl_put_table(struct ddl_run *run, const struct table *draft) {
     return is_put;
 }
 
+static bool refuse_in_replicated(const struct ddl *ddl, struct ddl_run *run) {
+    const char *keyspace = run->keyspace_name;
+    if (ddl->kind == DDL_DROP_KEYSPACE) {
+        return cql_fail(run->error, CQL_UNAUTHORIZED, "Cannot DROP <keyspace %s>", keyspace);
+    }
+    if (ddl->kind == DDL_CREATE_TABLE || ddl->kind == DDL_CREATE_TYPE) {
+        return cql_fail(run->error, CQL_UNAUTHORIZED, "Cannot CREATE <all tables in %s>", keyspace);
+    }
+    return cql_fail(run->error, CQL_UNAUTHORIZED,
+                    "Cannot %s <table %s.%.200s>: only the keyspace's replication may be altered",
+                    ddl->kind == DDL_DROP_TABLE ? "DROP" : "ALTER", keyspace, ddl->name.name);
+}
+
+static bool check_changeable(const struct ddl *ddl, struct ddl_run *run) {
+    if (run->keyspace == NULL || run->keyspace->kind == KEYSPACE_USER ||
+        ddl->kind == DDL_CREATE_KEYSPACE) {
+        return true;
+    }
+    if (run->keyspace->kind == KEYSPACE_REPLICATED) {
+        return ddl->kind == DDL_ALTER_KEYSPACE || refuse_in_replicated(ddl, run);
+    }
+
+    catalog_refuse_change(run->keyspace_name, run->error);
+    return false;
+}
+
 enum ddl_outcome ddl_execute(const struct ddl *ddl, struct ddl_call *call) {
     struct ddl_run run = {
         .call = call,
@@ -127,10 +153,5 @@ enum ddl_outcome ddl_execute(const struct ddl *ddl, struct ddl_call *call) {
     }
 
     run.keyspace = schema_find_keyspace(call->catalog->schema, run.keyspace_name);
-    if (run.keyspace != NULL && run.keyspace->kind != KEYSPACE_USER &&
-        ddl->kind != DDL_CREATE_KEYSPACE) {
-        catalog_refuse_change(run.keyspace_name, call->error);
-        return DDL_FAILED;
-    }
-    return appliers[ddl->kind](ddl, &run) ? run.outcome : DDL_FAILED;
+    return check_changeable(ddl, &run) && appliers[ddl->kind](ddl, &run) ? run.outcome : DDL_FAILED;
 }

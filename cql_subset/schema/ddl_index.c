@@ -1,8 +1,12 @@
 /* CREATE and DROP INDEX. An index is only recorded. */
-#include "cql_subset/schema/ddl_run.h"
+#include "cql_subset/schema/attached_index.h"
 #include "cql_subset/syntax/literal.h"
 
 #include <ctype.h>
+
+enum {
+    ATTACHED_COLUMN_NAME_MAX_BYTES = 48
+};
 
 static bool check_no_duration(const struct type *type, struct cql_error *error) {
     const char *kind = type->kind == TYPE_TUPLE ? "tuples" : "UDTs";
@@ -42,19 +46,56 @@ static bool check_target(const struct column *column, enum index_target target,
            cql_invalid(error, "Cannot create index on non-frozen UDT column %s", column->name);
 }
 
-static bool resolve_target(const struct ddl *ddl, const struct table *table,
-                           struct table_index *index, struct cql_error *error) {
-    if (ddl->items.count != 1) {
+static bool check_target_count(const struct ddl *ddl, const struct table *table,
+                               struct cql_error *error) {
+    for (size_t index = 0; index < ddl->items.count; index++) {
+        if (table_find_column(table, ddl->items.items[index].name) == NULL) {
+            return catalog_lack_column(table, ddl->items.items[index].name, error);
+        }
+    }
+
+    if (ddl->items.count == 1) {
+        return true;
+    }
+    if (ddl->index_class == NULL) {
         return cql_invalid(error, "Only CUSTOM indexes %s",
                            ddl->items.count == 0
                                ? "can be created without specifying a target column"
                                : "support multiple columns");
     }
+    if (ddl->items.count == 0) {
+        return cql_invalid(error, "Failed to retrieve target column for: the list is empty");
+    }
+
+    struct buffer names = {0};
+    for (size_t index = 0; index < ddl->items.count; index++) {
+        buffer_append_format(&names, "%s%s", index > 0 ? ", " : "", ddl->items.items[index].name);
+    }
+    return cql_invalid(error,
+                       "A storage-attached index cannot be created over multiple columns: %s",
+                       short_text_take(&names).text);
+}
+
+static bool check_attached_name(const char *name, struct cql_error *error) {
+    if (!ddl_is_plain_name(name)) {
+        return cql_invalid(error, "Column '%.200s' contains non-alphanumeric-underscore characters",
+                           name);
+    }
+    return strlen(name) <= ATTACHED_COLUMN_NAME_MAX_BYTES ||
+           cql_invalid(
+               error, "Column '%.200s' is longer than the permissible name length of %d characters",
+               name, ATTACHED_COLUMN_NAME_MAX_BYTES);
+}
+
+static bool resolve_target(const struct ddl *ddl, const struct table *table,
+                           struct table_index *index, struct cql_error *error) {
+    if (!check_target_count(ddl, table, error)) {
+        return false;
+    }
 
     const struct ddl_item *item = &ddl->items.items[0];
     const struct column *column = table_find_column(table, item->name);
-    if (column == NULL) {
-        catalog_lack_column(table, item->name, error);
+    if (ddl->index_class != NULL && !check_attached_name(column->name, error)) {
         return false;
     }
     if (column->kind == COLUMN_KIND_PARTITION && table->partition_count == 1) {
@@ -67,6 +108,37 @@ static bool resolve_target(const struct ddl *ddl, const struct table *table,
     index->column_name = column->name;
     index->target = means_values ? INDEX_TARGET_VALUES : item->target;
     return check_no_duration(column->type, error) && check_target(column, index->target, error);
+}
+
+/* What Cassandra checks before it looks for the table. */
+static bool check_properties(const struct ddl *ddl, struct cql_error *error) {
+    struct short_text unknown =
+        properties_unknown_names(ddl->properties, properties_is_listed, "options");
+    if (unknown.text[0] != 0) {
+        return cql_fail(error, CQL_SYNTAX_ERROR, "Unknown property '%s'", unknown.text);
+    }
+
+    const struct property *options = properties_find(ddl->properties, "options");
+    if (options == NULL) {
+        return true;
+    }
+    if (ddl->index_class == NULL) {
+        return cql_invalid(error, "Cannot specify options for a non-CUSTOM index");
+    }
+
+    const char *reserved =
+        properties_find(options->entries, "class_name") != NULL ? "class_name" : "target";
+    return property_check_map(options, error) &&
+           (properties_find(options->entries, reserved) == NULL ||
+            cql_invalid(error, "Cannot specify %s as a CUSTOM option", reserved));
+}
+
+static bool take_options(const struct ddl *ddl, struct table_index *index, struct ddl_run *run) {
+    const struct property *options = properties_find(ddl->properties, "options");
+    struct buffer map = {0};
+    text_map_put(&map, "class_name", ddl->index_class);
+    text_map_put_all(&map, options != NULL ? options->entries : (struct properties){0});
+    return text_map_finish(&map, run->arena, &index->options, run->error);
 }
 
 static bool is_taken(const char *name, const struct ddl_run *run) {
@@ -103,18 +175,24 @@ static bool make_name(const struct table *table, struct table_index *index, stru
 static bool add_index(const struct ddl *ddl, const struct table *table, struct ddl_run *run) {
     struct table_index index = {.name = ddl->index_name};
     if (!resolve_target(ddl, table, &index, run->error) ||
+        (ddl->index_class != NULL && !take_options(ddl, &index, run)) ||
         (index.name == NULL && !make_name(table, &index, run))) {
         return false;
     }
 
-    const struct table_index *twin = table_find_index_on(table, index.column_name, index.target);
-    if (twin != NULL) {
+    const struct table_index *twin =
+        table_find_index_on(table, index.column_name, index.target, index_is_attached(&index));
+    if (twin != NULL && bytes_equal(twin->options, index.options)) {
         return ddl->is_optional ||
                cql_invalid(run->error, "Index %s is a duplicate of existing index %s", index.name,
                            twin->name);
     }
     if (!ddl_is_plain_name(index.name)) {
         return cql_misconfigured(run->error, "Illegal index name %s", index.name);
+    }
+    if (index_is_attached(&index) && !(attached_index_check_class(ddl, run->error) &&
+                                       attached_index_check(table, &index, run))) {
+        return false;
     }
 
     struct table_index *indexes =
@@ -130,7 +208,7 @@ static bool add_index(const struct ddl *ddl, const struct table *table, struct d
 }
 
 bool ddl_create_index(const struct ddl *ddl, struct ddl_run *run) {
-    if (!ddl_check_keyspace(run)) {
+    if (!check_properties(ddl, run->error) || !ddl_check_keyspace(run)) {
         return false;
     }
 

@@ -184,6 +184,7 @@ static bool check_new_name(const char *name, struct ddl_run *run) {
                            KEYSPACE_NAME_MAX_BYTES, strlen(name), name);
     }
     return run->keyspace == NULL || run->keyspace->kind == KEYSPACE_USER ||
+           run->keyspace->kind == KEYSPACE_REPLICATED ||
            cql_invalid(run->error, "System keyspace '%s' is not user-modifiable", name);
 }
 

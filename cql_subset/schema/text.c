@@ -104,13 +104,20 @@ void schema_text_index_target(struct buffer *text, const struct table_index *ind
 
 void schema_text_index(struct buffer *text, const struct table *table,
                        const struct table_index *index) {
-    append(text, "CREATE INDEX ");
+    append(text, index_is_attached(index) ? "CREATE CUSTOM INDEX " : "CREATE INDEX ");
     identifier_append(text, index->name);
     append(text, " ON ");
     append_qualified(text, table->keyspace, table->name);
     append(text, " (");
     schema_text_index_target(text, index);
-    append(text, ");");
+    append(text, ")");
+    if (index_is_attached(index)) {
+        append(text, " USING ");
+        identifier_append_quoted(text, text_map_find(index->options, "class_name"), '\'');
+        append_other_entries(text, index->options, "class_name", " WITH OPTIONS = {");
+        append(text, load_u32(index->options.data) > 1 ? "}" : "");
+    }
+    append(text, ";");
 }
 
 static void append_column(struct buffer *text, const struct column *column) {

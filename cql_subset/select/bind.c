@@ -8,6 +8,10 @@ enum {
     SHORT_READ_MAX_SLICES = 64
 };
 
+static const char unpageable[] =
+    "Cannot page queries with both ORDER BY and a IN restriction on the partition key; you must "
+    "either remove the ORDER BY or the IN and sort client side, or disable paging for this query";
+
 static bool bind_limit(struct execution *execution, const struct term *term, uint64_t *limit_out) {
     struct wire_value value = VALUE_UNSET;
     if (term != NULL && !term_evaluate(execution, term, &value)) {
@@ -61,12 +65,16 @@ static bool resume(struct execution *execution, struct bound_select *select) {
         return true;
     }
 
-    for (; select->partition_count > 0; select->partitions++, select->partition_count--) {
-        if (bytes_equal(select->partitions->bytes, paging->partition_key)) {
-            return true;
-        }
+    /* As in Cassandra, a state from another partition goes on at its row, or among several ends. */
+    if (select->partition_count == 1) {
+        paging->partition_key = select->partitions->bytes;
     }
-    return paging_refuse(execution->error);
+    while (select->partition_count > 0 &&
+           !bytes_equal(select->partitions->bytes, paging->partition_key)) {
+        select->partitions++;
+        select->partition_count--;
+    }
+    return true;
 }
 
 static void warn(struct execution *execution, const struct select_plan *plan) {
@@ -121,6 +129,14 @@ static bool names_nothing(const struct bound_select *select) {
                                                     : select->partition_count == 0);
 }
 
+/* Cassandra does not see that a range with an upper bound of null names nothing. */
+static bool ends_at_null(struct execution *execution, const struct select_plan *plan) {
+    const struct predicate *upper = plan->where.range.upper;
+    struct wire_value bound;
+    return upper != NULL && term_evaluate(execution, upper->operands[0], &bound) &&
+           bound.length == WIRE_NULL;
+}
+
 static uint32_t count_page_rows(const struct select_plan *plan, int32_t page_size) {
     if (page_size <= 0 || plan->grouping.kind == GROUPING_ALL) {
         return 0;
@@ -150,11 +166,14 @@ bool select_bind(struct execution *execution, const struct select_plan *plan,
     bool is_empty = names_nothing(select);
     bool has_groups = plan->grouping.kind != GROUPING_NONE;
     if (plan->sorted_column_count > 0 && parameters->page_size > 0 && (!is_empty || has_groups)) {
-        return cql_invalid(execution->error,
-                           "Cannot page queries with both ORDER BY and a IN restriction on the "
-                           "partition key; you must either remove the ORDER BY or the IN and sort "
-                           "client side, or disable paging for this query");
+        return cql_invalid(execution->error, "%s", unpageable);
     }
+    if (plan->sorted_column_count > 0 && parameters->page_size > 0 &&
+        ends_at_null(execution, plan) &&
+        !execution_tolerate(execution, CQL_INVALID, "%s", unpageable)) {
+        return false;
+    }
+
     /* A pager reads one partition at a time. */
     bool has_pager = has_groups ||
                      (parameters->page_size > 0 && select->limit > (uint64_t)parameters->page_size);

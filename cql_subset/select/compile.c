@@ -14,6 +14,10 @@ static size_t count_selected_items(const struct expression *expression) {
 
 /* Looks up an expression's columns and functions, and marks the columns by their index. */
 static bool mark_columns(struct compiler *compiler, struct expression *expression, bool *is_used) {
+    if (expression->kind == EXPRESSION_CONSTANT && expression->name != NULL &&
+        table_find_column(compiler->table, expression->name) != NULL) {
+        expression->kind = EXPRESSION_COLUMN;
+    }
     if (expression->kind == EXPRESSION_COLUMN) {
         const struct column *column = compiler_find_column(compiler, expression->name);
         if (column == NULL) {
@@ -397,7 +401,9 @@ bool select_compile(struct compiler *compiler, const struct select_syntax *synta
     }
 
     struct restrictions_context context = {.is_select = true,
-                                           .allows_filtering = syntax->allows_filtering};
+                                           .allows_filtering =
+                                               syntax->allows_filtering ||
+                                               compiler->keyspace->kind == KEYSPACE_VIRTUAL};
     bool *is_used = compiler_allocate(compiler, compiler->table->column_count, sizeof(bool));
     compiler->in_selector = true;
     if (is_used == NULL || !find_only_statics(compiler, syntax, is_used, &context.only_statics) ||

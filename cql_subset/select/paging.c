@@ -10,12 +10,6 @@ void paging_append(struct buffer *state, const struct paging *paging) {
     buffer_append_varint(state, paging->remaining_partition_rows);
 }
 
-bool paging_refuse(struct cql_error *error) {
-    return cql_fail(error, CQL_PROTOCOL_ERROR,
-                    "Invalid value for the paging state: send back the one that came with the last "
-                    "page of the same query");
-}
-
 bool paging_decode(struct bytes state, size_t clustering_count, struct paging *paging,
                    struct cql_error *error) {
     struct byte_reader reader = byte_reader_of(state);
@@ -32,5 +26,8 @@ bool paging_decode(struct bytes state, size_t clustering_count, struct paging *p
 
     bool is_whole =
         !reader.failed && reader.remaining_bytes == 0 && !key.failed && key.remaining_bytes == 0;
-    return is_whole || paging_refuse(error);
+
+    /* Cassandra's is a protocol error, on which Python's driver closes the connection. */
+    return is_whole || cql_invalid(error, "Invalid value for the paging state: send back the one "
+                                          "that came with the last page of the same query");
 }

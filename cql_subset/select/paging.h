@@ -29,7 +29,4 @@ void paging_append(struct buffer *state, const struct paging *paging);
 bool paging_decode(struct bytes state, size_t clustering_count, struct paging *paging,
                    struct cql_error *error);
 
-/* Sets the error for a state that the query cannot have made, and yields false. */
-bool paging_refuse(struct cql_error *error);
-
 #endif

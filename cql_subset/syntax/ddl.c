@@ -76,6 +76,8 @@ static void parse_drop_type(struct parser *parser, struct ddl *ddl) {
 
 /* Indexes */
 
+#define PLAIN_INDEX_CLASS "legacy_local_table"
+
 const char *index_target_name(enum index_target target) {
     static const char *const functions[] = {"", "values", "keys", "entries", "full"};
     return functions[target];
@@ -95,13 +97,13 @@ static struct ddl_item take_target(struct parser *parser) {
     return ddl_take_item(parser);
 }
 
-static void parse_using(struct parser *parser) {
+static const char *take_index_class(struct parser *parser) {
     struct constant class_name;
     if (parser->token.kind != TOKEN_STRING || !parser_accept_constant(parser, &class_name)) {
         parser_fail_expected(parser, "the kind of index, as a string");
-    } else if (!identifier_matches(class_name.text, "legacy_local_table")) {
-        parser_fail(parser, CQL_INVALID, "stationdb does not support custom indexes: remove USING");
+        return NULL;
     }
+    return (const char *)class_name.text.data;
 }
 
 static void parse_create_index(struct parser *parser, struct ddl *ddl) {
@@ -119,12 +121,19 @@ static void parse_create_index(struct parser *parser, struct ddl *ddl) {
     }
     parser_expect(parser, ")");
 
-    if (parser_accept(parser, "using")) {
-        parse_using(parser);
+    const char *class_name = parser_accept(parser, "using") ? take_index_class(parser) : NULL;
+    if (class_name != NULL && !identifier_matches(bytes_of_text(class_name), PLAIN_INDEX_CLASS)) {
+        ddl->index_class = class_name;
     }
     if (parser_accept(parser, "with")) {
-        parser_fail(parser, CQL_INVALID, "Cannot specify options for a non-CUSTOM index");
+        properties_parse(parser, &ddl->properties);
     }
+}
+
+static void parse_create_custom_index(struct parser *parser, struct ddl *ddl) {
+    parser_expect(parser, "index");
+    ddl->index_class = PLAIN_INDEX_CLASS; /* Which is no class, and is refused as such. */
+    parse_create_index(parser, ddl);
 }
 
 static void parse_drop_index(struct parser *parser, struct ddl *ddl) {
@@ -153,6 +162,7 @@ static const struct {
     {"alter", "type", parse_alter_type},
     {"drop", "type", parse_drop_type},
     {"create", "index", parse_create_index},
+    {"create", "custom", parse_create_custom_index},
     {"drop", "index", parse_drop_index},
 };
 
@@ -160,7 +170,6 @@ static const struct {
     const char *noun;
     const char *refusal;
 } unsupported[] = {
-    {"custom", "custom indexes: use a plain CREATE INDEX, or a lookup table"},
     {"materialized", "materialized views: write to a second table in the same batch"},
     {"function", "user-defined functions: compute in the application"},
     {"aggregate", "user-defined aggregates: compute in the application"},

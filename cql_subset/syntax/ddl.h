@@ -7,8 +7,8 @@
 #include "types/schema.h"
 
 enum {
-    DDL_MAX_ITEMS = 4096, /* Of one list, and the columns of one table. */
-    DDL_MAX_NAME_BYTES = 255,
+    DDL_MAX_ITEMS = 4096,       /* Of one list, and the columns of one table. */
+    DDL_MAX_NAME_BYTES = 65535, /* The protocol can send none longer. */
 };
 
 /* A member of a list in a statement: a column, a field, a renaming and so on. */
@@ -59,8 +59,9 @@ struct ddl {
     struct ddl_items clustering_key;
     struct ddl_items clustering_order;
 
-    const char *index_name; /* CREATE INDEX, where `name` is the table's. NULL to have one made. */
-    bool has_timestamp;     /* Dropping columns. */
+    const char *index_name;  /* CREATE INDEX, where `name` is the table's. NULL to have one made. */
+    const char *index_class; /* NULL for a plain index. */
+    bool has_timestamp;      /* Dropping columns. */
     int64_t timestamp;
 };
 

@@ -321,15 +321,30 @@ static struct expression *parse_suffixes(struct grammar *grammar, struct express
     return whole;
 }
 
+/* NULL if there is none, or on failure. */
+static struct expression *accept_constant(struct grammar *grammar) {
+    struct parser *parser = &grammar->parser;
+    const char *name = NULL;
+    if (token_is_loose_duration(parser->token)) {
+        struct parser ahead = *parser;
+        name = token_is_name(parser->token) ? parser_take_name(&ahead, "a name") : "";
+    }
+
+    struct constant constant;
+    struct expression *expression = parser_accept_constant(parser, &constant)
+                                        ? create_named(grammar, EXPRESSION_CONSTANT, name)
+                                        : NULL;
+    if (expression != NULL) {
+        expression->constant = constant;
+    }
+    return expression;
+}
+
 static struct expression *parse_atom(struct grammar *grammar) {
     struct parser *parser = &grammar->parser;
-    struct constant constant;
-    if (parser_accept_constant(parser, &constant)) {
-        struct expression *expression = expression_create(grammar, EXPRESSION_CONSTANT);
-        if (expression != NULL) {
-            expression->constant = constant;
-        }
-        return expression;
+    struct expression *constant = accept_constant(grammar);
+    if (constant != NULL) {
+        return constant;
     }
     if (expression_is_marker_next(grammar)) {
         return parse_marker(grammar);
@@ -368,7 +383,15 @@ struct expression *expression_parse_simple(struct grammar *grammar) {
 }
 
 static struct expression *take_operator(struct grammar *grammar, const char *symbol) {
+    const uint8_t *sign = grammar->parser.token.text.data;
     parser_advance(&grammar->parser);
+
+    struct token next = grammar->parser.token;
+    if (symbol[0] == '-' && next.kind == TOKEN_WORD && next.text.data == sign + 1 &&
+        strchr("nNiI", next.text.data[0]) != NULL) {
+        grammar->objection =
+            "A minus sign before N or I starts -NaN or -Infinity: put a space after it";
+    }
     return create_named(grammar, EXPRESSION_OPERATION, symbol);
 }
 
@@ -395,7 +418,8 @@ static const char *find_operator(const struct grammar *grammar, bool is_sum) {
     for (size_t index = is_sum ? 0 : 2; index < end; index++) {
         if (parser_at(&grammar->parser, symbols[index])) {
             /* The `+ list` of a prepend belongs to the assignment. */
-            bool is_prepend = !grammar->in_selector && expression_is_column_at(grammar, 1);
+            bool is_prepend = !grammar->in_selector && expression_is_column_at(grammar, 1) &&
+                              parser_peek(&grammar->parser, 1).kind != TOKEN_DURATION;
             return is_prepend ? NULL : symbols[index];
         }
     }

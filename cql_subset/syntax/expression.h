@@ -7,7 +7,8 @@
 struct grammar {
     struct parser parser;
     size_t marker_count;
-    bool in_selector; /* Where a bare name is a column. */
+    const char *objection; /* As in a statement's syntax. */
+    bool in_selector;      /* Where a bare name is a column. */
 };
 
 /* Each gives NULL only if the parser has failed. */

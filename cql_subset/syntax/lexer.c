@@ -267,3 +267,15 @@ bool token_is(struct token token, const char *text) {
     return (token.kind == TOKEN_WORD || token.kind == TOKEN_SYMBOL) &&
            match_text(token.text, 0, text) == token.text.length;
 }
+
+bool token_is_loose_duration(struct token token) {
+    if (token.kind != TOKEN_DURATION || memchr(token.text.data, 'P', token.text.length) == NULL) {
+        return false;
+    }
+
+    bool has_small_letter = false;
+    for (size_t index = 0; index < token.text.length; index++) {
+        has_small_letter |= islower(token.text.data[index]) != 0;
+    }
+    return has_small_letter;
+}

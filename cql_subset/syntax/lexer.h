@@ -27,6 +27,10 @@ struct token {
 /* Takes the next token off the front of `rest`, skipping spaces and comments. */
 struct token lexer_next(struct bytes *rest);
 
+/* Whether it is a duration of ISO 8601 with a small letter in it, which Cassandra takes for none.
+ */
+bool token_is_loose_duration(struct token token);
+
 /* Whether the token is this word or symbol. Give words in lower case. */
 bool token_is(struct token token, const char *text);
 

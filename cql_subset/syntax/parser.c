@@ -203,7 +203,15 @@ bool token_is_name(struct token token) {
     if (token.kind == TOKEN_QUOTED_NAME) {
         return token.text.length > 2 && memchr(token.text.data, 0, token.text.length) == NULL;
     }
-    return token.kind == TOKEN_WORD && !identifier_is_reserved(token.text);
+    return (token.kind == TOKEN_WORD && !identifier_is_reserved(token.text)) ||
+           (token_is_loose_duration(token) && token.text.data[0] == 'P' &&
+            memchr(token.text.data, '-', token.text.length) == NULL);
+}
+
+void parser_refuse_marker(struct parser *parser, const char *what) {
+    if (parser_at(parser, "?")) {
+        parser_fail(parser, CQL_SYNTAX_ERROR, "Bind variables cannot be used for %s names", what);
+    }
 }
 
 const char *parser_take_name(struct parser *parser, const char *what) {
@@ -211,14 +219,22 @@ const char *parser_take_name(struct parser *parser, const char *what) {
         parser_fail_expected(parser, what);
         return "";
     }
+    if (parser->token.kind == TOKEN_DURATION) {
+        parser->token.kind = TOKEN_WORD;
+    }
     return (const char *)take_unquoted(parser).data;
 }
 
 struct qualified_name parser_take_qualified_name(struct parser *parser, const char *what) {
+    parser_refuse_marker(parser, parser_at(parser, "?") && token_is(parser_peek(parser, 1), ".")
+                                     ? "keyspace"
+                                     : "table");
     const char *first = parser_take_name(parser, what);
     if (!parser_accept(parser, ".")) {
         return (struct qualified_name){NULL, first};
     }
+
+    parser_refuse_marker(parser, "table");
     return (struct qualified_name){first, parser_take_name(parser, what)};
 }
 
@@ -228,7 +244,12 @@ bool parser_accept_constant(struct parser *parser, struct constant *constant_out
         return false;
     }
 
+    bool is_loose = token_is_loose_duration(parser->token);
     *constant_out = (struct constant){kind, take_unquoted(parser)};
+    for (size_t index = 0; is_loose && index < constant_out->text.length; index++) {
+        uint8_t *letter = (uint8_t *)constant_out->text.data + index;
+        *letter = (uint8_t)toupper(*letter);
+    }
     return true;
 }
 

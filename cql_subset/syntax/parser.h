@@ -74,6 +74,9 @@ bool token_is_name(struct token token);
 const char *parser_take_name(struct parser *parser, const char *what);
 struct qualified_name parser_take_qualified_name(struct parser *parser, const char *what);
 
+/* Fails at a `?`. `what` is "keyspace" or "table". */
+void parser_refuse_marker(struct parser *parser, const char *what);
+
 bool parser_accept_constant(struct parser *parser, struct constant *constant_out);
 
 /* Nesting: call parser_leave after each parser_enter that returned true. */

@@ -190,7 +190,10 @@ static struct change_syntax parse_assignment(struct grammar *grammar) {
     }
 
     bool may_name_itself = is_whole && change.kind == CHANGE_SET;
-    if (may_name_itself && expression_is_column_at(grammar, 0)) {
+    struct token next = parser_peek(parser, 1);
+    bool is_duration = parser->token.kind == TOKEN_DURATION && !token_is(next, "+") &&
+                       !token_is(next, "-") && next.kind != TOKEN_INTEGER;
+    if (may_name_itself && expression_is_column_at(grammar, 0) && !is_duration) {
         parse_self_change(grammar, &change);
         return change;
     }
@@ -315,6 +318,7 @@ static enum statement_kind parse_statement(struct grammar *grammar,
         return STATEMENT_BATCH;
     }
     if (parser_accept(parser, "use")) {
+        parser_refuse_marker(parser, "keyspace");
         syntax->keyspace = parser_take_name(parser, "a keyspace name");
         return STATEMENT_USE;
     }
@@ -352,6 +356,7 @@ bool syntax_parse(struct bytes text, struct arena *arena, struct statement_synta
     *syntax = (struct statement_syntax){0};
     syntax->kind = parse_statement(&grammar, syntax);
     syntax->marker_count = grammar.marker_count;
+    syntax->objection = grammar.objection;
     if (!parser_finish(&grammar.parser)) {
         return false;
     }

@@ -46,8 +46,8 @@ struct expression {
     enum expression_kind kind;
     uint32_t marker_index;
     const char *name;
-    const char *label; /* Its field's name, as an item of EXPRESSION_FIELDS. */
-    struct constant constant;
+    const char *label;        /* Its field's name, as an item of EXPRESSION_FIELDS. */
+    struct constant constant; /* It has a `name` too if Cassandra would read it as that column. */
     struct type_syntax *hint;
     struct expression **items;
     size_t count;
@@ -192,6 +192,7 @@ enum statement_kind {
 struct statement_syntax {
     enum statement_kind kind;
     size_t marker_count;
+    const char *objection; /* Why Cassandra could not parse it, as a static string, or NULL. */
 
     struct select_syntax select;
 

@@ -5,6 +5,9 @@
 #include "cql_subset/syntax/ddl_table.h"
 #include "types/value_time.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 #define TABLE_OPTION_COLUMNS                                                                       \
@@ -26,13 +29,21 @@
     "peer inet, data_center text, host_id uuid, preferred_ip inet, rack text,"                     \
     "release_version text, schema_version uuid, tokens set<text>,"
 
+#define REPAIR_COLUMNS                                                                             \
+    "keyspace_name text, exception_message text, exception_stacktrace text,"                       \
+    "started_at timestamp, finished_at timestamp,"
+
 /* Each table is what would follow CREATE TABLE, and ends with a semicolon. */
 static const struct definition {
     const char *name;
     enum keyspace_kind kind;
+    const char *replication_factor; /* If it is replicated. */
     const char *tables;
 } definitions[] = {
-    {"system", KEYSPACE_SYSTEM,
+    {"system", KEYSPACE_SYSTEM, NULL,
+     "\"IndexInfo\" (table_name text, index_name text, value blob,"
+     "PRIMARY KEY (table_name, index_name));"
+
      "local (key text PRIMARY KEY, bootstrapped text, broadcast_address inet, broadcast_port int,"
      "cluster_name text, cql_version text, data_center text, gossip_generation int, host_id uuid,"
      "listen_address inet, listen_port int, native_protocol_version text, partitioner text,"
@@ -48,9 +59,43 @@ static const struct definition {
 
      "size_estimates (keyspace_name text, table_name text, range_start text, range_end text,"
      "mean_partition_size bigint, partitions_count bigint,"
-     "PRIMARY KEY (keyspace_name, table_name, range_start, range_end));"},
+     "PRIMARY KEY (keyspace_name, table_name, range_start, range_end));"
 
-    {"system_schema", KEYSPACE_SYSTEM,
+     "table_estimates (keyspace_name text, table_name text, range_type text, range_start text,"
+     "range_end text, mean_partition_size bigint, partitions_count bigint,"
+     "PRIMARY KEY (keyspace_name, table_name, range_type, range_start, range_end));"},
+
+    {"system_auth", KEYSPACE_REPLICATED, "1",
+     "cidr_groups (cidr_group text PRIMARY KEY, cidrs frozen<set<tuple<inet, smallint>>>);"
+     "cidr_permissions (role text PRIMARY KEY, cidr_groups frozen<set<text>>);"
+     "identity_to_role (identity text PRIMARY KEY, role text);"
+     "network_permissions (role text PRIMARY KEY, dcs frozen<set<text>>);"
+     "resource_role_permissons_index (resource text, role text, PRIMARY KEY (resource, role));"
+     "role_members (role text, member text, PRIMARY KEY (role, member));"
+
+     "role_permissions (role text, resource text, permissions set<text>,"
+     "PRIMARY KEY (role, resource));"
+
+     "roles (role text PRIMARY KEY, can_login boolean, is_superuser boolean, salted_hash text,"
+     "member_of set<text>);"},
+
+    {"system_distributed", KEYSPACE_REPLICATED, "3",
+     "parent_repair_history (parent_id timeuuid PRIMARY KEY," REPAIR_COLUMNS
+     "columnfamily_names set<text>, options map<text, text>, requested_ranges set<text>,"
+     "successful_ranges set<text>);"
+
+     "partition_denylist (ks_name text, table_name text, key blob,"
+     "PRIMARY KEY ((ks_name, table_name), key));"
+
+     "repair_history (columnfamily_name text, id timeuuid, coordinator inet," REPAIR_COLUMNS
+     "coordinator_port int, parent_id timeuuid, range_begin text, range_end text, status text,"
+     "participants set<inet>, participants_v2 set<text>,"
+     "PRIMARY KEY ((keyspace_name, columnfamily_name), id));"
+
+     "view_build_status (keyspace_name text, view_name text, host_id uuid, status text,"
+     "PRIMARY KEY ((keyspace_name, view_name), host_id));"},
+
+    {"system_schema", KEYSPACE_SYSTEM, NULL,
      "keyspaces (keyspace_name text PRIMARY KEY, durable_writes boolean,"
      "replication frozen<map<text, text>>);"
 
@@ -84,7 +129,7 @@ static const struct definition {
      "include_all_columns boolean, where_clause text," TABLE_OPTION_COLUMNS
      "PRIMARY KEY (keyspace_name, view_name));"},
 
-    {"system_traces", KEYSPACE_SYSTEM,
+    {"system_traces", KEYSPACE_REPLICATED, "2",
      "sessions (session_id uuid PRIMARY KEY, client inet, command text, coordinator inet,"
      "coordinator_port int, duration int, parameters map<text, text>, request text,"
      "started_at timestamp);"
@@ -92,7 +137,15 @@ static const struct definition {
      "events (session_id uuid, event_id timeuuid, activity text, source inet, source_elapsed int,"
      "source_port int, thread text, PRIMARY KEY (session_id, event_id));"},
 
-    {"system_views", KEYSPACE_VIRTUAL,
+    {"system_views", KEYSPACE_VIRTUAL, NULL,
+     "clients (address inet, port int, client_options frozen<map<text, text>>,"
+     "connection_stage text, driver_name text, driver_version text, hostname text,"
+     "keyspace_name text, protocol_version int, request_count bigint, ssl_cipher_suite text,"
+     "ssl_enabled boolean, ssl_protocol text, username text, PRIMARY KEY (address, port))"
+     " WITH comment = 'currently connected clients';"
+
+     "settings (name text PRIMARY KEY, value text) WITH comment = 'current settings';"
+
      "stationdb_server (key text PRIMARY KEY, log_bytes bigint, log_sync_count bigint,"
      "memtable_bytes bigint, cache_bytes bigint, io_backend text, memory_budget_bytes bigint,"
      "uptime_seconds bigint, version text, clock timestamp, file_bytes bigint,"
@@ -116,7 +169,7 @@ static const struct definition {
      "lingering text, PRIMARY KEY (keyspace_name, table_name, window_start))"
      " WITH comment = 'what each time window holds, and why dead data is still in it';"},
 
-    {"system_virtual_schema", KEYSPACE_VIRTUAL,
+    {"system_virtual_schema", KEYSPACE_VIRTUAL, NULL,
      "keyspaces (keyspace_name text PRIMARY KEY) WITH comment = 'virtual keyspace definitions';"
 
      "tables (keyspace_name text, table_name text, comment text,"
@@ -124,6 +177,12 @@ static const struct definition {
 
      COLUMNS_TABLE " WITH comment = 'virtual column definitions';"},
 };
+
+struct short_text system_token_text(int64_t token) {
+    struct short_text text;
+    (void)snprintf(text.text, sizeof(text.text), "%" PRId64, token);
+    return text;
+}
 
 /* The same on every node and after every start. */
 static void derive_id(struct table *draft) {
@@ -155,15 +214,38 @@ static bool add_table(struct parser *parser, struct ddl_run *run) {
     return larger != NULL || cql_no_memory(run->error);
 }
 
+static bool draft_keyspace(const struct definition *definition, struct arena *arena,
+                           struct keyspace *draft, struct cql_error *error) {
+    const char *factor = definition->replication_factor;
+    *draft = (struct keyspace){.name = definition->name,
+                               .kind = definition->kind,
+                               .durable_writes = true,
+                               .replication_factor =
+                                   factor == NULL ? 1 : (uint32_t)strtoul(factor, NULL, 10)};
+
+    struct buffer replication = {0};
+    text_map_put(&replication, "class",
+                 factor == NULL ? STRATEGY_PACKAGE "LocalStrategy"
+                                : STRATEGY_PACKAGE "SimpleStrategy");
+    if (factor != NULL) {
+        text_map_put(&replication, "replication_factor", factor);
+    }
+    return text_map_finish(&replication, arena, &draft->replication, error);
+}
+
 static bool add_keyspace(const struct definition *definition, const struct schema **schema,
                          struct arena *arena, struct cql_error *error) {
-    struct keyspace draft = {.name = definition->name,
-                             .kind = definition->kind,
-                             .durable_writes = true,
-                             .replication_factor = 1};
-    struct buffer replication = {0};
-    text_map_put(&replication, "class", STRATEGY_PACKAGE "LocalStrategy");
-    if (!text_map_finish(&replication, arena, &draft.replication, error)) {
+    const struct keyspace *stored = definition->kind == KEYSPACE_REPLICATED
+                                        ? schema_find_keyspace(*schema, definition->name)
+                                        : NULL;
+    if (stored != NULL && stored->kind == KEYSPACE_USER) {
+        return true;
+    }
+
+    struct keyspace draft;
+    if (stored != NULL) {
+        draft = keyspace_draft(stored);
+    } else if (!draft_keyspace(definition, arena, &draft, error)) {
         return false;
     }
 

@@ -6,10 +6,22 @@
 
 #define SYSTEM_PARTITIONER "Murmur3Partitioner"
 
-/* The node's one token. With the lowest, the whole ring is a single range that does not wrap. */
-#define SYSTEM_TOKEN "-9223372036854775808"
+enum {
+    SYSTEM_TOKEN_COUNT = 16
+};
 
-/* Swaps the caller's reference to *schema for one to a schema with the system keyspaces too. */
+/* The node's tokens rise evenly. As in Cassandra, the range from the last to the first wraps. */
+static inline int64_t system_token(int index) {
+    int64_t half_range = INT64_MAX / SYSTEM_TOKEN_COUNT + 1;
+    return (2 * index + 1 - SYSTEM_TOKEN_COUNT) * half_range;
+}
+
+struct short_text system_token_text(int64_t token);
+
+/*
+ * Swaps the caller's reference to *schema for one to a schema with the system keyspaces too.
+ * A user's keyspace that has the name of one stays as it is.
+ */
 enum status system_definitions_add(const struct schema **schema, struct error *error);
 
 #endif

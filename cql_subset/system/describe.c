@@ -364,11 +364,13 @@ static void append_range_ownership(struct buffer *out, const struct cql_address 
     buffer_append_format(&text, "/%s:%u", address, server->port);
 
     struct buffer map = {0};
-    buffer_append_u32(&map, 1);
-    wire_append_bytes(&map, bytes_of_text(SYSTEM_TOKEN));
-    buffer_append_u32(&map, (uint32_t)(2 * sizeof(uint32_t) + text.length));
-    buffer_append_u32(&map, 1);
-    wire_append_bytes(&map, buffer_bytes(&text));
+    buffer_append_u32(&map, SYSTEM_TOKEN_COUNT);
+    for (int index = 0; index < SYSTEM_TOKEN_COUNT; index++) {
+        wire_append_bytes(&map, bytes_of_text(system_token_text(system_token(index)).text));
+        buffer_append_u32(&map, (uint32_t)(2 * sizeof(uint32_t) + text.length));
+        buffer_append_u32(&map, 1);
+        wire_append_bytes(&map, buffer_bytes(&text));
+    }
 
     wire_append_bytes(out, buffer_bytes(&map));
     out->failed |= text.failed || map.failed;

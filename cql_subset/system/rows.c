@@ -41,6 +41,18 @@ void system_rows_for_each_table(struct system_rows *rows, const struct keyspace 
     }
 }
 
+void system_rows_for_each_user_table(struct system_rows *rows,
+                                     void (*add)(struct system_rows *rows,
+                                                 const struct table *table)) {
+    const struct schema *schema = rows->system->catalog->stored;
+    for (size_t index = 0; index < schema->keyspace_count; index++) {
+        const struct keyspace *keyspace = schema->keyspaces[index];
+        if (keyspace->kind == KEYSPACE_USER && system_rows_want_partition(rows, keyspace->name)) {
+            system_rows_for_each_table(rows, keyspace, add);
+        }
+    }
+}
+
 static struct bytes keep(struct system_rows *rows, struct bytes bytes) {
     const uint8_t *copy = arena_copy(&rows->arena, bytes);
     rows->cells.failed |= copy == NULL;

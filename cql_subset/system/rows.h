@@ -34,6 +34,11 @@ bool system_rows_want_partition(const struct system_rows *rows, const char *key)
 void system_rows_for_each_table(struct system_rows *rows, const struct keyspace *keyspace,
                                 void (*add)(struct system_rows *rows, const struct table *table));
 
+/* The same, in each keyspace of the user's whose name it can match as its partition key. */
+void system_rows_for_each_user_table(struct system_rows *rows,
+                                     void (*add)(struct system_rows *rows,
+                                                 const struct table *table));
+
 /* The column must exist, and a collection must be normalised. */
 void system_rows_set(struct system_rows *rows, const char *column_name, struct bytes value);
 void system_rows_set_text(struct system_rows *rows, const char *column_name, const char *text);
@@ -56,7 +61,11 @@ static inline struct bytes system_address(const struct cql_address *address) {
 }
 
 /* What fills the tables that are not in tables.c. */
+void system_estimates_fill(struct system_rows *rows);
+void system_listener_fill_clients(struct system_rows *rows);
+void system_listener_fill_settings(struct system_rows *rows);
 void system_schema_fill(struct system_rows *rows);
+void system_schema_fill_built_indexes(struct system_rows *rows);
 void system_traces_fill(struct system_rows *rows);
 void system_usage_fill_server(struct system_rows *rows);
 void system_usage_fill_tables(struct system_rows *rows);

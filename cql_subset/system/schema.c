@@ -82,19 +82,27 @@ static void end_element(struct buffer *value, size_t start) {
     }
 }
 
+static void add_index(struct system_rows *rows, const struct table *table,
+                      const struct table_index *index) {
+    set_table_key(rows, table);
+    system_rows_set_text(rows, "index_name", index->name);
+    system_rows_set_text(rows, "kind", index_is_attached(index) ? "CUSTOM" : "COMPOSITES");
+
+    /* No option's name sorts after this last one. */
+    struct byte_reader options = byte_reader_of(index->options);
+    buffer_append_u32(&rows->value, byte_reader_take_u32(&options) + 1);
+    buffer_append_bytes(&rows->value, byte_reader_take(&options, options.remaining_bytes));
+    wire_append_bytes(&rows->value, bytes_of_text("target"));
+    size_t start = begin_element(&rows->value);
+    schema_text_index_target(&rows->value, index);
+    end_element(&rows->value, start);
+    system_rows_set_built(rows, "options");
+    system_rows_end(rows);
+}
+
 static void add_indexes(struct system_rows *rows, const struct table *table) {
     for (size_t index = 0; index < table->index_count; index++) {
-        set_table_key(rows, table);
-        system_rows_set_text(rows, "index_name", table->indexes[index].name);
-        system_rows_set_text(rows, "kind", "COMPOSITES");
-
-        buffer_append_u32(&rows->value, 1);
-        wire_append_bytes(&rows->value, bytes_of_text("target"));
-        size_t start = begin_element(&rows->value);
-        schema_text_index_target(&rows->value, &table->indexes[index]);
-        end_element(&rows->value, start);
-        system_rows_set_built(rows, "options");
-        system_rows_end(rows);
+        add_index(rows, table, &table->indexes[index]);
     }
 }
 
@@ -154,4 +162,18 @@ void system_schema_fill(struct system_rows *rows) {
             describe_keyspace(rows, keyspace);
         }
     }
+}
+
+/* An index is ready as soon as it is recorded. The column `table_name` holds the keyspace's. */
+static void add_built_indexes(struct system_rows *rows, const struct table *table) {
+    for (size_t index = 0; index < table->index_count; index++) {
+        system_rows_set_text(rows, "table_name", table->keyspace);
+        system_rows_set_text(rows, "index_name", table->indexes[index].name);
+        system_rows_end(rows);
+    }
+}
+
+void system_schema_fill_built_indexes(struct system_rows *rows) {
+    rows->scope.slice = SLICE_ALL; /* It is one of the names of indexes, not of tables. */
+    system_rows_for_each_user_table(rows, add_built_indexes);
 }

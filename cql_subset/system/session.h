@@ -2,7 +2,7 @@
 #ifndef CQL_SUBSET_SYSTEM_SESSION_H
 #define CQL_SUBSET_SYSTEM_SESSION_H
 
-#include <stdint.h>
+#include "base/bytes.h"
 
 enum {
     CQL_KEYSPACE_NAME_BYTES = 256
@@ -26,7 +26,30 @@ struct cql_session {
     struct cql_address server; /* What system.local tells this client to dial. */
     struct cql_address client;
     enum cql_role role;
+    int64_t request_count;
     char keyspace[CQL_KEYSPACE_NAME_BYTES];
+};
+
+/* One open connection. It borrows all, and what it lacks is NULL or empty. */
+struct cql_client {
+    const struct cql_session *session;
+    const char *stage;
+    uint8_t protocol_version;
+    struct bytes options; /* The [string map] of its STARTUP. */
+    const char *user;
+    const char *tls_protocol;
+    const char *tls_cipher;
+};
+
+typedef void cql_client_visitor(void *context, const struct cql_client *client);
+
+/* What takes the connections. All zeros if nothing does. */
+struct cql_listener {
+    void (*visit_clients)(void *server, cql_client_visitor *visit, void *context);
+    void *server;
+    size_t connection_limit;
+    bool has_logins;
+    bool has_tls;
 };
 
 #endif

@@ -45,7 +45,12 @@ static void add_local(struct system_rows *rows) {
     system_rows_set_number(rows, "gossip_generation", rows->system->start_wall_seconds);
     system_rows_set_uuid(rows, "host_id", schema->host_id);
     system_rows_set_uuid(rows, "schema_version", schema->version);
-    system_rows_set_texts(rows, "tokens", (const char *const[]){SYSTEM_TOKEN}, 1);
+
+    buffer_append_u32(&rows->value, SYSTEM_TOKEN_COUNT);
+    for (int index = 0; index < SYSTEM_TOKEN_COUNT; index++) {
+        wire_append_bytes(&rows->value, bytes_of_text(system_token_text(system_token(index)).text));
+    }
+    system_rows_set_built(rows, "tokens");
     system_rows_end(rows);
 }
 
@@ -72,9 +77,14 @@ static const struct {
     const char *table;
     void (*fill)(struct system_rows *rows);
 } sources[] = {
+    {"system", "IndexInfo", system_schema_fill_built_indexes},
     {"system", "local", add_local},
+    {"system", "size_estimates", system_estimates_fill},
+    {"system", "table_estimates", system_estimates_fill},
     {"system_schema", NULL, system_schema_fill},
     {"system_traces", NULL, system_traces_fill},
+    {"system_views", "clients", system_listener_fill_clients},
+    {"system_views", "settings", system_listener_fill_settings},
     {"system_views", "stationdb_server", system_usage_fill_server},
     {"system_views", "stationdb_statements", add_statements},
     {"system_views", "stationdb_tables", system_usage_fill_tables},

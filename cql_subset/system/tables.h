@@ -11,12 +11,15 @@
 struct system_rows;
 struct traces;
 
-/* Set the first four, which must outlive it, and leave the rest zero. */
+/* Set the first group, whose pointers must outlive it, and leave the rest zero. */
 struct system_tables {
     const struct catalog *catalog;
     struct clock *clock;
     const struct budget *budget;
     const char *io_backend;
+    struct cql_listener listener;
+    bool is_strict;
+    int64_t read_timeout_milliseconds;
 
     int64_t start_wall_seconds;
     int64_t start_steady_microseconds;

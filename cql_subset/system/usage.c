@@ -89,21 +89,10 @@ static void add_windows(struct system_rows *rows, const struct table *table) {
     buffer_free(&windows);
 }
 
-static void for_each_user_table(struct system_rows *rows,
-                                void (*add)(struct system_rows *rows, const struct table *table)) {
-    const struct schema *schema = rows->system->catalog->stored;
-    for (size_t index = 0; index < schema->keyspace_count; index++) {
-        const struct keyspace *keyspace = schema->keyspaces[index];
-        if (keyspace->kind == KEYSPACE_USER && system_rows_want_partition(rows, keyspace->name)) {
-            system_rows_for_each_table(rows, keyspace, add);
-        }
-    }
-}
-
 void system_usage_fill_tables(struct system_rows *rows) {
-    for_each_user_table(rows, add_table_usage);
+    system_rows_for_each_user_table(rows, add_table_usage);
 }
 
 void system_usage_fill_windows(struct system_rows *rows) {
-    for_each_user_table(rows, add_windows);
+    system_rows_for_each_user_table(rows, add_windows);
 }

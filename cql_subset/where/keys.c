@@ -23,7 +23,8 @@ bool keys_check_partitions(struct execution *execution, const struct partition_k
 static bool make_prefix(struct execution *execution, const struct restrictions *restrictions,
                         const struct wire_value *values, struct prefix *prefix_out) {
     size_t count = restrictions->prefix_column_count;
-    if (!key_values_check_length(execution, values, count)) {
+    bool is_stored = !restrictions->is_select && restrictions_name_rows(restrictions);
+    if (is_stored && !key_values_check_length(execution, values, count)) {
         return false;
     }
 

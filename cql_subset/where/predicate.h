@@ -16,6 +16,8 @@ struct predicate {
     const struct type *type; /* Of each operand: a tuple for RELATION_TUPLE. */
     const struct term **operands;
     size_t operand_count;
+    unsigned folding; /* Bits of `enum text_folding`, from the index that serves it. */
+    bool has_plain_index;
     bool is_bound_list; /* `IN ?`: the one term is a list of operands. */
 };
 

@@ -1,6 +1,12 @@
 /* Binds predicates to the values of a request, and tests rows against them. */
 #include "cql_subset/where/predicate.h"
 
+#include "types/text_folding.h"
+
+enum {
+    PLAIN_INDEX_MAX_OPERAND_BYTES = 65535
+};
+
 static bool unpack_list(struct execution *execution, struct bound_predicate *bound) {
     const struct predicate *predicate = bound->predicate;
     struct wire_value list = bound->operands[0];
@@ -170,6 +176,10 @@ bool predicate_bind_filter(struct execution *execution, const struct predicate *
         return cql_invalid(execution->error, "Unsupported %s map key for column %s",
                            absence_name(bound->element), name);
     }
+    if (predicate->has_plain_index && bound->operands[0].length > PLAIN_INDEX_MAX_OPERAND_BYTES) {
+        return execution_tolerate(execution, CQL_INVALID,
+                                  "Index expression values may not be larger than 64K");
+    }
     return bound->operands[0].length >= 0 ||
            cql_invalid(execution->error, "Unsupported %s %svalue for column %s",
                        absence_name(bound->operands[0]), predicate->element != NULL ? "map " : "",
@@ -238,13 +248,19 @@ bool predicate_bind_condition(struct execution *execution, const struct predicat
     return true;
 }
 
+/* With a folding it only tells equal from unequal, which is all that such an index answers. */
+static int compare(const struct predicate *predicate, struct bytes value, struct bytes operand) {
+    return predicate->folding != 0 ? !text_folded_equal(value, operand, predicate->folding)
+                                   : value_compare(predicate->type, value, operand);
+}
+
 static bool contains(const struct predicate *predicate, struct wire_value collection,
                      struct bytes wanted) {
     struct collection_cursor cursor = collection_cursor_of(predicate->column->type, collection);
     while (collection_next(&cursor)) {
         struct bytes part =
             predicate->comparison == COMPARISON_CONTAINS ? cursor.value : cursor.key;
-        if (value_compare(predicate->type, part, wanted) == 0) {
+        if (!cursor.is_null && compare(predicate, part, wanted) == 0) {
             return true;
         }
     }
@@ -275,7 +291,7 @@ static bool compares(const struct predicate *predicate, struct wire_value value,
         return contains(predicate, value, wire_value_bytes(operand));
     }
 
-    int order = value_compare(predicate->type, wire_value_bytes(value), wire_value_bytes(operand));
+    int order = compare(predicate, wire_value_bytes(value), wire_value_bytes(operand));
     switch (comparison) {
     case COMPARISON_LESS:
         return order < 0;

@@ -1,5 +1,7 @@
 #include "cql_subset/where/restrictions.h"
 
+#include "cql_subset/schema/attached_index.h"
+
 #include <sys/param.h>
 
 /* All that restricts one column, or the token. */
@@ -7,7 +9,8 @@ struct claim {
     const struct predicate *first;
     struct range_predicates range;
     size_t count;
-    bool is_indexed;
+    bool has_plain_index;
+    bool has_attached_index;
     bool picks_keys;
 };
 
@@ -45,20 +48,43 @@ static bool names_values(const struct predicate *predicate) {
     return predicate != NULL && !is_slice(predicate) && !is_contains(predicate);
 }
 
-static bool is_served_by_index(const struct analysis *analysis, const struct predicate *predicate) {
-    bool is_served = false;
+/* The index of that kind which answers the predicate for one of its columns, or NULL. */
+static const struct table_index *find_index(const struct analysis *analysis,
+                                            const struct predicate *predicate,
+                                            const struct column *column, bool is_attached) {
+    bool is_answerable = is_contains(predicate) || predicate->comparison == COMPARISON_EQUAL ||
+                         (is_attached && is_slice(predicate) && attached_index_has_order(column));
+    if (!is_answerable || !analysis->context.is_select) {
+        return NULL;
+    }
+
+    enum index_target target = predicate->element != NULL                     ? INDEX_TARGET_ENTRIES
+                               : predicate->comparison == COMPARISON_CONTAINS ? INDEX_TARGET_VALUES
+                               : is_contains(predicate)                       ? INDEX_TARGET_KEYS
+                               : type_is_collection(column->type)             ? INDEX_TARGET_FULL
+                                                                              : INDEX_TARGET_SIMPLE;
+    return table_find_index_on(analysis->table, column->name, target, is_attached);
+}
+
+/* Returns whether any index serves the predicate. */
+static bool note_indexes(struct analysis *analysis, struct predicate *predicate) {
+    bool has_attached_index = false;
     for (size_t index = 0; index < predicate->column_count; index++) {
         const struct column *column = &predicate->column[index];
-        enum index_target target = predicate->element != NULL ? INDEX_TARGET_ENTRIES
-                                   : predicate->comparison == COMPARISON_CONTAINS
-                                       ? INDEX_TARGET_VALUES
-                                   : is_contains(predicate)           ? INDEX_TARGET_KEYS
-                                   : type_is_collection(column->type) ? INDEX_TARGET_FULL
-                                                                      : INDEX_TARGET_SIMPLE;
-        is_served |= table_has_index(analysis->table, column, target);
+        const struct table_index *attached = find_index(analysis, predicate, column, true);
+        predicate->has_plain_index |= find_index(analysis, predicate, column, false) != NULL;
+        if (attached != NULL) {
+            has_attached_index = true;
+            analysis->claims[column->index].has_attached_index = true;
+            predicate->folding = attached_index_folding(attached);
+        }
     }
-    return is_served && analysis->context.is_select && predicate->kind != RELATION_TOKEN &&
-           (is_contains(predicate) || predicate->comparison == COMPARISON_EQUAL);
+
+    for (size_t index = 0; index < predicate->column_count; index++) {
+        analysis->claims[predicate->column->index + index].has_plain_index =
+            predicate->has_plain_index;
+    }
+    return has_attached_index || predicate->has_plain_index;
 }
 
 static struct syntax_text list_shared_columns(const struct predicate *left,
@@ -167,11 +193,10 @@ static bool add_relation(struct analysis *analysis, const struct relation_syntax
         return stake_claim(analysis, &analysis->token, predicate);
     }
 
-    bool is_indexed = is_served_by_index(analysis, predicate);
+    bool is_indexed = note_indexes(analysis, predicate);
     analysis->has_index |= is_indexed;
     for (size_t index = 0; index < predicate->column_count; index++) {
         struct claim *claim = &analysis->claims[predicate->column->index + index];
-        claim->is_indexed = is_indexed;
         if (!stake_claim(analysis, claim, predicate)) {
             return false;
         }
@@ -346,6 +371,23 @@ static bool sort_clustering(struct analysis *analysis, bool *needs_filter_out) {
            check_leftover_clustering(analysis);
 }
 
+/* Cassandra looks only at the first vector that is restricted. */
+static bool restricts_indexed_vector(const struct analysis *analysis) {
+    const struct table *table = analysis->table;
+    size_t first = analysis->key_end;
+    while (first < table->column_count && (analysis->claims[first].first == NULL ||
+                                           table->columns[first].type->kind != TYPE_VECTOR)) {
+        first++;
+    }
+
+    for (size_t index = 0; first < table->column_count && index < table->index_count; index++) {
+        if (strcmp(table->indexes[index].column_name, table->columns[first].name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool check_other_columns(struct analysis *analysis) {
     struct cql_error *error = analysis->compiler->error;
     size_t end = analysis->table->column_count;
@@ -356,6 +398,9 @@ static bool check_other_columns(struct analysis *analysis) {
         return cql_invalid(error,
                            "Non PRIMARY KEY columns found in where clause: %s . Put them in IF",
                            list_columns(analysis, analysis->key_end, end, true).text);
+    }
+    if (restricts_indexed_vector(analysis)) {
+        return cql_invalid(error, "Vector indexes only support ANN queries");
     }
 
     analysis->result->uses_index |= analysis->has_index;
@@ -368,28 +413,34 @@ static bool scan_filters_clustering(const struct analysis *analysis) {
     size_t start = analysis->table->partition_count;
     bool is_counted = analysis->token.first == NULL || count_claimed(analysis, 0, start) > 0;
     for (size_t index = start; index < analysis->key_end; index++) {
-        is_counted |= analysis->claims[index].is_indexed;
+        is_counted |=
+            analysis->claims[index].has_plain_index || analysis->claims[index].has_attached_index;
     }
     return is_counted || !analysis->has_index;
 }
 
-/* An index spares ALLOW FILTERING only if it answers the one restriction that picks no key. */
+/*
+ * Of the restrictions that pick no key, a plain index spares ALLOW FILTERING if it answers the only
+ * one. Storage-attached indexes spare it if they answer all between them.
+ */
 static bool needs_allow_filtering(const struct analysis *analysis, bool filters_clustering) {
     const struct restrictions *result = analysis->result;
     bool is_scan = restrictions_scan(result);
     filters_clustering |= is_scan && scan_filters_clustering(analysis);
     size_t count = 0;
-    bool are_indexed = true;
+    bool are_plain = true;
+    bool are_attached = true;
     for (size_t index = is_scan ? 0 : analysis->table->partition_count;
          index < analysis->table->column_count; index++) {
         const struct claim *claim = &analysis->claims[index];
         bool is_clustering = analysis->table->columns[index].kind == COLUMN_KIND_CLUSTERING;
         if (claim->first != NULL && (!is_clustering || filters_clustering)) {
             count += claim->count;
-            are_indexed &= claim->is_indexed;
+            are_plain &= claim->has_plain_index;
+            are_attached &= claim->has_attached_index;
         }
     }
-    return (is_scan || result->uses_index) && (count > 1 || !are_indexed);
+    return (is_scan || result->uses_index) && (count > 1 || !are_plain) && !are_attached;
 }
 
 static void list_filters(struct analysis *analysis, bool of_partition) {
@@ -472,6 +523,7 @@ bool restrictions_compile(struct compiler *compiler, struct relation_list where,
     const struct table *table = compiler->table;
     *restrictions = (struct restrictions){
         .table = table,
+        .is_select = context.is_select,
         .partition.items = compiler_allocate(compiler, table->partition_count, sizeof(void *)),
         .prefix.items = compiler_allocate(compiler, table->clustering_count, sizeof(void *)),
         .filters.items = compiler_allocate(compiler, where.count, sizeof(void *)),

@@ -39,6 +39,7 @@ struct restrictions {
     /* By the column's index. */
     const bool *has_equality;
 
+    bool is_select;
     bool restricts_partition; /* By its columns or by its token. */
     bool restricts_clustering;
     bool restricts_regular;

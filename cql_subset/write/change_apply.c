@@ -57,6 +57,10 @@ static bool add_to_list(struct row_builder *builder, const struct change *change
 
     struct collection_cursor cursor = collection_cursor_of(change->column->type, list);
     while (collection_next(&cursor)) {
+        if (cursor.is_null) {
+            return cql_invalid(execution->error,
+                               "null is not supported inside collections: leave it out");
+        }
         if (!put_numbered(builder, change, number++, wire_value_of(cursor.value))) {
             return false;
         }
@@ -115,8 +119,8 @@ static bool remove_from_list(struct row_builder *builder, const struct change *c
     }
 
     struct collection_cursor cursor = collection_cursor_of(change->column->type, list);
-    for (size_t index = 0; collection_next(&cursor); index++) {
-        unwanted[index] = cursor.value;
+    for (count = 0; collection_next(&cursor); count += !cursor.is_null) {
+        unwanted[count] = cursor.value;
     }
     qsort(unwanted, count, sizeof(*unwanted), compare_bytes);
 

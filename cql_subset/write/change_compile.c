@@ -142,7 +142,8 @@ bool change_compile(struct compiler *compiler, const struct change_syntax *synta
     if (syntax->kind == CHANGE_PREPEND) {
         return compile_prepend(compiler, syntax, change);
     }
-    if (syntax->kind == CHANGE_ADD && is_conditional && type_is_scalar(column->type) &&
+    bool is_single = type_is_scalar(column->type) || column->type->kind == TYPE_VECTOR;
+    if (syntax->kind == CHANGE_ADD && is_conditional && is_single &&
         column->type->kind != TYPE_COUNTER) {
         return compile_sum(compiler, syntax, change);
     }

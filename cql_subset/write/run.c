@@ -1,7 +1,11 @@
 #include "cql_subset/write/write.h"
 
+#include "cql_subset/write/index_limit.h"
+
 enum {
-    TTL_MAX_SECONDS = 20 * 365 * 86400
+    TTL_MAX_SECONDS = 20 * 365 * 86400,
+    /* Cassandra is shipped to write the files of version 4, which have no later one. */
+    SHIPPED_LAST_EXPIRY_SECONDS = INT32_MAX - 1,
 };
 
 bool write_evaluate_timestamp(struct execution *execution, const struct term *term,
@@ -48,16 +52,31 @@ static bool evaluate_ttl(struct execution *execution, const struct term *term,
                        seconds, TTL_MAX_SECONDS);
 }
 
+static bool check_expiry(struct execution *execution, const struct write_plan *plan, uint32_t ttl) {
+    const struct table *table = plan->where.table;
+    return execution->wall_microseconds / MICROSECONDS_PER_SECOND + ttl <=
+               SHIPPED_LAST_EXPIRY_SECONDS ||
+           execution_tolerate(execution, CQL_INVALID,
+                              "Request on table %s.%s with %sttl of %u seconds exceeds maximum "
+                              "supported expiration date of 2038-01-19T03:14:06+00:00. In order to "
+                              "avoid this use a lower TTL",
+                              table->keyspace, table->name, plan->ttl == NULL ? "default " : "",
+                              ttl);
+}
+
 static bool set_stamps(struct row_builder *builder, const struct write_plan *plan,
                        int64_t timestamp) {
     struct execution *execution = builder->execution;
-    uint32_t ttl = plan->kind == WRITE_DELETE ? 0 : builder->table->default_ttl_seconds;
+    uint32_t ttl = builder->table->default_ttl_seconds;
     if ((plan->timestamp != NULL &&
          !write_evaluate_timestamp(execution, plan->timestamp, &timestamp)) ||
-        (plan->ttl != NULL && !evaluate_ttl(execution, plan->ttl, &ttl))) {
+        (plan->ttl != NULL && !evaluate_ttl(execution, plan->ttl, &ttl)) ||
+        (ttl > 0 && !check_expiry(execution, plan, ttl))) {
         return false;
     }
 
+    /* Cassandra checks the default TTL even of a DELETE, which has no use for it. */
+    ttl = plan->kind == WRITE_DELETE ? 0 : ttl;
     int64_t now = execution->now_seconds;
     builder->timestamp = timestamp;
     builder->value_stamp = (struct stamp){timestamp, ttl == 0 ? EXPIRY_NEVER : now + ttl, ttl};
@@ -246,7 +265,8 @@ bool write_run(struct execution *execution, const struct write_plan *plan, int64
     builder.writer = writer;
     builder.table = where->table;
     builder.reads_list = plan->reads_list;
-    if (!set_stamps(&builder, plan, timestamp)) {
+    if (!set_stamps(&builder, plan, timestamp) ||
+        (where->table->index_count > 0 && !index_limit_check(execution, plan))) {
         return false;
     }
 

@@ -78,15 +78,17 @@ SCALARS = {
 def test_every_value_write_time_and_ttl_arrives(source, target, copy, tmp_path):
     names = [f"v_{kind}" for kind in SCALARS]
     columns = ", ".join(f"v_{kind} {kind}" for kind in SCALARS)
-    others = ["s", "marks", '"Odd ""name"""', "l", "m", "u", "f"]
+    others = ["s", "marks", '"Odd ""name"""', "l", "m", "u", "f", "heat"]
     row = "WHERE p = 'a' AND q = 1 AND c = 1"
     source.create(
         'CREATE TYPE $KS.point (x int, "Y" text)',
         f"CREATE TABLE $KS.t (p text, q int, c int, {columns}, s text static, "
         'marks list<int> static, "Odd ""name""" set<text>, l list<text>, m map<int, text>, '
-        "u point, f frozen<list<tuple<int, frozen<point>>>>, PRIMARY KEY ((p, q), c)) "
+        "u point, f frozen<list<tuple<int, frozen<point>>>>, heat vector<float, 2>, "
+        "PRIMARY KEY ((p, q), c)) "
         "WITH CLUSTERING ORDER BY (c DESC) AND default_time_to_live = 50000 AND comment = 'it''s'",
         "CREATE INDEX ON $KS.t (v_smallint)",
+        "CREATE INDEX ON $KS.t (v_text) USING 'sai' WITH OPTIONS = {'case_sensitive': false}",
     )
     source.run(
         f"INSERT INTO $KS.t (p, q, c, {', '.join(names)}) VALUES ('a', 1, 1{', ?' * len(names)}) "
@@ -95,7 +97,7 @@ def test_every_value_write_time_and_ttl_arrives(source, target, copy, tmp_path):
     )
     source.run(
         f"UPDATE $KS.t USING TIMESTAMP 11 AND TTL 9000 SET v_ascii = '', u.x = 1, s = '', "
-        f"l = ['b', 'b'], m = {{2: ''}}, f = [(1, {{x: 2}})], marks = [1] {row}",
+        f"l = ['b', 'b'], m = {{2: ''}}, f = [(1, {{x: 2}})], marks = [1], heat = [1, 2] {row}",
         f"UPDATE $KS.t USING TIMESTAMP 12 AND TTL 0 SET l = ['a'] + l, m[1] = 'x', "
         f'u."Y" = \'y\', "Odd ""name""" = {{\'\', \'z\'}} {row}',
         "INSERT INTO $KS.t (p, q, c) VALUES ('a', 1, 2)",

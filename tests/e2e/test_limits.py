@@ -1,5 +1,7 @@
 """Each limit of docs/limits.md: the most that is taken, and a refusal just past it."""
 
+import json
+
 import pytest
 
 from tests.harness.protocol import CqlError
@@ -13,6 +15,7 @@ SCHEMA = [
     "USE k",
     "CREATE TABLE t (p text, c text, v blob, n varint, PRIMARY KEY (p, c))",
     "CREATE TABLE pairs (p text, q text, PRIMARY KEY ((p, q)))",
+    "CREATE TABLE lists (p int PRIMARY KEY, l frozen<list<int>>)",
 ]
 
 
@@ -49,6 +52,12 @@ STATEMENT_LIMITS = [
     (200, "200 levels", lambda n: f"SELECT * FROM t WHERE p = {'(text)' * (n - 1)}'p'"),
     (127, "128 deep", lambda n: f"CREATE TABLE d{n} (p int PRIMARY KEY, v {nested_type(n)})"),
     (4096, "4096 columns", lambda n: f"CREATE TABLE w{n} ({columns(n)}, PRIMARY KEY (c0))"),
+    (65535, "65535", lambda n: f"ALTER TABLE pairs ADD {'a' * n} int"),
+    (
+        500_000,
+        "500000",
+        lambda n: f"INSERT INTO lists JSON '{json.dumps({'p': 1, 'l': [0] * (n - 5)})}'",
+    ),
     (100_000, "100000 digits", lambda n: f"UPDATE t SET n = {'7' * n} WHERE p = 'p' AND c = ''"),
     (
         1000,

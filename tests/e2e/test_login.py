@@ -386,3 +386,10 @@ def test_listening_beyond_loopback_takes_users_or_a_flag(stationdb, users, tmp_p
         assert re.search("(?s)may read, change and drop.*in use", complaint("--allow-anonymous"))
         assert re.search("(?s)unencrypted.*in use", complaint("--users", users))
         assert "'stationdb user add' makes it" in complaint("--users", tmp_path / "missing")
+
+
+def test_only_an_admin_sees_the_connections_of_others(server):
+    names = "SELECT username FROM system_views.clients"
+    with connect(server, "ann") as admin, connect(server, "rita") as reader:
+        assert reader.rows(names) == [("rita",)]
+        assert {("ann",), ("rita",)} <= set(admin.rows(names))

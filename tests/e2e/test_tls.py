@@ -214,3 +214,9 @@ def test_a_driver_and_cqlsh_pass_every_lock(locked_server, authority, tmp_path):
 def test_the_benchmark_reads_back_what_it_wrote(locked_server, stationdb, load):
     flags = [*load.split(), "--port", locked_server[0].port, "--verify", "--json"]
     assert json.loads(stationdb("bench", *flags).stdout)["errors"] == 0
+
+
+def test_the_table_of_clients_names_the_cipher(start_tls, authority):
+    select = "SELECT ssl_enabled, ssl_cipher_suite, ssl_protocol FROM system_views.clients"
+    with connect(start_tls(), authority.client_context()) as connection:
+        assert connection.rows(select) == [(True, *connection.socket.cipher()[:2])]

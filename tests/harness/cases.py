@@ -264,7 +264,7 @@ class Runner:
         # Cassandra builds an index in the background, and fails its queries until then.
         if step.is_read() and self.server is None and self.has_index:
             wait_until(lambda: not self._answer(step)[0].startswith(READ_FAILURE))
-        self.has_index |= step.text.startswith("CREATE INDEX")
+        self.has_index |= step.text.startswith(("CREATE INDEX", "CREATE CUSTOM INDEX"))
         return self._answer(step)
 
     def _act(self, action: str) -> None:

@@ -160,10 +160,13 @@ def _packed_bytes(kind: Type) -> int:
     return PACKED_BYTES.get(kind.name, 0)
 
 
+def pack_vector(kind: Type, parts: list[bytes]) -> bytes:
+    return b"".join(part if _packed_bytes(kind) else _varint(len(part)) + part for part in parts)
+
+
 def encode(kind: Type, value: Any) -> bytes:
     if kind.name == "vector":
-        parts = [pack_value(kind.parameters[0], item)[4:] for item in value]
-        return b"".join(p if _packed_bytes(kind) else _varint(len(p)) + p for p in parts)
+        return pack_vector(kind, [pack_value(kind.parameters[0], item)[4:] for item in value])
     if kind.parameters:
         items = [part for pair in value.items() for part in pair] if kind.name == "map" else value
         count = b"" if kind.name in ("tuple", "udt") else struct.pack(">i", len(value))

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from tests.harness.differential.schema import Kind
-from tests.harness.values import decode, encode
+from tests.harness.values import decode, encode, pack_vector
 
 TIMEUUIDS = (
     "5a1c395e-b41f-11e5-9f22-ba0be0483c18", "5a1c395e-b41f-11e5-9f22-3a0be0483c18",
@@ -46,7 +46,8 @@ SCALAR_VALUES: dict[str, dict[str, Any]] = {
         text: Decimal(text) for text in ("0", "1", "2.50", "-1.5", "0.001", "1e3", "12345.678")
     },
     "ascii": strings("", "a", "A", "ab", "b", "it's", "a b"),
-    "text": strings("", "a", "A", "ab", "b", "it's", "é", "日本", "😀", "z" * 300) | {"$$'$$": "'"},
+    "text": strings("", "a", "A", "ab", "b", "it's", "é", "E", "日本", "😀", "z" * 300)
+    | {"$$'$$": "'"},
     "blob": {f"0x{text}": bytes.fromhex(text) for text in ("", "00", "0000", "01", "ff", "00ff01")},
     "boolean": {"true": True, "false": False},
     "date": strings("2024-02-29", "2024-03-01", "1970-01-01", "1969-12-31", "1600-01-01")
@@ -127,6 +128,10 @@ def arrange(kind: Kind, items: list[Value | None]) -> list[Value | None]:
 
 def compose(kind: Kind, items: list[Value | None]) -> Value:
     data = [None if item is None else item.data for item in arrange(kind, items)]
+    if kind.name == "vector":
+        packed = pack_vector(kind.on_wire(), [part or b"" for part in data])
+        return Value(kind, packed, items=tuple(items))
+
     head = b"" if kind.name in ("tuple", "udt") else (len(data) // len(kind.parameters)).to_bytes(4)
     parts = (b"\xff" * 4 if part is None else len(part).to_bytes(4) + part for part in data)
     return Value(kind, head + b"".join(parts), items=tuple(items))
@@ -157,6 +162,9 @@ class Pools:
         if kind.name in ("tuple", "udt"):
             fields = [None if chance.random() < 0.1 else self.pick(p) for p in kind.parameters]
             return compose(kind, fields)
+
+        if kind.name == "vector":
+            return compose(kind, [self.pick(kind.parameters[0]) for _ in range(kind.dimension)])
 
         count = chance.choice([0, 1, 1, 2, 2, 3, 4])
         entries = [[self.pick(part) for part in kind.parameters] for _ in range(count)]

@@ -87,7 +87,8 @@ class Author:
         for number in range(count):
             if self.terms.maybe(0.02):
                 yield Step(self.chance.choice(STORAGE_ACTIONS))
-            if number > count / 2 and self.terms.maybe(0.04):
+            # Cassandra's SAI goes by its own clock, and counts rows that the client's has expired.
+            if number > count / 2 and not self.table.attachments and self.terms.maybe(0.04):
                 self.now_seconds += self.chance.choice([1, 9_999, 10_000, 10_000])
                 self.reads.names_every_column = self.version == 5 and self.now_seconds >= 10_000
 
@@ -145,7 +146,9 @@ def altering_episode(chance: Random, designer: Designer, table: Table) -> Episod
     added = [Column("added", designer.column_kind())]
     table.regulars += added
     for column in droppable[:1]:
-        steps.append(Step(f"ALTER TABLE {table.name} DROP {column.name}"))
+        # A drop of long ago spares every cell, and one that lies ahead hides the next ones too.
+        using = chance.choice(["", "", " USING TIMESTAMP 1", f" USING TIMESTAMP {2**62}"])
+        steps.append(Step(f"ALTER TABLE {table.name} DROP {column.name}{using}"))
         added.append(column)
 
     columns = ", ".join(f"{column.name} {column.kind}" for column in added)

@@ -57,10 +57,13 @@ STRAY_LIST = re.compile(
     r"Unexpected receiver type|Element selection is only allowed|Function .*\] of type timeuuid"
 )
 MISFIT = re.compile(
-    r"(Invalid (list|set|map) literal for .*: (key|value)|Type error:|Cannot cast value"
+    r"(Invalid (list|set|map|vector) literal for .*: (key|value)|Type error:|Cannot cast value"
     r"|the '.' operation is not supported between) .*\[|Invalid call to function"
     r"|Invalid (tuple|user type) literal for .* is not of type|Function \S+ requires .*\["
 )
+
+INDEX_WARNING = "stationdb records secondary"
+LATE_EXPIRY = re.compile(r"Cassandra would refuse this.* maximum supported expiration date")
 
 
 @cache
@@ -145,8 +148,34 @@ def is_batch_warning(ours: Answer, theirs: Answer) -> bool:
 
 
 def is_index_warning(ours: Answer, theirs: Answer) -> bool:
-    others = [text for text in ours.warnings if not text.startswith("stationdb records secondary")]
+    others = [text for text in ours.warnings if not text.startswith(INDEX_WARNING)]
     return replace(ours, warnings=others) == theirs
+
+
+def is_vector_index_warning(ours: Answer, theirs: Answer) -> bool:
+    def without(answer: Answer) -> Answer:
+        others = [text for text in answer.warnings if not text.startswith("SAI ANN indexes")]
+        return replace(answer, warnings=others)
+
+    return ours.error is None and theirs != without(theirs) and without(ours) == without(theirs)
+
+
+def is_late_expiry(ours: Answer, theirs: Answer) -> bool:
+    """The Cassandra of the tests is set to accept what the one that is shipped refuses."""
+    others = [text for text in ours.warnings if not LATE_EXPIRY.match(text)]
+    without = replace(ours, warnings=others)
+    return others != ours.warnings and (without == theirs or is_batch_warning(without, theirs))
+
+
+def is_json_name(ours: Answer, theirs: Answer) -> bool:
+    def respell(answer: Answer) -> str:
+        return re.sub(r"\b(to|from)json\b", r"\1_json", str(answer))
+
+    others = [text for text in ours.warnings if not text.startswith(INDEX_WARNING)]
+    ours = replace(ours, warnings=[text for text in others if not LATE_EXPIRY.match(text)])
+    their_text = respell(theirs)
+    is_alike = respell(ours).startswith(their_text) if theirs.error else str(ours) == their_text
+    return their_text != str(theirs) and is_alike
 
 
 def has_broken_pages(theirs: Answer, page_size: int) -> bool:
@@ -179,6 +208,9 @@ EXCUSES = {
     "Batch size": Excuse(is_batch_warning, 0.4),
     # The runner finds this one, since it takes a second answer of Cassandra's.
     PAGES_OF_GROUPS: Excuse(lambda _ours, _theirs: False, 24, spare_count=30),
+    "A TTL past 2038": Excuse(is_late_expiry, 120, spare_count=30),
+    "Names of the JSON functions": Excuse(is_json_name, 20, spare_count=30),
+    "The warning on a vector's index": Excuse(is_vector_index_warning, 0.1),
     # Most seeds have no index, and one that has may query it a hundred times.
     "Secondary indexes": Excuse(is_index_warning, 98, spare_count=150),
 }

@@ -33,11 +33,18 @@ GRAMMAR = {
     "alter_table": "ALTER TABLE [IF EXISTS ]<table> <alteration>",
     "alteration": "ADD [IF NOT EXISTS ]<column> <type>|ADD <column> <scalar>[ STATIC]"
     "|ADD (<column> <type>, <column> <scalar>)|DROP [IF EXISTS ]<column>|DROP <column>"
+    "|DROP <column> USING TIMESTAMP ~"
     "|RENAME <any_column> TO <any_column>|WITH <option>",
     "type_ddl": "CREATE TYPE [IF NOT EXISTS ]<user_type> (<column> <type>[, <column> <scalar>])"
     "|ALTER TYPE [IF EXISTS ]<user_type> ADD [IF NOT EXISTS ]<column> <type>"
     "|ALTER TYPE <user_type> RENAME [IF EXISTS ]<column> TO <column>",
-    "index_ddl": "CREATE INDEX [IF NOT EXISTS ][<index> ]ON <table> (<target>)",
+    "index_ddl": "CREATE INDEX [IF NOT EXISTS ][<index> ]ON <table> (<target>)"
+    "|CREATE [CUSTOM ]INDEX [IF NOT EXISTS ][<index> ]ON <table> (<target>) USING '<index_class>'"
+    "[ WITH OPTIONS = {<index_option>}]",
+    "index_class": "sai|SAI|StorageAttachedIndex|legacy_local_table"
+    "|org.apache.cassandra.index.sai.StorageAttachedIndex",
+    "index_option": "'case_sensitive': <flag>|'normalize': <flag>|'ascii': <flag>|'nope': 1"
+    "|'similarity_function': 'euclidean'",
     "target": "<any_column>|<column>|<column>|keys(<column>)|values(<column>)|full(<column>)"
     "|entries(<column>)",
     "drop": "DROP TABLE [IF EXISTS ]<table>|DROP TYPE [IF EXISTS ]<user_type>"
@@ -58,7 +65,7 @@ GRAMMAR = {
     "scalar": SCALARS.replace(" ", "|") + "|int|int|text|blob",
     "type": "<scalar>|<scalar>|<scalar>|<scalar>|<composite>|frozen<<composite>>",
     "composite": "list<<type>>|set<<type>>|map<<scalar>, <type>>|tuple<<type>[, <type>]>"
-    "|<user_type>|<user_type>",
+    "|<user_type>|<user_type>|vector<<scalar>, <small>>|vector<float, 2>",
     "flag": "true|false|'yes'|0|'x'",
     "option": "comment = '~'|gc_grace_seconds = [-]~|default_time_to_live = ~"
     "|bloom_filter_fp_chance = 0.~|crc_check_chance = ~e-3|min_index_interval = ~"
@@ -73,6 +80,7 @@ GRAMMAR = {
     "small": "0|1|2|3|4|16|64",
     "write": "timestamp = '<date>[<separator><clock>][<zone>]'|timestamp = '<date>T<clock><zone>'"
     "|date = '<date>'|time = '<clock>'|duration = [-]~<unit>[~<unit>][~<unit>]"
+    "|timestamp = '<summer_date> <clock> <zone_name>'|duration = '<iso_duration>'"
     "|duration = P~Y[~M][~D][T~H[~S]]|decimal = [-]~[.~][e[-]<small>]|varint = [-]~[~][~~~~]"
     "|float = [-]~.~[e[-]<small>]|double = [-]~.~~[e[-]<small>]|smallint = [-]~"
     "|<any_scalar>",
@@ -88,6 +96,10 @@ GRAMMAR = {
     "separator": " |T",
     "clock": "<two>:<two>|<two>:<two>:<two>[.~]",
     "zone": "[ ]Z|[ ]<sign><two>[[:]<two>]| UTC| GMT<sign><two>:<two>",
+    "summer_date": "2024-03-31|2024-10-27|2024-03-10|2024-11-03|1985-07-01|2045-07-01|<date>",
+    "zone_name": "CET|CEST|PST|EDT|Europe/Berlin|America/New_York|Australia/Lord_Howe|Nowhere"
+    "|Central European Time|Pacific Daylight Time",
+    "iso_duration": "P~Y[~D]|p~y[~d]|P~w|PT~h[~M]|Pt~S",
     "sign": "+|-",
     "unit": "y|mo|w|d|h|m|s|ms|us|ns",
     "constant": "~|'~'|-~.~|true|0x07|''|1d|NaN|5a1c395e-b41f-11e5-9f22-ba0be0483c18",

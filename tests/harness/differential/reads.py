@@ -20,6 +20,11 @@ ANY_FUNCTION = (
 )  # fmt: skip
 
 
+def has_stamp(text: str) -> bool:
+    """The comparison knows a write time or a TTL by its column's name, so it must keep that."""
+    return "writetime" in text or "ttl" in text
+
+
 class Reads:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
@@ -43,7 +48,8 @@ class Reads:
         is_grouped = terms.maybe(self.analytic_share)
         is_aggregate = terms.maybe(0.8 if is_grouped else 0.12)
         relations, is_keyed, is_filtered = self._where()
-        text = f"SELECT {self._selectors(is_aggregate)} FROM {self.table.name}"
+        selectors = self._selectors(is_aggregate)
+        text = f"{selectors} FROM {self.table.name}"
         text += self.relations.join(relations)
         if is_grouped:
             text += f" GROUP BY {', '.join(self.groups.clause(relations))}"
@@ -51,7 +57,11 @@ class Reads:
             text += self._order()
         if ((is_grouped or not is_aggregate) and terms.maybe(0.15)) or terms.slips():
             text += f" PER PARTITION LIMIT {terms.integer(terms.choose(1, 2, 3))}"
-        return text + self._ending(is_filtered)
+
+        # Cassandra sorts the rows of `JSON *` from several partitions by their text.
+        is_missorted = selectors == "*" and " IN " in text and " ORDER BY " in text
+        is_json = terms.maybe(0.12) and not has_stamp(selectors) and not is_missorted
+        return f"SELECT {'JSON ' * is_json}{text}{self._ending(is_filtered)}"
 
     def everything(self) -> str:
         """All that the table holds, with the write time and the TTL of each cell."""
@@ -105,8 +115,8 @@ class Reads:
             is_filtered = not is_keyed
 
         if table.indexes and terms.maybe(0.4):
-            how, column = terms.chance.choice(table.indexes)
-            relations.append(self.relations.filter(column, how))
+            for how, column in terms.some(table.indexes, terms.choose(1, 1, 2)):
+                relations.append(self.relations.filter(column, how))
             is_filtered = terms.maybe(0.5)
         if terms.maybe(0.12 if is_keyed else 0.4):
             free = [c for c in table.columns if not any(c.name in text for text in relations)]
@@ -140,9 +150,8 @@ class Reads:
         if self.names_every_column:
             selectors += [column.name for column in self.table.regulars]
         return ", ".join(
-            # The comparison knows a write time or a TTL by its name, so those keep it.
             text + terms.choose(" AS a", ' AS "B b"', " AS v0")
-            if terms.maybe(0.1) and "writetime" not in text and "ttl" not in text
+            if terms.maybe(0.1) and not has_stamp(text)
             else text
             for text in selectors
         )
@@ -198,6 +207,9 @@ class Reads:
         text, kind = self._part(self.terms.column(self.table.columns))
         if kind.name in TIMES and self.terms.maybe(0.3):
             text, kind = self.groups.floor(text, kind)
+        if kind.dimension and kind.parameters[0].name == "float" and self.terms.maybe(0.5):
+            measure = self.terms.choose("cosine", "euclidean", "dot_product")
+            text, kind = f"similarity_{measure}({text}, {self.terms.any(kind)})", Kind("float")
         while self.terms.maybe(0.2):
             name, kind = self._function(kind)
             text = f"{name}({text})" if name else text
@@ -205,6 +217,8 @@ class Reads:
 
     def _function(self, kind: Kind) -> Typed:
         terms = self.terms
+        if terms.maybe(0.15):
+            return "to_json", Kind("text")
         if kind.name == "map" and terms.maybe(0.7):
             keys, values = kind.parameters
             return terms.choose(

@@ -79,7 +79,9 @@ class Relations:
         if column.kind.is_multi_cell and column in self.table.statics:
             column = self.table.partition[0]
         terms, kind = self.terms, column.kind
-        if kind.name in COLLECTIONS and how != "full" and (kind.is_multi_cell or terms.maybe(0.5)):
+        # Beside an SAI index, Cassandra finds no element in a frozen collection.
+        has_elements = kind.is_multi_cell or (terms.maybe(0.5) and not self.table.attachments)
+        if kind.name in COLLECTIONS and how != "full" and has_elements:
             how = how or terms.choose("values", "keys", "entries")
             if kind.name != "map" or how == "values":
                 return f"{column.name} CONTAINS {terms.any(kind.parameters[-1])}"

@@ -13,6 +13,7 @@ SCALARS = (
 TIMES = ("timestamp", "timeuuid", "date", "time")
 COMMON_SCALARS = ("int", "int", "text", "text", "timestamp")
 COLLECTIONS = ("list", "set", "map")
+TEXT_OPTIONS = ("'case_sensitive': false", "'normalize': true", "'ascii': true")
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,13 @@ class Kind:
     parameters: tuple["Kind", ...] = ()
     is_multi_cell: bool = False
     user_name: str = ""
+    dimension: int = 0
 
     def __str__(self) -> str:
         if not self.parameters:
             return self.name
+        if self.dimension:
+            return f"vector<{self.parameters[0]}, {self.dimension}>"
         text = self.user_name or f"{self.name}<{', '.join(map(str, self.parameters))}>"
         return text if self.is_multi_cell else f"frozen<{text}>"
 
@@ -37,7 +41,8 @@ class Kind:
         return replace(self, is_multi_cell=False)
 
     def on_wire(self) -> Type:
-        return Type(self.name, tuple(kind.on_wire() for kind in self.parameters))
+        parameters = tuple(kind.on_wire() for kind in self.parameters)
+        return Type(self.name, parameters, dimension=self.dimension)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Table:
     is_series: bool = False
     default_ttl_seconds: int = 0
     indexes: list[tuple[str, Column]] = field(default_factory=list)  # With "keys", "full" or such.
+    # What follows the target in the definition of each column's storage-attached index.
+    attachments: dict[Column, str] = field(default_factory=dict)
 
     @property
     def key(self) -> list[Column]:
@@ -83,16 +90,24 @@ class Table:
             directions = (f"{c.name} {'DESC' if is_down else 'ASC'}" for c, is_down in order)
             options.append(f"CLUSTERING ORDER BY ({', '.join(directions)})")
 
-        targets = (f"{how}({c.name})" if how else c.name for how, c in self.indexes)
+        targets = (
+            f"({f'{how}({c.name})' if how else c.name}){self.attachments.get(c, '')}"
+            for how, c in self.indexes
+        )
         return [
             f"CREATE TABLE {self.name} ({', '.join(columns)}, PRIMARY KEY ({key}))"
             f" WITH {' AND '.join(options)}",
-            *(f"CREATE INDEX ON {self.name} ({target})" for target in targets),
+            *(f"CREATE INDEX ON {self.name} {target}" for target in targets),
         ]
 
 
 def names(columns: list[Column]) -> str:
     return ", ".join(column.name for column in columns)
+
+
+def can_attach_index(kind: Kind) -> bool:
+    """One on a vector serves only a search, and one on a blob is refused."""
+    return not kind.contains("vector") and not kind.contains("blob")
 
 
 class Designer:
@@ -127,7 +142,10 @@ class Designer:
         table = Table(name, partition, clustering, descending, statics, regulars)
         if not is_counter:
             table.default_ttl_seconds = chance.choice([0, 0, 0, 50_000])
-            table.indexes = self._indexes(table) if chance.random() < 0.25 else []
+            table.indexes = self._indexes(table) if chance.random() < 0.45 else []
+            if chance.random() < 0.5:
+                attachable = (c for _, c in table.indexes if can_attach_index(c.kind))
+                table.attachments = {c: self._attachment(c.kind) for c in attachable}
         return table
 
     def series(self, name: str) -> Table:
@@ -148,7 +166,8 @@ class Designer:
         if self.chance.random() < 0.55:
             return self._scalar()
         kind = self._composite(depth=0)
-        return replace(kind, is_multi_cell=kind.name != "tuple" and self.chance.random() < 0.75)
+        is_whole = kind.name in ("tuple", "vector")
+        return replace(kind, is_multi_cell=not is_whole and self.chance.random() < 0.75)
 
     def _key_columns(self, prefix: str, count: int) -> list[Column]:
         return [Column(f"{prefix}{index}", self._ordered(depth=0)) for index in range(count)]
@@ -163,12 +182,26 @@ class Designer:
             and not (column.kind.name in ("udt", "list") and column.kind.is_multi_cell)
         ]
         indexes = []
-        for column in self.chance.sample(candidates, min(len(candidates), 2)):
+        for column in self.chance.sample(candidates, min(len(candidates), 3)):
             targets = ["full"] if column.kind.name in COLLECTIONS else [""]
             if column.kind.is_multi_cell:
                 targets = ["keys", "values", "entries"] if column.kind.name == "map" else ["values"]
             indexes.append((self.chance.choice(targets), column))
         return indexes
+
+    def _attachment(self, kind: Kind) -> str:
+        using = f" USING '{self.chance.choice(['sai', 'SAI', 'StorageAttachedIndex'])}'"
+        if kind.name != "text" or self.chance.random() < 0.4:
+            return using
+        options = self.chance.sample(TEXT_OPTIONS, self.chance.randint(1, len(TEXT_OPTIONS)))
+        return f"{using} WITH OPTIONS = {{{', '.join(options)}}}"
+
+    def _vector(self, depth: int) -> Kind:
+        """Cassandra overlooks a user type inside a vector."""
+        element = self._part(depth + 1)
+        if element.contains("udt") or self.chance.random() < 0.4:
+            element = Kind("float")
+        return Kind("vector", (element,), dimension=self.chance.randint(1, 3))
 
     def _scalar(self) -> Kind:
         return Kind(self.chance.choice(SCALARS + COMMON_SCALARS * 2))
@@ -184,13 +217,15 @@ class Designer:
         return kind
 
     def _composite(self, depth: int) -> Kind:
-        match self.chance.choice([*COLLECTIONS, *COLLECTIONS, "tuple", "udt"]):
+        match self.chance.choice([*COLLECTIONS, *COLLECTIONS, "tuple", "udt", "vector"]):
             case "list":
                 return Kind("list", (self._part(depth + 1),))
             case "set":
                 return Kind("set", (self._ordered(depth + 1),))
             case "map":
                 return Kind("map", (self._ordered(depth + 1), self._part(depth + 1)))
+            case "vector":
+                return self._vector(depth)
             case "udt" if self.user_types:
                 return self.chance.choice(self.user_types)
         count = self.chance.randint(1, 3)

@@ -6,6 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from tests.harness.differential.constants import Pools, Value, compose
+from tests.harness.differential.documents import Documents
 from tests.harness.differential.schema import COLLECTIONS, NUMBERS, SCALARS, Column, Kind, Table
 
 Item = TypeVar("Item")
@@ -42,7 +43,7 @@ def bracket(kind: Kind, items: list[str]) -> str:
         items = [f"{key}: {value}" for key, value in zip(items[::2], items[1::2], strict=True)]
     elif kind.name == "udt":
         items = [f"f{index}: {item}" for index, item in enumerate(items)]
-    brackets = {"list": "[]", "tuple": "()"}.get(kind.name, "{}")
+    brackets = {"list": "[]", "vector": "[]", "tuple": "()"}.get(kind.name, "{}")
     return brackets[0] + ", ".join(items) + brackets[1]
 
 
@@ -63,6 +64,7 @@ class Terms:
         self.table = table
         self.version = version
         self.pools = Pools(chance, table.partition[0].kind if len(table.partition) == 1 else None)
+        self.documents = Documents(self.maybe, self.slips, self.choose)
         self.written_keys: list[list[Value]] = []
         self.marker_share = 0.0
         self.has_list_index = False
@@ -132,6 +134,9 @@ class Terms:
         if self.maybe(self.marker_share):
             return marker(value)
 
+        if self.maybe(0.02):
+            return f"from_json({self.string(self.documents.write(value))})"
+
         text = self.literal(value)
         if self.maybe(0.03):
             return f"({value.kind}) {text}"
@@ -140,12 +145,17 @@ class Terms:
             return f"blob_as_{value.kind}({blob})"
         return text
 
+    def string(self, text: str) -> str:
+        if self.maybe(self.marker_share):
+            return f"«{text.encode().hex()}»"
+        return "'{}'".format(text.replace("'", "''"))
+
     def literal(self, value: Value) -> str:
         if not value.kind.parameters:
             return value.literal
 
         share = self.marker_share
-        takes_markers = value.kind.name in ("tuple", "udt") or self.slips(0.02)
+        takes_markers = value.kind.name in ("tuple", "udt", "vector") or self.slips(0.02)
         self.marker_share = share / 4 if takes_markers else 0
         items = ["null" if item is None else self.term(item) for item in value.items]
         self.marker_share = share

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tests.harness.differential.constants import Value
+from tests.harness.differential.documents import write_object
 from tests.harness.differential.relations import Relations
 from tests.harness.differential.schema import COLLECTIONS, NUMBERS, Column, Kind, names
 from tests.harness.differential.terms import Terms
@@ -91,6 +92,10 @@ class Writes:
         terms, table = self.terms, self.table
         columns, only_statics = self._targets(6)
         key_columns = table.partition if only_statics and terms.maybe(0.7) else table.key
+        if terms.maybe(0.15):
+            named = [*zip(key_columns, key, strict=False)]
+            return self._insert_json(named, columns) + " IF NOT EXISTS" * has_guard
+
         pairs = [(c, terms.term(value)) for c, value in zip(key_columns, key, strict=False)]
         pairs += [(c, terms.nullable(c.kind)) for c in columns if terms.maybe(0.9)]
         if terms.maybe(0.2):
@@ -101,6 +106,18 @@ class Writes:
         values = ", ".join([text for _, text in pairs] + ["1"] * terms.slips(0.02))
         text = f"INSERT INTO {table.name} ({names([c for c, _ in pairs])}) VALUES ({values})"
         return text + " IF NOT EXISTS" * has_guard
+
+    def _insert_json(self, key: list[tuple[Column, Value]], columns: list[Column]) -> str:
+        terms = self.terms
+        others = [(c, None if terms.maybe(0.1) else terms.pools.pick(c.kind)) for c in columns]
+        members = [
+            (terms.choose(c.name, c.name, c.name.upper(), f'"{c.name}"'), terms.documents.write(v))
+            for c, v in dict([*key, *others]).items()
+        ]
+        if terms.slips():
+            members.remove(terms.chance.choice(members))
+        default = terms.choose("", " DEFAULT NULL", " DEFAULT UNSET", " DEFAULT UNSET")
+        return f"INSERT INTO {self.table.name} JSON {terms.string(write_object(members))}{default}"
 
     def _update(self, key: list[Value], has_guard: bool, using: str) -> str:
         columns, only_statics = self._targets(3)

@@ -100,7 +100,9 @@ static void assert_table_is_as_drafted(const struct table *table) {
     assert_null(table->columns_by_id[5]);
     assert_int_equal(table->settings.drops[0].column_id, 5);
     assert_int_equal(table_find_dropped_column(table, "old")->dropped_microseconds, -3);
-    assert_true(table_has_index(table, table->columns_by_id[7], INDEX_TARGET_SIMPLE));
+    assert_non_null(table_find_index_on(table, "amount", INDEX_TARGET_SIMPLE, false));
+    assert_int_equal(table->settings.drops[0].timestamp, DROPPED_FOR_GOOD);
+    assert_int_equal(table->settings.drops[0].last_lost_timestamp, 7);
 
     assert_int_equal(table->id[0], 0xAB);
     assert_int_equal(table->settings.storage_id, 300);

@@ -2,6 +2,7 @@
 #include "bench/random.h"
 #include "cql_subset/syntax/literal.h"
 #include "types/real_text.h"
+#include "types/value_json.h"
 #include "types/value_key.h"
 #include "types/value_number.h"
 #include "types/value_time.h"
@@ -200,6 +201,52 @@ static void keys_sort_as_their_values_and_turn_back(void **state) {
     }
 }
 
+/* JSON has no text for a time outside the day or a key with a NUL, and pads a short tuple. */
+static bool has_json(const struct type *type, struct bytes value) {
+    if (type_is_scalar(type)) {
+        bool is_text = type->kind == TYPE_TEXT || type->kind == TYPE_ASCII;
+        return type->kind == TYPE_TIME
+                   ? (uint64_t)value_to_integer(value) < UINT64_C(86400000000000)
+                   : !is_text || value.length == 0 || memchr(value.data, 0, value.length) == NULL;
+    }
+
+    struct byte_reader reader = byte_reader_of(value);
+    if (type_is_collection(type)) {
+        byte_reader_take_u32(&reader);
+    }
+    size_t count = 0;
+    for (; reader.remaining_bytes > 0; count++) {
+        struct element element = value_take_element(&reader);
+        if (!element.is_null && !has_json(type_of_element(type, count), element.bytes)) {
+            return false;
+        }
+    }
+    return type->kind != TYPE_TUPLE || count == type->parameter_count;
+}
+
+static void lossless_json_turns_back(void **state) {
+    (void)state;
+    unsigned tried_count = 0;
+    for (unsigned round = 0; round < 4000; round++, arena_reset(&arena)) {
+        const struct type *type = random_type(round % 4);
+        struct element sent = {random_value(type), false};
+        if (!has_json(type, sent.bytes)) {
+            continue;
+        }
+
+        struct buffer json = {0};
+        value_json_append(&json, type, sent, JSON_LOSSLESS);
+        struct json_reader reader = {.arena = &arena, .style = JSON_LOSSLESS};
+        struct element received;
+        struct error error;
+        assert_int_equal(value_json_read(&reader, type, keep(&json), &received, &error), STATUS_OK);
+        assert_false(received.is_null);
+        assert_int_equal(value_compare(type, sent.bytes, received.bytes), 0);
+        tried_count++;
+    }
+    assert_true(tried_count > 2000);
+}
+
 static void a_map_is_sorted_and_keeps_the_last_value_of_a_key(void **state) {
     (void)state;
     const struct type *parameters[] = {TYPE_SCALAR(TYPE_TINYINT), TYPE_SCALAR(TYPE_TEXT)};
@@ -356,6 +403,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scalars_sort_as_in_cassandra),
         cmocka_unit_test(keys_sort_as_their_values_and_turn_back),
+        cmocka_unit_test(lossless_json_turns_back),
         cmocka_unit_test(a_map_is_sorted_and_keeps_the_last_value_of_a_key),
         cmocka_unit_test(any_set_is_sorted_as_its_keys_are),
         cmocka_unit_test(bad_text_is_found_at_every_offset),
