@@ -7,7 +7,9 @@
 #include "tools/backup/restore.h"
 
 #include <bsd/string.h>
+#include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +52,7 @@ struct settings {
     int64_t read_timeout_milliseconds;
     int backend;
     bool is_ephemeral;
+    bool stops_with_stdin;
 };
 
 static void refuse_conflicts(const struct command_line *line, const struct settings *settings) {
@@ -159,6 +162,8 @@ static void parse(struct settings *settings, int argc, char **argv) {
          .is_set = &options->has_test_controls},
         {"strict", NULL, "refuse what Cassandra refuses, where the default is to warn",
          .is_set = &options->is_strict},
+        {"stop-with-stdin", NULL, "stop when standard input ends, as when a test run is killed",
+         .is_set = &settings->stops_with_stdin},
         {"users", "FILE", "ask for a login, from this file of 'stationdb user'",
          .text = &access->users_path},
         {"allow-anonymous", NULL, "listen beyond loopback without --users",
@@ -211,6 +216,26 @@ static void tune_malloc(size_t memory_bytes) {
     mallopt(M_TRIM_THRESHOLD, 4 * MAX(large_bytes, 1 << 20));
 }
 
+static void *stop_at_end_of_input(void *unused) {
+    (void)unused;
+    char ignored[256];
+    while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, ignored, sizeof(ignored))) > 0) {
+    }
+    kill(getpid(), SIGTERM);
+    return NULL;
+}
+
+/* Call it once the server is open, so that the thread inherits its mask of signals. */
+static enum status watch_input(struct error *error) {
+    pthread_t thread;
+    int code = pthread_create(&thread, NULL, stop_at_end_of_input, NULL);
+    if (code != 0) {
+        return error_from_errno(error, code, "watching", "standard input");
+    }
+    pthread_detach(thread);
+    return STATUS_OK;
+}
+
 int serve_main(int argc, char **argv) {
     struct settings settings = {
         .server.data_path = default_data_path,
@@ -244,6 +269,9 @@ int serve_main(int argc, char **argv) {
     if (status == STATUS_OK) {
         status =
             server_run_files(server, settings.init_paths.items, settings.init_paths.count, &error);
+    }
+    if (status == STATUS_OK && settings.stops_with_stdin) {
+        status = watch_input(&error);
     }
     if (status == STATUS_OK) {
         announce(server);

@@ -5,9 +5,9 @@
 PREFIX ?= /usr/local
 DEB_MAINTAINER ?= stationdb <root@localhost>
 
-# With the pictures, the schema and the fixtures that its pages link to.
-MANUAL = README.md LICENSE $(wildcard docs/*.* docs/*/*.* examples/*.* examples/python/*.py \
-	examples/go/* examples/java/pom.xml examples/java/src/*)
+# With the pictures, the schema and the examples that its pages link to.
+MANUAL = README.md LICENSE $(wildcard docs/*.* docs/*/*.* examples/*.* examples/python/*.* \
+	examples/go/* examples/java/pom.xml examples/java/src/*/* examples/node/*.*)
 
 .PHONY: install uninstall deb
 
@@ -29,3 +29,5 @@ deb: deps
 	@rm -rf $(BUILD)/deb $(BUILD)/stationdb_*.deb
 	@$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/stationdb
 	packaging/make-deb $(BUILD)/deb $(BUILD) "$(DEB_MAINTAINER)"
+
+include packaging/dist.mk

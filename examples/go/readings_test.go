@@ -4,8 +4,10 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
+	"stationdb"
 )
 
 const (
@@ -13,13 +15,34 @@ const (
 	read   = `SELECT user_id FROM bowls.devicedatatable WHERE user_id = 'rex'`
 )
 
+func start(t *testing.T) (*stationdb.Server, *gocql.Session) {
+	server := stationdb.ForTest(t, stationdb.Options{Init: []string{"../schema.cql"}})
+	return server, connect(t, server)
+}
+
+func connect(t *testing.T, server *stationdb.Server) *gocql.Session {
+	cluster := gocql.NewCluster(server.Host)
+	cluster.Port = server.Port // Not in the host: when it reconnects, gocql may go by this one.
+	session, err := cluster.CreateSession()
+	check(t, err)
+	t.Cleanup(session.Close)
+	return session
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestAReadingIsGoneAfterADay(t *testing.T) {
 	t.Parallel()
-	session := startStationdb(t)
+	server, session := start(t)
 	check(t, session.Query(insert).Exec())
 	check(t, session.Query(read).Scan(new(string)))
 
-	check(t, session.Query(`STATIONDB CLOCK ADVANCE 25h`).Exec())
+	check(t, server.AdvanceClock(25*time.Hour))
 	if err := session.Query(read).Scan(new(string)); !errors.Is(err, gocql.ErrNotFound) {
 		t.Fatalf("got %v, want no row", err)
 	}
@@ -27,8 +50,8 @@ func TestAReadingIsGoneAfterADay(t *testing.T) {
 
 func TestThePolicyLowersTheConsistency(t *testing.T) {
 	t.Parallel()
-	session := startStationdb(t)
-	check(t, session.Query(`STATIONDB FAIL NEXT 1 WITH UNAVAILABLE AND required = 2`).Exec())
+	server, session := start(t)
+	check(t, server.Fail("NEXT 1 WITH UNAVAILABLE AND required = 2"))
 
 	policy := &gocql.DowngradingConsistencyRetryPolicy{
 		ConsistencyLevelsToTry: []gocql.Consistency{gocql.One},

@@ -18,6 +18,9 @@ SYSCALL_IO_URING_SETUP = 425
 
 @cache
 def kernel_allows_io_uring():
+    if "EMULATED" in os.environ:  # qemu-user lacks it.
+        return False
+
     parameters = ctypes.create_string_buffer(120)
     descriptor = ctypes.CDLL(None).syscall(SYSCALL_IO_URING_SETUP, 1, parameters)
     if descriptor >= 0:

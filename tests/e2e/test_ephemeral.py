@@ -231,3 +231,14 @@ def test_killing_exec_ends_the_server_and_the_command(binary):
         process.kill()
         assert process.stdout.read() == b""
         wait_until(lambda: not is_listening(port))
+
+
+def test_stop_with_stdin_ends_the_server_cleanly_when_its_input_ends(binary):
+    command = [binary, "serve", "--ephemeral", "--port", "0", "--stop-with-stdin"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        port = int(re.search(rb":(\d+)", server.stdout.readline())[1])
+        server.stdin.write(b"ignored\n" * 100_000)
+        with Connection(port) as connection:
+            assert connection.rows("SELECT key FROM system.local") == [("local",)]
+        server.stdin.close()
+        assert server.wait() == 0

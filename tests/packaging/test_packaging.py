@@ -4,8 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -66,7 +64,7 @@ def test_make_install_and_uninstall(tmp_path):
     run("make", "install", *settings)
     installed = files_below(stage)
     assert {"opt/s/bin/stationdb", "opt/s/share/man/man1/stationdb.1"} < installed
-    manual = {"LICENSE", "docs/commands.md", "docs/history/page.png", "examples/python/conftest.py"}
+    manual = {"LICENSE", "docs/commands.md", "docs/history/page.png", "examples/python/pytest.ini"}
     assert manual < files_below(stage / "opt/s/share/doc/stationdb")
     assert all(path.startswith("opt/s/") for path in installed)
     serve_and_back_up(stage / "opt/s/bin/stationdb", tmp_path)
@@ -166,16 +164,3 @@ def test_promtool_accepts_the_metrics(tmp_path):
             run(BUILD / "promtool", "check", "metrics", input=server.get("/metrics")[1])
         with History(BUILD / "stationdb", server).serve() as web:
             run(BUILD / "promtool", "check", "metrics", input=web.get("metrics")[1])
-
-
-@pytest.mark.parametrize(
-    ("column", "answer"), [("release_version", "5.0"), ("bootstrapped", "COMPLETED")]
-)
-def test_the_queries_that_testcontainers_waits_for(tmp_path, monkeypatch, column, answer):
-    for setting in re.findall(r"^ENV (\w+)=(.*)", (PROJECT / "Dockerfile").read_text(), re.M):
-        monkeypatch.setenv(*setting)
-    cqlsh = [Path(sys.executable).with_name("cqlsh"), "-u", "cassandra", "-p", "cassandra"]
-    with Stationdb(BUILD / "stationdb", tmp_path) as server:
-        environment = os.environ | {"HOME": str(tmp_path), "CQLSH_PORT": str(server.port)}
-        query = f"SELECT {column} FROM system.local"
-        assert answer in run(*cqlsh, "-e", query, env=environment).stdout

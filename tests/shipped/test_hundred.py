@@ -10,8 +10,8 @@ from tests.harness.server import PROJECT
 TABLE = "bowls.device_events"
 
 
-def test_a_hundred_servers_start_together_and_share_nothing(tmp_path):
-    command = ["stationdb", "serve", "--ephemeral", "--port", "0"]
+def test_a_hundred_servers_start_together_and_share_nothing(binary, tmp_path):
+    command = [binary, "serve", "--ephemeral", "--port", "0"]
     command += ["--init", PROJECT / "examples/schema.cql"]
     with ExitStack() as stack:
         servers = []

@@ -1,0 +1,3 @@
+module stationdb
+
+go 1.21
