@@ -12,6 +12,8 @@ int backup_main(int argc, char **argv);
 int restore_main(int argc, char **argv);
 int user_main(int argc, char **argv);
 int check_main(int argc, char **argv);
+int load_main(int argc, char **argv);
+int query_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
 int ocpp_main(int argc, char **argv);
 int copy_main(int argc, char **argv);

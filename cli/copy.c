@@ -1,44 +1,26 @@
 #include "tools/copy/copy.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
+#include "tools/common/table_definition.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    NAME_BYTES = 224
-};
-
 struct subject {
-    char keyspace[NAME_BYTES];
-    char table[NAME_BYTES];
-    char state_path[2 * NAME_BYTES + 32];
+    struct table_name name;
+    char state_path[2 * PLAIN_NAME_BYTES + 32];
 };
-
-/* As in CQL, a name keeps its case only in double quotes. Returns its end, or NULL. */
-static const char *take_name(const char *text, char *name_out) {
-    bool is_quoted = *text == '"';
-    size_t length = 0;
-    for (text += is_quoted;
-         (isalnum((unsigned char)*text) || *text == '_') && length < NAME_BYTES - 1; text++) {
-        name_out[length++] = (char)(is_quoted ? *text : tolower((unsigned char)*text));
-    }
-    return length == 0 || (is_quoted && *text != '"') ? NULL : text + is_quoted;
-}
 
 static bool parse_subject(const char *text, struct subject *subject, struct copy_options *options) {
-    options->keyspace = subject->keyspace;
-    text = take_name(text, subject->keyspace);
-    if (text != NULL && *text == '.') {
-        options->table = subject->table;
-        text = take_name(text + 1, subject->table);
-    }
+    struct table_name *name = &subject->name;
+    bool is_valid = table_name_parse(text, name);
+    options->keyspace = name->keyspace;
+    options->table = name->table[0] != '\0' ? name->table : NULL;
 
     snprintf(subject->state_path, sizeof(subject->state_path), "stationdb-copy-%s%s%s.json",
-             subject->keyspace, options->table != NULL ? "." : "", subject->table);
+             name->keyspace, options->table != NULL ? "." : "", name->table);
     options->state_path = options->state_path != NULL ? options->state_path : subject->state_path;
-    return text != NULL && *text == '\0';
+    return is_valid;
 }
 
 static enum status run(const struct cluster_options *from, const struct cluster_options *to,

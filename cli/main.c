@@ -15,6 +15,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"serve", serve_main, "run the database"},
+    {"load", load_main, "load CSV or JSON Lines into a table, or make the table too"},
+    {"query", query_main, "run CQL, and print, export or chart the rows"},
     {"exec", exec_main, "run a command with an ephemeral server of its own"},
     {"clock", clock_main, "move or freeze a test server's clock"},
     {"status", status_main, "show a running server's tables, windows and expiry"},

@@ -96,6 +96,9 @@ static void print_help(const struct command_line *line) {
         int width = flag->is_secret
                         ? printf("  %s", options_variable(flag->name).text)
                         : printf("  --%s %s", flag->name, format_placeholder(flag).text);
+        if (flag->letter != '\0') {
+            width += printf(", -%c", flag->letter);
+        }
         printf("%*s%s", width < HELP_COLUMN ? HELP_COLUMN - width : 2, "", flag->help);
         print_default(flag);
         putchar('\n');
@@ -204,7 +207,7 @@ static _Noreturn void refuse_unknown(const struct command_line *line, const char
 /* getopt_long takes abbreviations, whose meaning would change as flags are added. */
 static void refuse_abbreviation(const struct command_line *line, const struct flag *flag,
                                 const char *typed) {
-    if (strcspn(typed, "=") != strlen("--") + strlen(flag->name)) {
+    if (typed[1] == '-' && strcspn(typed, "=") != strlen("--") + strlen(flag->name)) {
         refuse_unknown(line, typed);
     }
 }
@@ -240,7 +243,7 @@ static size_t take_flag(const struct command_line *line, int code, const char *t
 }
 
 static void take_operands(const struct command_line *line, int argc, char **argv) {
-    if (line->operand != NULL) {
+    if (line->operand != NULL && (optind < argc || !line->is_operand_optional)) {
         if (optind == argc) {
             options_refuse(line, "%s is missing", line->operand_name);
         }
@@ -254,10 +257,22 @@ static void take_operands(const struct command_line *line, int argc, char **argv
     }
 }
 
+/* What getopt_long would have returned for the long form. */
+static int long_code(const struct command_line *line, int code) {
+    for (size_t i = 0; i < line->flag_count; i++) {
+        if (line->flags[i].letter != '\0' && line->flags[i].letter == code) {
+            return FIRST_FLAG_CODE + (int)i;
+        }
+    }
+    return code;
+}
+
 void options_parse(const struct command_line *line, int argc, char **argv) {
     assert(line->flag_count <= FLAGS_MAX);
     struct option options[FLAGS_MAX + 2] = {{"help", no_argument, NULL, 'h'}};
+    char letters[2 * FLAGS_MAX + 3] = "-h";
     for (size_t i = 0; i < line->flag_count; i++) {
+        strlcat(letters, (char[]){line->flags[i].letter, ':', '\0'}, sizeof(letters));
         int argument = line->flags[i].is_set != NULL ? no_argument : required_argument;
         options[i + 1] =
             (struct option){line->flags[i].name, argument, NULL, FIRST_FLAG_CODE + (int)i};
@@ -266,7 +281,7 @@ void options_parse(const struct command_line *line, int argc, char **argv) {
     /* Help comes first, while the targets still hold their defaults. */
     opterr = 0;
     optind = 0;
-    for (int code = 0; (code = getopt_long(argc, argv, "-h", options, NULL)) != -1;) {
+    for (int code = 0; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         /* A negative duration such as -1h is a mistake, not a call for help. */
         const char *typed = argv[optind - 1];
         if (code == 'h' && (strcmp(typed, "-h") == 0 || strncmp(typed, "--", 2) == 0)) {
@@ -277,7 +292,9 @@ void options_parse(const struct command_line *line, int argc, char **argv) {
 
     bool is_given[FLAGS_MAX] = {false};
     optind = 0;
-    for (int code = 0; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+    for (int code = 0; (code = getopt_long(argc, argv, letters + 2, options, NULL)) != -1;) {
+        code = long_code(line, code);
+        optopt = long_code(line, optopt);
         bool has_value_apart = code >= FIRST_FLAG_CODE && optarg == argv[optind - 1];
         is_given[take_flag(line, code, argv[optind - 1 - has_value_apart])] = true;
     }

@@ -39,6 +39,7 @@ struct flag {
     int64_t maximum;
     const char *const *choices;
     bool is_secret; /* Text that only its variable may give, and that is never shown. */
+    char letter;    /* A short form, as in -f, for a flag that takes a value. */
 };
 
 struct command_line {
@@ -51,6 +52,7 @@ struct command_line {
     /* The name of the one required operand and where it goes, or NULL if there is none. */
     const char *operand_name;
     const char **operand;
+    bool is_operand_optional;
 
     /* If set, more operands may follow. It gets the rest of argv, which ends with NULL. */
     char ***more_operands;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "client/prepared.h"
 #include "client/ring.h"
+#include "types/identifier.h"
 
 #include <bsd/stdlib.h>
 #include <inttypes.h>
@@ -17,6 +18,7 @@ enum {
     MOST_PAUSE_DOUBLINGS = 6,
     POLL_MILLISECONDS = 250,
     REDISCOVER_MILLISECONDS = 60000,
+    MOST_REPLICAS = 3,
     CQL_IS_BOOTSTRAPPING = 0x1002,
 };
 
@@ -106,6 +108,23 @@ static void retry_later(struct cluster *cluster, struct slot *slot, bool may_hav
     cluster->trouble = reason;
 }
 
+/* Turns an EXECUTE that has the values of many rows into a BATCH. */
+static void make_batch(struct request *request, size_t row_count, struct batch_statement *rows) {
+    assert(row_count <= CLUSTER_MOST_BATCH_ROWS);
+    struct bound_values all = request->parameters.values;
+    size_t width = all.count / row_count;
+    for (size_t i = 0; i < row_count; i++) {
+        rows[i] = (struct batch_statement){true, request->id, {all.items + i * width, NULL, width}};
+    }
+
+    request->opcode = OPCODE_BATCH;
+    request->batch_type = BATCH_UNLOGGED;
+    request->statements = rows;
+    request->statement_count = row_count;
+    request->parameters.values = (struct bound_values){0};
+    request->parameters.skip_metadata = false;
+}
+
 static void send_to(struct cluster *cluster, struct slot *slot, struct node *node) {
     const struct cluster_request *wanted = &slot->request;
     struct request request;
@@ -127,6 +146,11 @@ static void send_to(struct cluster *cluster, struct slot *slot, struct node *nod
         .has_timestamp = true,
         .timestamp = slot->timestamp,
     };
+
+    struct batch_statement rows[CLUSTER_MOST_BATCH_ROWS];
+    if (wanted->batch_rows > 1 && !slot->is_preparing) {
+        make_batch(&request, wanted->batch_rows, rows);
+    }
     client_queue(node->client, (int16_t)(slot - cluster->slots), &request);
 
     slot->state = SLOT_SENT;
@@ -334,6 +358,10 @@ static void exchange(struct cluster *cluster, bool may_wait) {
     consult_watcher(cluster);
 }
 
+void cluster_advance(struct cluster *cluster) {
+    exchange(cluster, false);
+}
+
 enum status cluster_drain(struct cluster *cluster, struct error *error) {
     while (cluster->free_count < SLOT_COUNT) {
         exchange(cluster, true);
@@ -440,21 +468,20 @@ static void keep_answer(void *context, struct response *response) {
     struct buffer *storage = &cluster->answer_storage;
     buffer_clear(storage);
     buffer_append_bytes(storage, response->paging_state);
+    buffer_append_bytes(storage, response->warnings);
+    buffer_append_bytes(storage, response->columns.encoded);
     buffer_append(storage, response->rest.next, response->rest.remaining_bytes);
     if (storage->failed) {
         return;
     }
 
-    size_t state_bytes = response->paging_state.length;
-    cluster->answer = (struct response){
-        .opcode = response->opcode,
-        .kind = response->kind,
-        .columns.count = response->columns.count,
-        .has_more_pages = response->has_more_pages,
-        .paging_state = {storage->data, state_bytes},
-        .row_count = response->row_count,
-        .rest = {storage->data + state_bytes, storage->length - state_bytes, false},
-    };
+    struct response *answer = &cluster->answer;
+    *answer = *response;
+    answer->rest = byte_reader_of(buffer_bytes(storage));
+    answer->paging_state = byte_reader_take(&answer->rest, response->paging_state.length);
+    answer->warnings = byte_reader_take(&answer->rest, response->warnings.length);
+    answer->columns.encoded = byte_reader_take(&answer->rest, response->columns.encoded.length);
+    answer->result_metadata_id = (struct bytes){0};
 }
 
 enum status cluster_call(struct cluster *cluster, struct cluster_request request,
@@ -505,11 +532,44 @@ enum status cluster_prepare(struct cluster *cluster, const char *text,
     return status == STATUS_OK ? cluster_drain(cluster, error) : status;
 }
 
+enum status cluster_prepare_taking(struct cluster *cluster, struct buffer *text,
+                                   struct client_statement **statement_out, struct error *error) {
+    buffer_append_u8(text, 0);
+    enum status status =
+        text->failed ? error_no_memory(error)
+                     : cluster_prepare(cluster, (const char *)text->data, statement_out, error);
+    buffer_free(text);
+    return status;
+}
+
+enum status cluster_await_schema(struct cluster *cluster, struct error *error) {
+    return ring_await_schema(&cluster->ring, error);
+}
+
+void cluster_append_keyspace(const struct cluster *cluster, const char *plain_name,
+                             struct buffer *text) {
+    size_t nodes = cluster->ring.member_count;
+    buffer_append_format(text, "CREATE KEYSPACE IF NOT EXISTS ");
+    identifier_append(text, plain_name);
+    buffer_append_format(text, " WITH replication = {'class': 'NetworkTopologyStrategy', ");
+    identifier_append_quoted(text, bytes_of_text(cluster->ring.data_center), '\'');
+    buffer_append_format(text, ": %zu}", nodes < MOST_REPLICAS ? nodes : MOST_REPLICAS);
+}
+
 enum status cluster_define(struct cluster *cluster, const char *text, struct error *error) {
     struct response response;
     struct cluster_request request = {.text = text};
     enum status status = cluster_call(cluster, request, &response, error);
     return status == STATUS_OK ? ring_await_schema(&cluster->ring, error) : status;
+}
+
+enum status cluster_define_taking(struct cluster *cluster, struct buffer *text,
+                                  struct error *error) {
+    buffer_append_u8(text, 0);
+    enum status status = text->failed ? error_no_memory(error)
+                                      : cluster_define(cluster, (const char *)text->data, error);
+    buffer_free(text);
+    return status;
 }
 
 enum status cluster_open(const struct cluster_options *options, struct cluster **cluster_out,

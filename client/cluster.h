@@ -13,6 +13,10 @@
 
 #include "client/client.h"
 
+enum {
+    CLUSTER_MOST_BATCH_ROWS = 256
+};
+
 struct cluster;
 struct client_statement;
 struct ring;
@@ -32,6 +36,7 @@ struct cluster_request {
     const char *text;
     const struct wire_value *values;
     size_t value_count;
+    size_t batch_rows; /* Above 1, the values are those of so many rows of an unlogged batch. */
 
     int32_t page_size;         /* 0 turns paging off. */
     struct bytes paging_state; /* Empty on the first page. */
@@ -76,6 +81,9 @@ struct ring *cluster_ring(struct cluster *cluster);
 enum status cluster_submit(struct cluster *cluster, const struct cluster_request *request,
                            struct error *error);
 
+/* Sends what is queued and takes what has arrived, for a caller that will be busy for a while. */
+void cluster_advance(struct cluster *cluster);
+
 /* Waits for all open requests. A server's refusal is STATUS_INVALID. */
 enum status cluster_drain(struct cluster *cluster, struct error *error);
 
@@ -94,7 +102,20 @@ enum status cluster_read_pages(struct cluster *cluster, struct cluster_request r
 enum status cluster_prepare(struct cluster *cluster, const char *text,
                             struct client_statement **statement_out, struct error *error);
 
+/* The same for a text without a NUL, which it frees. */
+enum status cluster_prepare_taking(struct cluster *cluster, struct buffer *text,
+                                   struct client_statement **statement_out, struct error *error);
+
+/* Waits until every node that answers has the same schema. No request may be open. */
+enum status cluster_await_schema(struct cluster *cluster, struct error *error);
+
+/* Appends a CREATE KEYSPACE with a replica on each node of the data center, up to three. */
+void cluster_append_keyspace(const struct cluster *cluster, const char *plain_name,
+                             struct buffer *text);
+
 /* Runs a repeatable schema change, and waits until every node has it. */
 enum status cluster_define(struct cluster *cluster, const char *text, struct error *error);
+enum status cluster_define_taking(struct cluster *cluster, struct buffer *text,
+                                  struct error *error);
 
 #endif

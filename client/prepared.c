@@ -9,6 +9,7 @@ void client_statement_free(struct client_statement *statement) {
         struct client_statement *next = statement->next;
         buffer_free(&statement->text);
         buffer_free(&statement->id);
+        buffer_free(&statement->description);
         buffer_free(&statement->key_markers);
         free(statement);
         statement = next;
@@ -18,6 +19,7 @@ void client_statement_free(struct client_statement *statement) {
 enum status client_statement_adopt(struct client_statement *statement, struct response *prepared,
                                    struct error *error) {
     struct byte_reader *reader = &prepared->rest;
+    buffer_assign(&statement->description, (struct bytes){reader->next, reader->remaining_bytes});
     byte_reader_take(reader, 2 * sizeof(uint32_t)); /* The flags and the number of markers. */
 
     buffer_clear(&statement->key_markers);
@@ -30,8 +32,9 @@ enum status client_statement_adopt(struct client_statement *statement, struct re
     }
 
     buffer_assign(&statement->id, prepared->id);
-    return statement->id.failed || statement->key_markers.failed ? error_no_memory(error)
-                                                                 : STATUS_OK;
+    return statement->id.failed || statement->description.failed || statement->key_markers.failed
+               ? error_no_memory(error)
+               : STATUS_OK;
 }
 
 bool client_statement_token(const struct client_statement *statement,

@@ -8,6 +8,7 @@ struct client_statement {
     struct client_statement *next;
     struct buffer text;
     struct buffer id;
+    struct buffer description; /* Of its markers and its rows, for client/columns.h. */
     struct buffer key_markers; /* A uint16_t for each partition key column, or none. */
 };
 

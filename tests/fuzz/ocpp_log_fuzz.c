@@ -52,7 +52,7 @@ static struct reading read_in_pieces(struct bytes log, size_t piece_bytes) {
     static const char *const patterns[] = {"^(?<time>\\S+) (?<direction>[<>]+)(?<frame>.*)"};
     struct reading reading = {.parser.layout = {.names[FIELD_STATION] = "a.b", .station = "S"}};
     struct record_reader *reader = record_reader_create(
-        (struct record_options){patterns, ARRAY_LENGTH(patterns), "frame", false},
+        (struct record_options){patterns, ARRAY_LENGTH(patterns), "frame", false, false},
         (struct record_listener){adopt_header, take_record, note_bad_line, &reading});
 
     struct error error;

@@ -34,7 +34,7 @@ static enum status prepare_insert(struct cell_writes *writes, struct error *erro
         buffer_append_format(&text, "%s", i == 0 ? ") VALUES (?" : ", ?");
     }
     buffer_append_format(&text, ") USING TIMESTAMP ? AND TTL ?");
-    return copy_prepare(writes->cluster, &text, &writes->insert, error);
+    return cluster_prepare_taking(writes->cluster, &text, &writes->insert, error);
 }
 
 static void append_assignment(struct buffer *text, const struct copy_column *column) {
@@ -69,7 +69,7 @@ static enum status prepare_update(struct cell_writes *writes, bool is_static, st
     buffer_append_format(&text, " WHERE ");
     copy_table_append_names(&text, table, is_static ? table->partition_count : table->key_count,
                             " = ?", " AND ");
-    return copy_prepare(writes->cluster, &text, &writes->updates[is_static], error);
+    return cluster_prepare_taking(writes->cluster, &text, &writes->updates[is_static], error);
 }
 
 enum status cell_writes_prepare(struct cell_writes *writes, struct error *error) {

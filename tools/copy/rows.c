@@ -30,7 +30,7 @@ static enum status prepare_scan(struct row_source *source, struct error *error) 
         copy_table_append_names(&text, source->table, source->table->partition_count, "", ", ");
         buffer_append_format(&text, ") %s ?", bounds[i][1]);
     }
-    return copy_prepare(source->cluster, &text, &source->scan, error);
+    return cluster_prepare_taking(source->cluster, &text, &source->scan, error);
 }
 
 static enum status prepare_find(struct row_source *source, size_t key_count,
@@ -40,7 +40,7 @@ static enum status prepare_find(struct row_source *source, size_t key_count,
     buffer_append_format(&text, " WHERE ");
     copy_table_append_names(&text, source->table, key_count, " = ?", " AND ");
     buffer_append_format(&text, " LIMIT 1");
-    return copy_prepare(source->cluster, &text, statement_out, error);
+    return cluster_prepare_taking(source->cluster, &text, statement_out, error);
 }
 
 enum status row_source_open(struct cluster *cluster, const struct copy_table *table,

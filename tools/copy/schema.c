@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "client/values.h"
+#include "tools/common/table_definition.h"
 #include "tools/common/text.h"
 #include "types/identifier.h"
 
@@ -70,10 +71,7 @@ static enum status create(struct cluster *target, const struct definition *defin
 
     struct buffer text = {0};
     append_statement(&text, definition, options);
-    buffer_append_u8(&text, 0);
-    enum status status = text.failed ? error_no_memory(error)
-                                     : cluster_define(target, (const char *)text.data, error);
-    buffer_free(&text);
+    enum status status = cluster_define_taking(target, &text, error);
 
     if (status == STATUS_INVALID && is_index) {
         leave_out(definition, error->message);
@@ -89,16 +87,8 @@ static enum status create(struct cluster *target, const struct definition *defin
 
 static enum status note_replication(struct cluster *target, const struct copy_options *options,
                                     struct error *error) {
-    struct wire_value name = value_of_text(options->keyspace);
-    struct cluster_request request = {
-        .text = "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?",
-        .values = &name,
-        .value_count = 1,
-    };
-    struct response rows;
-    enum status status = cluster_call(target, request, &rows, error);
-
-    bool exists = rows.row_count > 0;
+    bool exists = false;
+    enum status status = keyspace_exists(target, options->keyspace, &exists, error);
     if (exists && options->replication != NULL) {
         fputs("The target has the keyspace already, and it keeps its replication.\n", stderr);
     } else if (!exists && options->replication == NULL && cluster_node_count(target) > 1) {

@@ -240,13 +240,3 @@ void copy_table_append_names(struct buffer *text, const struct copy_table *table
                              suffix);
     }
 }
-
-enum status copy_prepare(struct cluster *cluster, struct buffer *text,
-                         struct client_statement **statement_out, struct error *error) {
-    buffer_append_u8(text, 0);
-    enum status status =
-        text->failed ? error_no_memory(error)
-                     : cluster_prepare(cluster, (const char *)text->data, statement_out, error);
-    buffer_free(text);
-    return status;
-}

@@ -79,8 +79,4 @@ enum status copy_table_check_fit(const struct copy_keyspace *source, const struc
 void copy_table_append_names(struct buffer *text, const struct copy_table *table, size_t count,
                              const char *suffix, const char *separator);
 
-/* Prepares the text, and empties the buffer. */
-enum status copy_prepare(struct cluster *cluster, struct buffer *text,
-                         struct client_statement **statement_out, struct error *error);
-
 #endif

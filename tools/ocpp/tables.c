@@ -6,7 +6,6 @@
 #include "types/identifier.h"
 
 enum {
-    MOST_REPLICAS = 3,
     DEFAULT_GRACE_SECONDS = 864000,
     DEFAULT_TTL_SECONDS = 7776000,
 };
@@ -89,6 +88,7 @@ static bool is_current(const struct survey *survey) {
 struct upgrade {
     struct cluster *cluster;
     const char *keyspace; /* Quoted. */
+    const char *plain_keyspace;
     struct buffer text;
     enum status status;
     struct error *error;
@@ -111,13 +111,7 @@ static uint32_t run(struct upgrade *upgrade, bool changes_schema) {
 }
 
 static void create_keyspace(struct upgrade *upgrade) {
-    size_t nodes = cluster_node_count(upgrade->cluster);
-    struct buffer *text = &upgrade->text;
-    buffer_append_format(text,
-                         "CREATE KEYSPACE IF NOT EXISTS %s WITH replication = ", upgrade->keyspace);
-    buffer_append_format(text, "{'class': 'NetworkTopologyStrategy', ");
-    identifier_append_quoted(text, bytes_of_text(cluster_data_center(upgrade->cluster)), '\'');
-    buffer_append_format(text, ": %zu}", nodes < MOST_REPLICAS ? nodes : MOST_REPLICAS);
+    cluster_append_keyspace(upgrade->cluster, upgrade->plain_keyspace, &upgrade->text);
     run(upgrade, true);
 }
 
@@ -186,7 +180,7 @@ static enum status upgrade_tables(struct history_store *store, const char *keysp
                                   struct survey *survey, struct error *error) {
     struct short_text quoted = identifier_quoted(keyspace);
     struct error refusal = {"the new tables did not appear"};
-    struct upgrade upgrade = {store->cluster, quoted.text, .error = &refusal};
+    struct upgrade upgrade = {store->cluster, quoted.text, keyspace, .error = &refusal};
     bring_up_to_date(&upgrade, survey);
     buffer_free(&upgrade.text);
     error_format(&store->upgrade_refusal,

@@ -3,6 +3,7 @@
 void csv_record_free(struct csv_record *record) {
     buffer_free(&record->text);
     buffer_free(&record->ends);
+    buffer_free(&record->quoted);
 }
 
 static bool ends_field(uint8_t byte, uint8_t delimiter) {
@@ -38,10 +39,15 @@ static bool take_quoted(struct bytes input, size_t *position, struct buffer *tex
 enum csv_outcome csv_split(struct bytes input, uint8_t delimiter, struct csv_record *record) {
     buffer_clear(&record->text);
     buffer_clear(&record->ends);
+    buffer_clear(&record->quoted);
+    record->delimiter = delimiter;
 
     for (size_t position = 0;; position++) {
         position = skip_blanks(input, position);
-        if (position < input.length && input.data[position] == '"') {
+        bool is_quoted = position < input.length && input.data[position] == '"';
+        buffer_append_u8(&record->quoted, is_quoted);
+        record->ends.failed |= record->quoted.failed;
+        if (is_quoted) {
             position++;
             if (!take_quoted(input, &position, &record->text)) {
                 return CSV_OPEN_QUOTE;
@@ -78,4 +84,8 @@ struct bytes csv_field(const struct csv_record *record, size_t index) {
     const size_t *ends = BUFFER_ITEMS(&record->ends, size_t);
     size_t start = index == 0 ? 0 : ends[index - 1];
     return (struct bytes){record->text.data + start, ends[index] - start};
+}
+
+bool csv_is_quoted(const struct csv_record *record, size_t index) {
+    return index < csv_field_count(record) && record->quoted.data[index] != 0;
 }

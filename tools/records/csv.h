@@ -6,9 +6,11 @@
 
 /* Reused from one record to the next. Start with zeros. */
 struct csv_record {
-    struct buffer text; /* The fields without their quotes, end to end. */
-    struct buffer ends; /* A size_t for each field. */
-    size_t length;      /* In the input, without the line ending. */
+    struct buffer text;   /* The fields without their quotes, end to end. */
+    struct buffer ends;   /* A size_t for each field. */
+    struct buffer quoted; /* A bool for each field. */
+    uint8_t delimiter;
+    size_t length; /* In the input, without the line ending. */
 };
 
 enum csv_outcome {
@@ -26,5 +28,7 @@ size_t csv_field_count(const struct csv_record *record);
 
 /* Empty past the last field. */
 struct bytes csv_field(const struct csv_record *record, size_t index);
+
+bool csv_is_quoted(const struct csv_record *record, size_t index);
 
 #endif

@@ -119,8 +119,9 @@ static enum status take_csv(struct record_reader *reader, struct bytes line, str
     bool is_bad = false;
     enum status status = STATUS_OK;
     text.length = row->length;
-    if (text_trim(buffer_bytes(&row->text)).length > 0 &&
-        !reader->listener.adopt_header(reader->listener.context, row)) {
+    bool has_text = text_trim(buffer_bytes(&row->text)).length > 0 ||
+                    (reader->options.gives_quoted_blanks && text_contains(text, "\""));
+    if (has_text && !reader->listener.adopt_header(reader->listener.context, row)) {
         status = deliver(reader, (struct file_record){.text = text, .row = row}, &is_bad, error);
     }
 

@@ -48,8 +48,9 @@ struct record_listener {
 struct record_options {
     const char *const *patterns; /* The first that matches a line is used from then on. */
     size_t pattern_count;
-    const char *value_group; /* The JSON starts at this group, or else after the match. */
-    bool is_text_log;        /* No other format is tried. */
+    const char *value_group;  /* The JSON starts at this group, or else after the match. */
+    bool is_text_log;         /* No other format is tried. */
+    bool gives_quoted_blanks; /* A blank row counts if it has quotes, as empty text does. */
 };
 
 struct record_progress {

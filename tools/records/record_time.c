@@ -65,8 +65,8 @@ static bool parse_formatted(const char *text, const char *format, struct written
     return parts.tm_mday == day && parts.tm_year + 1900 < 3000;
 }
 
-static enum status parse(const struct time_reader *reader, struct bytes text,
-                         struct written_moment *moment, struct error *error) {
+enum status time_reader_parse(const struct time_reader *reader, struct bytes text,
+                              struct written_moment *moment, struct error *error) {
     char copy[TEXT_BYTES] = "";
     if (text.length < sizeof(copy)) {
         bytes_copy_to((uint8_t *)copy, text);
@@ -95,7 +95,7 @@ static enum status parse(const struct time_reader *reader, struct bytes text,
 enum status time_reader_read(struct time_reader *reader, struct bytes text,
                              int64_t *milliseconds_out, struct error *error) {
     struct written_moment moment = {0};
-    enum status status = parse(reader, text_trim(text), &moment, error);
+    enum status status = time_reader_parse(reader, text_trim(text), &moment, error);
     if (status != STATUS_OK) {
         return status;
     }

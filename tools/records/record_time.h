@@ -3,6 +3,7 @@
 #define TOOLS_RECORDS_RECORD_TIME_H
 
 #include "base/bytes.h"
+#include "tools/common/moment.h"
 #include "tools/common/zone.h"
 
 /* All zeros reads ISO 8601 and epoch times, in UTC. */
@@ -18,5 +19,9 @@ struct time_reader {
  */
 enum status time_reader_read(struct time_reader *reader, struct bytes text,
                              int64_t *milliseconds_out, struct error *error);
+
+/* The same without the last step: a time that names no zone is left as it was written. */
+enum status time_reader_parse(const struct time_reader *reader, struct bytes text,
+                              struct written_moment *moment, struct error *error);
 
 #endif
