@@ -10,22 +10,21 @@
 
 /* Of every command, since they often share one environment. A test compares it with their help. */
 static const char all_flags[] =
-    "advertise-address advertise-port allow-anonymous at batch client-cert client-key cluster-name "
-    "connections datacenter rack strict "
-    "connector consistency count count-cap cursor data day direction-column disk-limit duration "
-    "encoding engine ephemeral evse except existing-tables faulted follow frame-column from "
-    "from-client-cert from-client-key from-host from-password from-password-file from-port "
-    "from-tls from-tls-ca from-tls-name from-user generation handshake-timeout health host "
-    "http-listen "
-    "http-port in-flight init interval io json keep keyspace limit list listen max-connections "
-    "memory "
-    "method name new-password new-password-file offset outcome page-rows partitions password "
-    "password-file pattern place port rate read-percent read-timeout-ms replication retries "
-    "reverse role row-bytes salvage seed serve silent slow-query-ms sort state station "
-    "station-column tables test-controls time-column time-format timeout tls tls-ca tls-cert "
-    "tls-client-ca tls-key tls-name to to-client-cert to-client-key to-host to-password "
-    "to-password-file to-port to-tls to-tls-ca to-tls-name to-user token token-file transaction "
-    "trigger-reason ttl undelete user users verify verify-only web-port zone ";
+    "advertise-address advertise-port allow-anonymous at batch chart client-cert client-key "
+    "cluster-name connections connector consistency count count-cap create cursor data datacenter "
+    "day decimal-mark direction-column disk-limit duration encoding engine ephemeral evse except "
+    "existing-tables faulted file follow format frame-column from from-client-cert "
+    "from-client-key from-host from-password from-password-file from-port from-tls from-tls-ca "
+    "from-tls-name from-user generation handshake-timeout header health host http-listen "
+    "http-port in-flight init interval io json keep key keyspace limit list listen map "
+    "max-connections memory method name new-password new-password-file null offset outcome "
+    "page-rows partitions password password-file pattern place port rack rate read-percent "
+    "read-timeout-ms rejects replication retries reverse role row-bytes salvage seed series serve "
+    "set silent slow-query-ms sort state station station-column strict tables test-controls "
+    "time-column time-format timeout tls tls-ca tls-cert tls-client-ca tls-key tls-name to "
+    "to-client-cert to-client-key to-host to-password to-password-file to-port to-tls to-tls-ca "
+    "to-tls-name to-user token token-file transaction trigger-reason ttl type undelete user users "
+    "verify verify-only web-port zone ";
 
 /* Kubernetes makes these for a Service named stationdb, and test fixtures read the last. */
 static const char *const foreign_patterns[] = {"STATIONDB_SERVICE_*", "STATIONDB_PORT_[0-9]*",

@@ -1,6 +1,7 @@
 #include "client/columns.h"
 
 #include "protocol/notation.h"
+#include "types/type_class.h"
 
 /* A failure of any kind fails the reader, and yields something harmless. */
 struct decoder {
@@ -27,10 +28,8 @@ static const char *take_name(struct decoder *decoder) {
 }
 
 static const struct type *take_custom_type(struct decoder *decoder) {
-    const char *name = take_name(decoder);
-    return TYPE_SCALAR(strcmp(name, "org.apache.cassandra.db.marshal.DurationType") == 0
-                           ? TYPE_DURATION
-                           : TYPE_BLOB);
+    const struct type *type = type_from_class(decoder->arena, take_name(decoder));
+    return type != NULL ? type : TYPE_SCALAR(TYPE_BLOB);
 }
 
 static const struct type *take_type(struct decoder *decoder, unsigned depth);
@@ -69,7 +68,8 @@ static const struct type *take_type(struct decoder *decoder, unsigned depth) {
     if (kind == WIRE_TYPE_CUSTOM) {
         return take_custom_type(decoder);
     }
-    if (depth > TYPE_MAX_DEPTH || (kind != TYPE_USER && type_kind_name(kind) == NULL)) {
+    if (depth > TYPE_MAX_DEPTH || kind == TYPE_VECTOR ||
+        (kind != TYPE_USER && type_kind_name(kind) == NULL)) {
         byte_reader_fail(&decoder->reader);
         return TYPE_SCALAR(TYPE_BLOB);
     }

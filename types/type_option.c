@@ -1,7 +1,8 @@
 /* How the native protocol describes a type. One that it has no number for goes by its Java class.
  */
-#include "types/type.h"
+#include "types/type_class.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define CLASS_PACKAGE "org.apache.cassandra.db.marshal."
@@ -112,4 +113,104 @@ void type_append_option(struct buffer *body, const struct type *type, int protoc
         }
         type_append_option(body, type->parameters[index], protocol_version);
     }
+}
+
+static bool accept_text(const char **text, const char *wanted) {
+    *text += strspn(*text, " ");
+    bool is_there = strncmp(*text, wanted, strlen(wanted)) == 0;
+    *text += is_there ? strlen(wanted) : 0;
+    return is_there;
+}
+
+static const char *take_name_in_hex(struct arena *arena, const char **text) {
+    size_t length = strspn(*text, "0123456789abcdef") / 2;
+    char *name = arena_allocate_zeroed(arena, length + 1, 1);
+    for (size_t index = 0; name != NULL && index < length; index++, *text += 2) {
+        name[index] = (char)strtol((char[]){(*text)[0], (*text)[1], '\0'}, NULL, 16);
+    }
+    return name;
+}
+
+static const struct type *take_class(struct arena *arena, const char **text, unsigned depth);
+
+/* Takes what stands between the brackets. */
+static bool take_parameters(struct arena *arena, const char **text, unsigned depth,
+                            struct type *type) {
+    struct buffer parameters = {0};
+    struct buffer names = {0};
+    bool is_valid = true;
+    do {
+        const char *name = type->kind == TYPE_USER ? take_name_in_hex(arena, text) : "";
+        is_valid = name != NULL && (type->kind != TYPE_USER || accept_text(text, ":"));
+        const struct type *parameter = is_valid ? take_class(arena, text, depth + 1) : NULL;
+        is_valid = parameter != NULL;
+        buffer_append(&parameters, &parameter, sizeof(void *));
+        buffer_append(&names, &name, sizeof(name));
+    } while (is_valid && accept_text(text, ",") && type->kind != TYPE_VECTOR);
+
+    type->parameter_count = BUFFER_COUNT(&parameters, void *);
+    type->parameters = arena_copy(arena, buffer_bytes(&parameters));
+    type->field_names = arena_copy(arena, buffer_bytes(&names));
+    is_valid &= !parameters.failed && !names.failed && type->parameters != NULL &&
+                type->field_names != NULL;
+    buffer_free(&parameters);
+    buffer_free(&names);
+    return is_valid &&
+           (!type_is_collection(type) || type->parameter_count == 1U + (type->kind == TYPE_MAP));
+}
+
+static const struct type *take_composite_class(struct arena *arena, const char **text,
+                                               unsigned depth, enum type_kind kind) {
+    struct type *type = arena_allocate_zeroed(arena, 1, sizeof(*type));
+    if (type == NULL || !accept_text(text, "(")) {
+        return NULL;
+    }
+
+    type->kind = kind;
+    if (kind == TYPE_USER) {
+        size_t length = strcspn(*text, ",");
+        type->keyspace = arena_copy(arena, (struct bytes){(const uint8_t *)*text, length});
+        *text += length;
+        type->name = accept_text(text, ",") ? take_name_in_hex(arena, text) : NULL;
+        if (type->keyspace == NULL || type->name == NULL || !accept_text(text, ",")) {
+            return NULL;
+        }
+    }
+    if (!take_parameters(arena, text, depth, type)) {
+        return NULL;
+    }
+
+    if (kind == TYPE_VECTOR) {
+        char *end = NULL;
+        long dimension = strtol(*text, &end, 10);
+        *text = dimension > 0 && dimension <= INT32_MAX ? end : "";
+        type->dimension = (uint32_t)dimension;
+    }
+    return accept_text(text, ")") ? type : NULL;
+}
+
+static const struct type *take_class(struct arena *arena, const char **text, unsigned depth) {
+    if (depth > TYPE_MAX_DEPTH || !accept_text(text, CLASS_PACKAGE)) {
+        return NULL;
+    }
+    if (accept_text(text, "FrozenType(") || accept_text(text, "ReversedType(")) {
+        const struct type *type = take_class(arena, text, depth + 1);
+        return accept_text(text, ")") ? type : NULL;
+    }
+
+    for (unsigned kind = 0; kind < ARRAY_LENGTH(classes); kind++) {
+        const char *rest = *text;
+        if (classes[kind].name != NULL && accept_text(&rest, classes[kind].name) &&
+            accept_text(&rest, "Type")) {
+            *text = rest;
+            return kind < TYPE_SCALAR_END ? TYPE_SCALAR(kind)
+                                          : take_composite_class(arena, text, depth, kind);
+        }
+    }
+    return NULL;
+}
+
+const struct type *type_from_class(struct arena *arena, const char *class_name) {
+    const struct type *type = take_class(arena, &class_name, 0);
+    return *class_name == '\0' ? type : NULL;
 }

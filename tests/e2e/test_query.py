@@ -41,6 +41,9 @@ SAMPLES = {
     "set": ["frozen<set<double>>", "{}", "{1.234, NaN}"],
     "map": ["map<frozen<tuple<int, text>>, frozen<map<timestamp, blob>>>", "{(1, 'a'): {5: 0x}}"],
     "tuple": ["tuple<int, text, duration>", "(null, '', 1h)", b"\0\0\0\0"],
+    "vector": ["vector<float, 3>", "[1.5, -0.0, NaN]"],
+    "texts": ["list<frozen<vector<text, 2>>>", "[['a', '']]"],
+    "points": ["vector<frozen<map<int, frozen<point>>>, 1>", "[{1: {x: 2}}]"],
     "user": ["frozen<point>", '{x: 1, "Y z": [2]}', "{x: null}", b"\0\0\0\4\0\0\0\1"],
 }
 

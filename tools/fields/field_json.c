@@ -73,6 +73,7 @@ struct composite {
     const struct field_rules *rules;
     const struct type *type;
     struct buffer *value;
+    struct buffer part;
     struct arena arena;
     size_t count;
     struct field *fields; /* Of a user type, by their places. */
@@ -86,19 +87,23 @@ static enum status append_element(struct composite *composite, struct field fiel
         return error_set(error, STATUS_INVALID, "it has more than %zu parts", composite->count);
     }
 
-    struct buffer *value = composite->value;
     const struct type *type = type_of_element(whole, composite->count++);
-    buffer_append_u32(value, UINT32_MAX);
-    if (field.kind == FIELD_NULL) {
-        return is_record ? STATUS_OK : error_set(error, STATUS_INVALID, "it may hold no null");
+    bool is_null = field.kind == FIELD_NULL;
+    if (is_null && !is_record) {
+        return error_set(error, STATUS_INVALID, "it may hold no null");
     }
 
-    size_t start = value->length;
+    struct buffer *part = &composite->part;
+    buffer_clear(part);
     enum status status =
-        field_read(composite->rules, &(struct field_state){0}, type, field, value, error);
-    if (!value->failed) {
-        store_u32(value->data + start - sizeof(uint32_t), (uint32_t)(value->length - start));
+        is_null ? STATUS_OK
+                : field_read(composite->rules, &(struct field_state){0}, type, field, part, error);
+    if (status == STATUS_OK && whole->kind == TYPE_VECTOR && type_packed_bytes(type) > 0 &&
+        part->length == 0) {
+        return error_set(error, STATUS_INVALID, "it may hold no empty value");
     }
+    value_append_part(composite->value, whole, (struct element){buffer_bytes(part), is_null});
+    composite->value->failed |= part->failed;
     return status;
 }
 
@@ -168,6 +173,10 @@ static enum status finish(struct composite *composite, size_t start, struct erro
     if (value->failed) {
         return error_no_memory(error);
     }
+    if (type->kind == TYPE_VECTOR && composite->count != type->dimension) {
+        return error_set(error, STATUS_INVALID, "it has %zu elements, not %u", composite->count,
+                         type->dimension);
+    }
     if (type_is_collection(type)) {
         store_u32(value->data + start, (uint32_t)(composite->count / type->parameter_count));
     }
@@ -202,6 +211,7 @@ enum status field_read_composite(const struct field_rules *rules, const struct t
         status = text.length > 0 ? json_walk_refuse(text, "the end", error)
                                  : finish(&composite, start, error);
     }
+    buffer_free(&composite.part);
     arena_free(&composite.arena);
     return status;
 }

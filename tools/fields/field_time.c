@@ -2,10 +2,10 @@
 
 #include "tools/common/text.h"
 #include "tools/records/record_time.h"
+#include "types/value_parse.h"
 #include "types/value_time.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #define SECOND_NANOSECONDS INT64_C(1000000000)
 
@@ -213,48 +213,13 @@ bool time_append_of_day(struct buffer *value, struct bytes text) {
 }
 
 bool time_append_duration(struct buffer *value, struct bytes text) {
-    static const struct {
-        const char *symbol;
-        size_t part;
-        int64_t size;
-    } units[] = {
-        {"y", 0, 12},
-        {"mo", 0, 1},
-        {"w", 1, 7},
-        {"d", 1, 1},
-        {"h", 2, 3600 * SECOND_NANOSECONDS},
-        {"m", 2, 60 * SECOND_NANOSECONDS},
-        {"s", 2, SECOND_NANOSECONDS},
-        {"ms", 2, 1000000},
-        {"us", 2, 1000},
-        {"ns", 2, 1},
-    };
-    struct byte_reader reader = byte_reader_of(text);
-    int sign = accept(&reader, '-') ? -1 : 1;
-    __int128 parts[3] = {0};
-    size_t unit = 0;
-    do {
-        __int128 count = take_number(&reader, 1, 19, UINT64_MAX);
-        size_t length = 0;
-        while (length < reader.remaining_bytes && !isdigit(reader.next[length])) {
-            length++;
-        }
-
-        struct bytes symbol = byte_reader_take(&reader, length);
-        while (unit < ARRAY_LENGTH(units) && !text_is_name(symbol, units[unit].symbol)) {
-            unit++;
-        }
-        if (unit == ARRAY_LENGTH(units)) {
-            return false;
-        }
-        parts[units[unit].part] += sign * count * units[unit].size;
-        unit++;
-    } while (reader.remaining_bytes > 0);
-
-    struct duration duration = {(int32_t)parts[0], (int32_t)parts[1], (int64_t)parts[2]};
-    duration_append(value, duration);
-    return !reader.failed && duration.months == parts[0] && duration.days == parts[1] &&
-           duration.nanoseconds == parts[2];
+    char copy[128] = "";
+    struct error ignored;
+    if (text.length < sizeof(copy)) {
+        bytes_copy_to((uint8_t *)copy, text);
+    }
+    return text.length > 0 && strlen(copy) == text.length &&
+           value_parse_duration(value, bytes_of_text(copy), &ignored) == STATUS_OK;
 }
 
 static bool has_month_name(struct bytes text) {

@@ -19,7 +19,8 @@ static bool has_only_unicode(const struct type *type, struct bytes value) {
 
     struct byte_reader elements = value_elements(type, value);
     for (size_t index = 0; elements.remaining_bytes > 0; index++) {
-        if (!has_only_unicode(type_of_element(type, index), value_take_element(&elements).bytes)) {
+        if (!has_only_unicode(type_of_element(type, index),
+                              value_take_part(type, &elements).bytes)) {
             return false;
         }
     }
@@ -67,7 +68,7 @@ static void append_composite(struct buffer *out, const struct type *type, struct
             buffer_append_u8(out, ':');
         }
 
-        struct element element = value_take_element(&elements);
+        struct element element = value_take_part(type, &elements);
         if (is_key) {
             append_key(out, type->parameters[0], element.bytes);
         } else {

@@ -1,21 +1,16 @@
 #include "tools/fields/scalar_text.h"
 
 #include "tools/common/moment.h"
-#include "tools/common/text.h"
 #include "tools/fields/field_read.h"
-#include "types/value_number.h"
+#include "types/value_text.h"
 #include "types/value_time.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
 #include <math.h>
 #include <sodium.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum {
-    MOST_SHORT_PLACES = 6,
-    MOST_LEADING_ZEROS = 6,
+    MOST_SHORT_PLACES = 6
 };
 
 void scalar_append_hex(struct buffer *out, struct bytes value) {
@@ -60,45 +55,6 @@ static bool append_if_short(struct buffer *out, double real, bool is_float) {
     return false;
 }
 
-static void append_real(struct buffer *out, struct bytes value) {
-    double real = value_to_real(value);
-    bool is_float = value.length == sizeof(float);
-    if (!isfinite(real)) {
-        append_word(out, isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity");
-    } else if (!append_if_short(out, real, is_float)) {
-        char text[40];
-        int precision = is_float ? 6 : 15;
-        do {
-            snprintf(text, sizeof(text), "%.*g", precision++, real);
-        } while ((is_float ? strtof(text, NULL) : strtod(text, NULL)) != real);
-        append_word(out, text);
-    }
-}
-
-static void append_exact(struct buffer *out, enum type_kind kind, struct bytes value) {
-    mpz_t number;
-    mpz_init(number);
-    int64_t scale = kind == TYPE_DECIMAL ? decimal_import(number, value) : 0;
-    if (kind == TYPE_VARINT) {
-        varint_import(number, value);
-    }
-    buffer_append(out, "-", mpz_sgn(number) < 0);
-    mpz_abs(number, number);
-
-    char *digits = mpz_get_str(NULL, 10, number);
-    int whole_count = (int)(scale < 0 ? 0 : (int64_t)strlen(digits) - scale);
-    if (scale < 0 || whole_count < -MOST_LEADING_ZEROS) {
-        buffer_append_format(out, "%se%" PRId64, digits, -scale);
-    } else if (whole_count <= 0) {
-        buffer_append_format(out, "0.%.*s%s", -whole_count, "000000", digits);
-    } else {
-        buffer_append_format(out, "%.*s%s%s", whole_count, digits, scale > 0 ? "." : "",
-                             digits + whole_count);
-    }
-    free(digits);
-    mpz_clear(number);
-}
-
 static void append_moment(struct buffer *out, enum type_kind kind, struct bytes value) {
     const int64_t year_0 = INT64_C(-62167219200000);
     const int64_t year_10000 = INT64_C(253402300800000);
@@ -123,37 +79,23 @@ static void append_time(struct buffer *out, int64_t nanoseconds) {
     }
 }
 
-static void append_duration(struct buffer *out, struct bytes value) {
-    struct duration duration = {0};
-    struct error unused;
-    (void)duration_decode(value, &duration, &unused);
-
-    size_t start = out->length;
-    duration_append_text(out, duration, true);
-    append_word(out, out->length == start ? "0s" : "");
-}
-
 void scalar_append_text(struct buffer *out, enum type_kind kind, struct bytes value) {
     char address[INET6_ADDRSTRLEN];
     switch (kind) {
-    case TYPE_BLOB:
-        append_word(out, "0x");
-        scalar_append_hex(out, value);
-        break;
-    case TYPE_BOOLEAN:
-        append_word(out, value.data[0] != 0 ? "true" : "false");
-        break;
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
-        append_real(out, value);
+        if (!append_if_short(out, value_to_real(value), kind == TYPE_FLOAT)) {
+            value_text_append(out, TYPE_SCALAR(kind), (struct element){value, false}, SIZE_MAX);
+        }
         break;
+    case TYPE_BLOB:
+    case TYPE_BOOLEAN:
     case TYPE_VARINT:
     case TYPE_DECIMAL:
-        append_exact(out, kind, value);
-        break;
     case TYPE_UUID:
     case TYPE_TIMEUUID:
-        append_word(out, uuid_format(value.data).text);
+    case TYPE_DURATION:
+        value_text_append(out, TYPE_SCALAR(kind), (struct element){value, false}, SIZE_MAX);
         break;
     case TYPE_INET:
         append_word(out, inet_ntop(value.length == 4 ? AF_INET : AF_INET6, value.data, address,
@@ -165,9 +107,6 @@ void scalar_append_text(struct buffer *out, enum type_kind kind, struct bytes va
         break;
     case TYPE_TIME:
         append_time(out, value_to_integer(value));
-        break;
-    case TYPE_DURATION:
-        append_duration(out, value);
         break;
     default: {
         int64_t number = value_to_integer(value);
