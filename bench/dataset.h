@@ -6,7 +6,7 @@
 #include "types/type.h"
 
 enum {
-    OPERATION_MAX_VALUES = 12,
+    OPERATION_MAX_VALUES = 1024,
     DATASET_MAX_TABLES = 2,
 };
 
@@ -36,7 +36,7 @@ struct write_shape {
 /* The values belong to the generator, and last until its next call. */
 struct operation {
     bool is_read;
-    size_t shape;       /* Writes only: an index into the dataset's `writes`. */
+    size_t shape;       /* An index into the dataset's `writes`, or their count for its read. */
     uint32_t partition; /* The number of the station or the bowl. */
     struct wire_value values[OPERATION_MAX_VALUES];
     size_t value_count;
@@ -59,6 +59,10 @@ struct generator_options {
     /* The times of the first and last rows that are stored already, or both 0. */
     int64_t stored_first_milliseconds;
     int64_t stored_last_milliseconds;
+
+    /* For a table of the user's: its statements, and how many writes earlier runs made. */
+    const void *context;
+    uint64_t stored_write_count;
 };
 
 /* Its writes depend only on its options and on their times, so that they can be made again. */

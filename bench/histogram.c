@@ -26,6 +26,14 @@ void histogram_add(struct histogram *histogram, uint64_t value) {
     }
 }
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other) {
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        histogram->buckets[bucket] += other->buckets[bucket];
+    }
+    histogram->count += other->count;
+    histogram->maximum = other->maximum > histogram->maximum ? other->maximum : histogram->maximum;
+}
+
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction) {
     uint64_t wanted = (uint64_t)ceil(fraction * (double)histogram->count);
     unsigned bucket = 0;

@@ -17,6 +17,8 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, uint64_t value);
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other);
+
 /* A value that this fraction of the values do not exceed. It errs upwards. 0 if there are none. */
 uint64_t histogram_quantile(const struct histogram *histogram, double fraction);
 

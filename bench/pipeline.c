@@ -5,11 +5,13 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 enum {
     QUEUE_BYTES = 256 << 10, /* More than this waits unmade, so large rows take little memory. */
     SILENCE_SECONDS = 60,
+    MOST_REPEATS = 10,
     LONGEST_SLEEP_MICROSECONDS = 100000,
     /* At a fixed rate, waking for every request would take a core from the server. */
     SHORTEST_SLEEP_MICROSECONDS = 100,
@@ -18,6 +20,8 @@ enum {
 struct slot {
     struct note note;
     bool is_in_flight;
+    int repeat_count;
+    struct buffer frame;
 };
 
 struct connection {
@@ -25,6 +29,7 @@ struct connection {
     struct slot *slots; /* By stream. */
     int16_t *free_streams;
     size_t free_count;
+    size_t open_prepares;
 };
 
 struct pipeline {
@@ -35,6 +40,7 @@ struct pipeline {
     size_t slot_count;
     size_t first_to_fill; /* Rotates, so that a light load still uses every connection. */
     size_t in_flight_count;
+    size_t open_prepares;
     int64_t heard_microseconds;
 };
 
@@ -76,7 +82,7 @@ enum status pipeline_connect(const struct pipeline_options *options, struct pipe
     }
 
     size_t count = (size_t)options->connection_count;
-    pipeline->slot_count = (size_t)options->in_flight;
+    pipeline->slot_count = (size_t)MIN(options->in_flight, CLIENT_MAX_STREAMS - 1);
     pipeline->connections =
         arena_allocate_zeroed(&pipeline->arena, count, sizeof(struct connection));
     pipeline->polls = arena_allocate_zeroed(&pipeline->arena, count, sizeof(struct pollfd));
@@ -106,7 +112,12 @@ void pipeline_close(struct pipeline *pipeline) {
     }
 
     for (size_t i = 0; i < pipeline->connection_count; i++) {
-        client_close(pipeline->connections[i].client);
+        struct connection *connection = &pipeline->connections[i];
+        client_close(connection->client);
+        for (size_t stream = 0; connection->slots != NULL && stream < pipeline->slot_count;
+             stream++) {
+            buffer_free(&connection->slots[stream].frame);
+        }
     }
     arena_free(&pipeline->arena);
     free(pipeline);
@@ -131,7 +142,10 @@ static bool fill(struct pipeline *pipeline, struct connection *connection, struc
     while (has_room(connection) && traffic->next_due(traffic, now) <= now.steady_microseconds) {
         int16_t stream = connection->free_streams[--connection->free_count];
         struct slot *slot = &connection->slots[stream];
-        client_queue(connection->client, stream, traffic->take(traffic, now, &slot->note));
+        buffer_clear(&slot->frame);
+        request_append(&slot->frame, stream, traffic->take(traffic, now, &slot->note));
+        client_queue_frame(connection->client, &slot->frame);
+        slot->repeat_count = 0;
         slot->is_in_flight = true;
         pipeline->in_flight_count++;
     }
@@ -165,6 +179,24 @@ static enum status send_all(struct pipeline *pipeline, struct traffic *traffic, 
     return STATUS_OK;
 }
 
+/*
+ * The PREPARE goes right before the request, on a stream above the slots'. Were its answer awaited,
+ * the other requests could push the statement out again meanwhile.
+ */
+static void prepare_and_repeat(struct pipeline *pipeline, struct connection *connection,
+                               struct traffic *traffic, size_t stream) {
+    struct slot *slot = &connection->slots[stream];
+    struct request prepare =
+        client_request(OPCODE_PREPARE, traffic->on_unprepared(traffic, &slot->note));
+    size_t spare_count = CLIENT_MAX_STREAMS - pipeline->slot_count;
+    client_queue(connection->client, (int16_t)(pipeline->slot_count + stream % spare_count),
+                 &prepare);
+    client_queue_frame(connection->client, &slot->frame);
+    slot->repeat_count++;
+    connection->open_prepares++;
+    pipeline->open_prepares++;
+}
+
 static enum status receive(struct pipeline *pipeline, struct connection *connection,
                            struct traffic *traffic, struct error *error) {
     enum status status = client_receive(connection->client, error);
@@ -177,14 +209,25 @@ static enum status receive(struct pipeline *pipeline, struct connection *connect
         if (status != STATUS_OK) {
             break;
         }
+        pipeline->heard_microseconds = now.steady_microseconds;
+        if ((size_t)stream >= pipeline->slot_count && connection->open_prepares > 0) {
+            connection->open_prepares--;
+            pipeline->open_prepares--;
+            continue;
+        }
         if ((size_t)stream >= pipeline->slot_count || !connection->slots[stream].is_in_flight) {
             return error_set(error, STATUS_CORRUPT, "the server answered unused stream %d", stream);
+        }
+
+        if (response.opcode == OPCODE_ERROR && response.code == CQL_UNPREPARED &&
+            connection->slots[stream].repeat_count < MOST_REPEATS) {
+            prepare_and_repeat(pipeline, connection, traffic, (size_t)stream);
+            continue;
         }
 
         connection->slots[stream].is_in_flight = false;
         connection->free_streams[connection->free_count++] = stream;
         pipeline->in_flight_count--;
-        pipeline->heard_microseconds = now.steady_microseconds;
         traffic->on_reply(traffic, now, &connection->slots[stream].note, &response);
     }
     return status == STATUS_WOULD_BLOCK ? STATUS_OK : status;
@@ -215,10 +258,14 @@ static void wait_for_sockets(struct pipeline *pipeline, int64_t microseconds) {
     ppoll(pipeline->polls, pipeline->connection_count, &timeout, NULL);
 }
 
+static bool is_idle(const struct pipeline *pipeline) {
+    return pipeline->in_flight_count == 0 && pipeline->open_prepares == 0;
+}
+
 enum status pipeline_run(struct pipeline *pipeline, struct traffic *traffic, struct error *error) {
     for (;;) {
         struct moment now = moment_now();
-        if (pipeline->in_flight_count == 0) {
+        if (is_idle(pipeline)) {
             pipeline->heard_microseconds = now.steady_microseconds;
         } else if (now.steady_microseconds - pipeline->heard_microseconds >
                    SILENCE_SECONDS * MICROSECONDS_PER_SECOND) {
@@ -233,7 +280,7 @@ enum status pipeline_run(struct pipeline *pipeline, struct traffic *traffic, str
         }
 
         int64_t due = traffic->next_due(traffic, now);
-        if (due == TRAFFIC_OVER && pipeline->in_flight_count == 0) {
+        if (due == TRAFFIC_OVER && is_idle(pipeline)) {
             return STATUS_OK;
         }
 

@@ -22,7 +22,8 @@ struct moment {
 struct note {
     int64_t start_microseconds;
     uint64_t number;
-    size_t kind;
+    size_t statement;
+    bool is_read;
 };
 
 #define TRAFFIC_OVER INT64_MAX
@@ -34,6 +35,8 @@ struct traffic {
     const struct request *(*take)(struct traffic *traffic, struct moment now, struct note *note);
     void (*on_reply)(struct traffic *traffic, struct moment now, const struct note *note,
                      struct response *response);
+    /* The text of a statement that the server has forgotten. Its request is then sent again. */
+    struct bytes (*on_unprepared)(struct traffic *traffic, const struct note *note);
 };
 
 /* The caller owns *pipeline_out. */

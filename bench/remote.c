@@ -1,9 +1,9 @@
 #include "bench/remote.h"
 
 #include "base/clock.h"
-#include "bench/statements.h"
 
 #include <err.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -20,24 +20,61 @@ struct run {
     struct report *report;
     struct workload workload;
     struct pipeline *pipeline;
-    struct statements statements;
+    struct statements *statements;
     struct operation operation;
     struct request request;
+    struct request batch;
+    struct batch_statement *batch_rows;
+    struct arena batch_arena;
     bool has_write_to_check;
+    struct wire_value key[OPERATION_MAX_VALUES];
 };
 
 static struct run *run_of(struct traffic *traffic) {
     return CONTAINER_OF(traffic, struct run, traffic);
 }
 
+static size_t statement_index(const struct run *run) {
+    return workload_table_copy(&run->workload, &run->operation) * run->statements->count_per_copy +
+           run->operation.shape;
+}
+
 static const struct request *bind(struct run *run, const struct wire_value *values, size_t count,
                                   struct moment now) {
-    size_t copy = workload_table_copy(&run->workload, &run->operation);
-    run->request.id = statements_id(&run->statements, copy, &run->operation);
+    run->request.id = run->statements->items[statement_index(run)].id;
     run->request.parameters.values = (struct bound_values){.items = values, .count = count};
     run->request.parameters.timestamp =
         workload_next_timestamp(&run->workload, now.wall_microseconds);
     return &run->request;
+}
+
+/* The generator keeps its values only until its next call. Without memory there are none. */
+static struct bound_values copy_values(struct run *run) {
+    const struct operation *write = &run->operation;
+    struct wire_value *values =
+        arena_allocate(&run->batch_arena, write->value_count * sizeof(*values) + 1);
+    bool is_whole = values != NULL;
+    for (size_t i = 0; i < write->value_count && is_whole; i++) {
+        values[i] =
+            (struct wire_value){arena_copy(&run->batch_arena, wire_value_bytes(write->values[i])),
+                                write->values[i].length};
+        is_whole = values[i].data != NULL;
+    }
+    return (struct bound_values){.items = values, .count = is_whole ? write->value_count : 0};
+}
+
+static const struct request *bind_batch(struct run *run, struct moment now) {
+    arena_reset(&run->batch_arena);
+    for (size_t i = 0; i < run->batch.statement_count; i++) {
+        if (i > 0) {
+            workload_next_write(&run->workload, now.wall_microseconds, &run->operation);
+        }
+        run->batch_rows[i] = (struct batch_statement){
+            true, run->statements->items[statement_index(run)].id, copy_values(run)};
+    }
+    run->batch.parameters.timestamp =
+        workload_next_timestamp(&run->workload, now.wall_microseconds);
+    return &run->batch;
 }
 
 /* The load */
@@ -62,12 +99,17 @@ static const struct request *load_take(struct traffic *traffic, struct moment no
     struct run *run = run_of(traffic);
     note->start_microseconds = intended_time(run, now);
     note->number = workload_next(&run->workload, now.wall_microseconds, &run->operation);
-    note->kind = run->operation.is_read ? RESULT_ROWS : RESULT_VOID;
-    return bind(run, run->operation.values, run->operation.value_count, now);
+    note->is_read = run->operation.is_read;
+    note->statement = statement_index(run);
+    return !note->is_read && run->batch.statement_count > 1
+               ? bind_batch(run, now)
+               : bind(run, run->operation.values, run->operation.value_count, now);
 }
 
-static bool is_result(struct run *run, const struct response *response, enum result_kind kind) {
-    if (response->opcode == OPCODE_RESULT && response->kind == kind) {
+/* A write with a condition is answered with rows. */
+static bool is_result(struct run *run, const struct response *response, bool needs_rows) {
+    if (response->opcode == OPCODE_RESULT &&
+        (response->kind == RESULT_ROWS || (response->kind == RESULT_VOID && !needs_rows))) {
         return true;
     }
 
@@ -83,19 +125,31 @@ static void load_on_reply(struct traffic *traffic, struct moment now, const stru
                           struct response *response) {
     struct run *run = run_of(traffic);
     report_advance(run->report, now.steady_microseconds);
-    if (!is_result(run, response, note->kind)) {
+    if (!is_result(run, response, note->is_read)) {
         return;
     }
 
     uint64_t latency = (uint64_t)(now.steady_microseconds - note->start_microseconds);
-    if (note->kind == RESULT_ROWS) {
+    if (run->report->statement_latencies != NULL) {
+        histogram_add(&run->report->statement_latencies[note->statement], latency);
+    }
+    if (note->is_read) {
         histogram_add(&run->report->reads.latency_microseconds, latency);
         run->report->rows_read += response->row_count;
         run->report->paged_read_count += response->has_more_pages;
-    } else {
-        histogram_add(&run->report->writes.latency_microseconds, latency);
-        workload_acknowledge(&run->workload, note->number);
+        return;
     }
+
+    histogram_add(&run->report->writes.latency_microseconds, latency);
+    for (size_t i = 0; i < run->batch.statement_count; i++) {
+        workload_acknowledge(&run->workload, note->number + i);
+    }
+}
+
+static struct bytes load_on_unprepared(struct traffic *traffic, const struct note *note) {
+    struct run *run = run_of(traffic);
+    run->report->prepared_again_count++;
+    return run->statements->items[note->statement].text;
 }
 
 static uint64_t count_unsent(const struct run *run) {
@@ -120,28 +174,39 @@ static int64_t check_next_due(struct traffic *traffic, struct moment now) {
     if (!run->has_write_to_check) {
         run->has_write_to_check = workload_replay(&run->workload, &run->operation);
     }
-    return run->has_write_to_check ? now.steady_microseconds : TRAFFIC_OVER;
+    return run->has_write_to_check && !workload_is_interrupted(&run->workload)
+               ? now.steady_microseconds
+               : TRAFFIC_OVER;
 }
 
 static const struct request *check_take(struct traffic *traffic, struct moment now,
                                         struct note *note) {
     struct run *run = run_of(traffic);
-    const struct operation *write = &run->operation;
-    const struct write_shape *shape = &run->workload.options.kind->dataset->writes[write->shape];
+    const struct wire_value *values = run->operation.values;
     run->has_write_to_check = false;
+    note->statement = statement_index(run);
+    const struct bench_statement *statement = &run->statements->items[note->statement];
 
     note->number = 0;
-    for (size_t i = 0; i < shape->cell_count; i++) {
-        note->number = hash_value(note->number, write_cells(shape, write)[i]);
+    for (size_t i = 0; i < statement->key_count; i++) {
+        run->key[i] = values[statement->check_markers[i]];
     }
-    return bind(run, write_key(shape, write), write->value_count - shape->cell_count, now);
+    for (size_t i = 0; i < statement->cell_count; i++) {
+        note->number =
+            hash_value(note->number, values[statement->check_markers[statement->key_count + i]]);
+    }
+    return bind(run, run->key, statement->key_count, now);
+}
+
+static struct bytes check_on_unprepared(struct traffic *traffic, const struct note *note) {
+    return run_of(traffic)->statements->items[note->statement].check_text;
 }
 
 static void check_on_reply(struct traffic *traffic, struct moment now, const struct note *note,
                            struct response *response) {
     (void)now;
     struct run *run = run_of(traffic);
-    if (!is_result(run, response, RESULT_ROWS)) {
+    if (!is_result(run, response, true)) {
         return;
     }
 
@@ -164,7 +229,8 @@ static enum status await_return(struct run *run, struct error *error) {
 
     int64_t deadline = moment_now().steady_microseconds + RETURN_SECONDS * MICROSECONDS_PER_SECOND;
     enum status status = STATUS_IO_ERROR;
-    while (status != STATUS_OK && moment_now().steady_microseconds < deadline) {
+    while (status != STATUS_OK && !workload_is_interrupted(&run->workload) &&
+           moment_now().steady_microseconds < deadline) {
         usleep(RETRY_MICROSECONDS);
         status = pipeline_connect(&run->options->pipeline, &run->pipeline, error);
     }
@@ -172,8 +238,8 @@ static enum status await_return(struct run *run, struct error *error) {
 }
 
 static enum status check(struct run *run, struct error *error) {
-    enum status status = statements_prepare(&run->statements, pipeline_client(run->pipeline),
-                                            &run->workload.options, STATEMENTS_TO_CHECK, error);
+    enum status status =
+        statements_prepare(run->statements, pipeline_client(run->pipeline), true, error);
     if (status == STATUS_OK) {
         status = workload_rewind(&run->workload, error);
     }
@@ -181,17 +247,19 @@ static enum status check(struct run *run, struct error *error) {
         return status;
     }
 
-    run->traffic = (struct traffic){check_next_due, check_take, check_on_reply};
+    run->traffic =
+        (struct traffic){check_next_due, check_take, check_on_reply, check_on_unprepared};
     status = pipeline_run(run->pipeline, &run->traffic, error);
-    run->report->has_verified = status == STATUS_OK;
+    run->report->has_verified = status == STATUS_OK && !workload_is_interrupted(&run->workload);
     return status;
 }
 
 static enum status load_and_check(struct run *run, struct error *error) {
-    run->traffic = (struct traffic){load_next_due, load_take, load_on_reply};
+    run->traffic = (struct traffic){load_next_due, load_take, load_on_reply, load_on_unprepared};
     report_start(run->report, moment_now().steady_microseconds);
     enum status status = pipeline_run(run->pipeline, &run->traffic, error);
     report_stop(run->report, moment_now().steady_microseconds);
+    run->report->issued_write_count = run->workload.write_count;
 
     if (status == STATUS_OK) {
         run->report->unsent_count = count_unsent(run);
@@ -206,33 +274,45 @@ static enum status load_and_check(struct run *run, struct error *error) {
     return status == STATUS_OK && run->workload.options.verifies ? check(run, error) : status;
 }
 
-enum status remote_run(const struct remote_options *options, struct workload_options workload,
-                       struct report *report, struct error *error) {
-    struct run run = {.options = options, .report = report};
-    run.request = client_request(OPCODE_EXECUTE, (struct bytes){0});
-    run.request.parameters.page_size = PAGE_ROWS;
-    run.request.parameters.skip_metadata = true;
-    run.request.parameters.has_timestamp = true;
+static enum status start_requests(struct run *run, struct error *error) {
+    const struct remote_options *options = run->options;
+    run->request = client_request(OPCODE_EXECUTE, (struct bytes){0});
+    run->request.parameters.consistency = options->consistency;
+    run->request.parameters.has_timestamp = true;
 
-    enum status status = pipeline_connect(&options->pipeline, &run.pipeline, error);
-    if (status != STATUS_OK) {
-        return status;
-    }
+    run->batch = run->request;
+    run->batch.opcode = OPCODE_BATCH;
+    run->batch.batch_type = options->batch_type;
+    run->batch.statement_count = (size_t)MAX(options->batch_rows, 1);
+    run->batch.statements = run->batch_rows =
+        calloc(run->batch.statement_count, sizeof(*run->batch_rows));
 
-    struct client *client = pipeline_client(run.pipeline);
-    status = statements_set_up_tables(client, &workload, error);
+    run->request.parameters.page_size = PAGE_ROWS;
+    run->request.parameters.skip_metadata = true;
+    return run->batch_rows == NULL ? error_no_memory(error) : STATUS_OK;
+}
+
+enum status remote_measure(const struct remote_options *options,
+                           const struct workload_options *workload, struct statements *statements,
+                           struct report *report, struct error *error) {
+    struct run run = {.options = options, .report = report, .statements = statements};
+    enum status status = start_requests(&run, error);
     if (status == STATUS_OK) {
-        status = statements_prepare(&run.statements, client, &workload, STATEMENTS_TO_LOAD, error);
+        status = pipeline_connect(&options->pipeline, &run.pipeline, error);
     }
     if (status == STATUS_OK) {
-        status = workload_start(&run.workload, &workload, error);
+        status = statements_prepare(statements, pipeline_client(run.pipeline), false, error);
+    }
+    if (status == STATUS_OK) {
+        status = workload_start(&run.workload, workload, error);
     }
     if (status == STATUS_OK) {
         status = load_and_check(&run, error);
     }
 
     workload_free(&run.workload);
-    statements_free(&run.statements);
     pipeline_close(run.pipeline);
+    arena_free(&run.batch_arena);
+    free(run.batch_rows);
     return status;
 }

@@ -4,11 +4,14 @@
 
 #include <err.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    LIMITING_CPU_PERCENT = 90
+};
 
 static const char erase_line[] = "\r\033[K";
 
@@ -83,6 +86,15 @@ static double cpu_microseconds_each(const struct report *report) {
     return count == 0 ? 0 : report->cpu_seconds * MICROSECONDS_PER_SECOND / (double)count;
 }
 
+static double cpu_percent(const struct report *report) {
+    return report->seconds > 0 ? 100 * report->cpu_seconds / report->seconds : 0;
+}
+
+bool report_was_driver_limit(const struct report *report) {
+    return report->store == NULL && report->seconds >= 1 &&
+           cpu_percent(report) >= LIMITING_CPU_PERCENT;
+}
+
 static void print_tally(const struct report *report, const char *name, const struct tally *tally) {
     uint64_t count = tally->latency_microseconds.count;
     if (count > 0) {
@@ -94,7 +106,7 @@ static void print_tally(const struct report *report, const char *name, const str
     }
 }
 
-static void print_text(const struct report *report) {
+void report_print_text(const struct report *report) {
     printf("%s: %.2f s, %" PRIu64 " errors, %.2f microseconds of this process's CPU each\n",
            report->options.workload, report->seconds, report->error_count,
            cpu_microseconds_each(report));
@@ -134,7 +146,7 @@ static json_t *tally_json(const struct report *report, const struct tally *tally
                      "per_second_by_interval", rates);
 }
 
-static bool print_json(const struct report *report) {
+json_t *report_to_json(const struct report *report) {
     json_t *object =
         json_pack("{ss sf sI sf sI so so sI sI sI}", "workload", report->options.workload,
                   "seconds", report->seconds, "errors", (json_int_t)report->error_count,
@@ -144,7 +156,11 @@ static bool print_json(const struct report *report) {
                   "rows_read", (json_int_t)report->rows_read, "reads_with_more_pages",
                   (json_int_t)report->paged_read_count, "unsent", (json_int_t)report->unsent_count);
 
-    bool is_whole = object != NULL;
+    bool is_whole =
+        json_object_update_new(object, json_pack("{sf sb sI}", "own_cpu_percent",
+                                                 cpu_percent(report), "driver_was_limit",
+                                                 report_was_driver_limit(report), "prepared_again",
+                                                 (json_int_t)report->prepared_again_count)) == 0;
     if (report->store != NULL) {
         json_t *more =
             json_pack("{ss sI sf}", "store", report->store, "stored_bytes",
@@ -157,13 +173,22 @@ static bool print_json(const struct report *report) {
         is_whole &= json_object_update_new(object, more) == 0;
     }
 
-    is_whole =
-        is_whole && json_dumpf(object, stdout, JSON_REAL_PRECISION(9)) == 0 && putchar('\n') != EOF;
-    json_decref(object);
-    return is_whole;
+    if (!is_whole) {
+        json_decref(object);
+    }
+    return is_whole ? object : NULL;
 }
 
-/* What makes the figures look better than the server is, though nothing failed. */
+bool report_print_json(const json_t *object) {
+    bool is_written = object != NULL && json_dumpf(object, stdout, JSON_REAL_PRECISION(9)) == 0 &&
+                      putchar('\n') != EOF;
+    if (!is_written) {
+        warnx("the results could not be written");
+    }
+    return is_written;
+}
+
+/* What makes the figures look better or worse than the server is, though nothing failed. */
 static void print_cautions(const struct report *report) {
     /* The last moment's few are only late, so less than a percent is no cause for a word. */
     if (report->unsent_count > success_count(report) / 100) {
@@ -177,12 +202,25 @@ static void print_cautions(const struct report *report) {
               report->paged_read_count);
     }
     if (report->reads.latency_microseconds.count > 0 && report->rows_read == 0) {
-        warnx("no read found a row; first run ocpp for recent, or sensor for window");
+        warnx("no read found a row%s", strcmp(report->options.workload, "table") == 0
+                                           ? ""
+                                           : "; first run ocpp for recent, or sensor for window");
+    }
+    if (report->prepared_again_count > 0) {
+        warnx("the server had forgotten the statements of %" PRIu64
+              " requests, whose latency includes preparing them again",
+              report->prepared_again_count);
+    }
+    if (report_was_driver_limit(report)) {
+        warnx("the load driver was the limit: it used %.0f%% of its one core, so the server may be "
+              "faster than this",
+              cpu_percent(report));
     }
 }
 
-static bool print_problems(const struct report *report, enum status status,
-                           const struct error *error) {
+bool report_print_remarks(const struct report *report) {
+    fflush(stdout);
+    print_cautions(report);
     if (report->error_count > 0) {
         warnx("%" PRIu64 " requests failed; the first: %s", report->error_count,
               report->first_error.message);
@@ -190,25 +228,28 @@ static bool print_problems(const struct report *report, enum status status,
     if (report->missing_count > 0) {
         warnx("%" PRIu64 " acknowledged writes did not read back", report->missing_count);
     }
-    if (status != STATUS_OK) {
-        warnx("%s", error->message);
-    }
-    return report->error_count > 0 || report->missing_count > 0 || status != STATUS_OK;
+    return report->error_count == 0 && report->missing_count == 0;
+}
+
+void report_free(struct report *report) {
+    buffer_free(&report->writes.interval_counts);
+    buffer_free(&report->reads.interval_counts);
 }
 
 int report_finish(struct report *report, enum status status, const struct error *error) {
-    bool has_failed = false;
-    if (report->seconds > 0 && !report->options.as_json) {
-        print_text(report);
-    } else if (report->seconds > 0 && !print_json(report)) {
-        warnx("the results could not be written");
-        has_failed = true;
+    bool is_well = status == STATUS_OK;
+    if (report->seconds > 0 && report->options.as_json) {
+        json_t *object = report_to_json(report);
+        is_well &= report_print_json(object);
+        json_decref(object);
+    } else if (report->seconds > 0) {
+        report_print_text(report);
     }
-    fflush(stdout);
-    print_cautions(report);
-    has_failed |= print_problems(report, status, error);
 
-    buffer_free(&report->writes.interval_counts);
-    buffer_free(&report->reads.interval_counts);
-    return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    is_well &= report_print_remarks(report);
+    if (status != STATUS_OK) {
+        warnx("%s", error->message);
+    }
+    report_free(report);
+    return is_well ? EXIT_SUCCESS : EXIT_FAILURE;
 }

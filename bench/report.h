@@ -6,6 +6,8 @@
 #include "base/status.h"
 #include "bench/histogram.h"
 
+#include <jansson.h>
+
 struct report_options {
     const char *workload;
     int64_t interval_milliseconds;
@@ -23,6 +25,9 @@ struct report {
     struct report_options options;
     struct tally writes;
     struct tally reads;
+    struct histogram *statement_latencies; /* Or NULL. One for each statement. */
+    uint64_t issued_write_count;           /* In rows. */
+    uint64_t prepared_again_count;
     uint64_t rows_read;
     uint64_t paged_read_count; /* Reads whose further pages were not fetched. */
     uint64_t unsent_count;     /* At a fixed rate: due within the run, but never sent. */
@@ -53,6 +58,22 @@ void report_advance(struct report *report, int64_t now_microseconds);
 void report_add_errors(struct report *report, uint64_t count, const struct error *error);
 
 void report_stop(struct report *report, int64_t now_microseconds);
+
+void report_free(struct report *report);
+
+/* Whether this process was busy nearly all the time, so that the server may be faster. */
+bool report_was_driver_limit(const struct report *report);
+
+/* The caller owns it. NULL when out of memory. */
+json_t *report_to_json(const struct report *report);
+
+/* Accepts NULL, and says so if it fails. */
+bool report_print_json(const json_t *object);
+
+void report_print_text(const struct report *report);
+
+/* Prints cautions and failures to stderr. False if anything failed. */
+bool report_print_remarks(const struct report *report);
 
 /*
  * Ends a run whose outcome was `status`: prints what was measured and what went wrong, frees the

@@ -1,4 +1,4 @@
-/* A workload's tables and prepared statements on a CQL server. */
+/* The statements that a run sends, and those that read its writes back. */
 #ifndef BENCH_STATEMENTS_H
 #define BENCH_STATEMENTS_H
 
@@ -6,32 +6,33 @@
 #include "bench/workload.h"
 #include "client/client.h"
 
-enum statement_use {
-    STATEMENTS_TO_LOAD,  /* Each write, and the read. */
-    STATEMENTS_TO_CHECK, /* For each write, a SELECT of its cells by its key. */
+struct bench_statement {
+    struct bytes text;
+
+    /* Of a write that can be checked: a SELECT of its cells by its key. */
+    struct bytes check_text;
+    const size_t *check_markers; /* The write's markers that hold the key, and then the cells. */
+    size_t key_count;
+    size_t cell_count;
+
+    struct bytes id; /* Of whichever was prepared last. */
 };
 
-/* Start with zeros. */
+/* Start with zeros. Each copy of the tables has one statement for each shape of operation. */
 struct statements {
     struct arena arena;
-    struct bytes *ids;
-    size_t count_per_copy;
+    struct bench_statement *items;
+    size_t count;
+    size_t count_per_copy; /* May be 0 if there is one copy. */
 };
 
-/* Creates what is missing, and notes in the options how far the stored series reaches. */
-enum status statements_set_up_tables(struct client *client, struct workload_options *options,
-                                     struct error *error);
+/* Frees the buffer, and gives its text with a NUL after it. No data if there is no memory. */
+struct bytes statements_keep(struct statements *statements, struct buffer *text);
 
-/* Free the statements even after a failure. */
+/* Prepares each text, or each text of a check. */
 enum status statements_prepare(struct statements *statements, struct client *client,
-                               const struct workload_options *options, enum statement_use use,
-                               struct error *error);
-void statements_free(struct statements *statements);
+                               bool are_checks, struct error *error);
 
-static inline struct bytes statements_id(const struct statements *statements, size_t table_copy,
-                                         const struct operation *operation) {
-    size_t position = operation->is_read ? statements->count_per_copy - 1 : operation->shape;
-    return statements->ids[table_copy * statements->count_per_copy + position];
-}
+void statements_free(struct statements *statements);
 
 #endif

@@ -45,7 +45,8 @@ void workload_free(struct workload *workload) {
 
 bool workload_is_over(const struct workload *workload, int64_t elapsed_microseconds) {
     const struct workload_options *options = &workload->options;
-    return (options->count > 0 && workload->operation_count >= (uint64_t)options->count) ||
+    return workload_is_interrupted(workload) ||
+           (options->count > 0 && workload->operation_count >= (uint64_t)options->count) ||
            (options->seconds > 0 &&
             elapsed_microseconds >= options->seconds * MICROSECONDS_PER_SECOND);
 }
@@ -63,22 +64,32 @@ static void remember_write(struct workload *workload, int64_t milliseconds) {
     }
 }
 
-uint64_t workload_next(struct workload *workload, int64_t wall_microseconds,
-                       struct operation *operation) {
+uint64_t workload_next_write(struct workload *workload, int64_t wall_microseconds,
+                             struct operation *write) {
     int64_t milliseconds = wall_microseconds / 1000;
-    workload->operation_count++;
-    operation->value_count = 0;
-    operation->is_read = random_below(&workload->mix, 100) < workload->options.read_percent;
-    if (operation->is_read) {
-        workload->generator->next_read(workload->generator, milliseconds, operation);
-        return 0;
-    }
-
     if (workload->options.verifies) {
         remember_write(workload, milliseconds);
     }
-    workload->generator->next_write(workload->generator, milliseconds, operation);
+
+    write->value_count = 0;
+    workload->generator->next_write(workload->generator, milliseconds, write);
     return workload->write_count++;
+}
+
+uint64_t workload_next(struct workload *workload, int64_t wall_microseconds,
+                       struct operation *operation) {
+    const struct workload_options *options = &workload->options;
+    uint32_t whole = options->whole_percent > 0 ? options->whole_percent : 100;
+    workload->operation_count++;
+    operation->is_read = random_below(&workload->mix, whole) < options->read_percent;
+    if (!operation->is_read) {
+        return workload_next_write(workload, wall_microseconds, operation);
+    }
+
+    operation->value_count = 0;
+    operation->shape = options->kind->dataset->write_count;
+    workload->generator->next_read(workload->generator, wall_microseconds / 1000, operation);
+    return 0;
 }
 
 int64_t workload_next_timestamp(struct workload *workload, int64_t wall_microseconds) {

@@ -6,6 +6,12 @@
 #include "bench/dataset.h"
 #include "bench/random.h"
 
+#include <signal.h>
+
+enum {
+    MIN_VERIFIED_TTL_SECONDS = 3600
+};
+
 struct workload_kind {
     const char *name;
     const struct dataset *dataset;
@@ -19,12 +25,14 @@ struct workload_options {
     const struct workload_kind *kind;
     struct generator_options generator;
     int64_t read_percent;
-    int64_t table_copies; /* The partitions are dealt out over this many copies of each table. */
-    int64_t ttl_seconds;  /* 0 for each table's own. */
+    uint32_t whole_percent; /* What stands for all requests, if not 100. */
+    int64_t table_copies;   /* The partitions are dealt out over this many copies of each table. */
+    int64_t ttl_seconds;    /* 0 for each table's own. */
 
     /* The run ends at whichever comes first. 0 is no limit. */
     int64_t count;
     int64_t seconds;
+    const volatile sig_atomic_t *is_interrupted; /* Or NULL. */
 
     bool verifies;
 };
@@ -49,11 +57,19 @@ enum status workload_start(struct workload *workload, const struct workload_opti
                            struct error *error);
 void workload_free(struct workload *workload);
 
+static inline bool workload_is_interrupted(const struct workload *workload) {
+    return workload->options.is_interrupted != NULL && *workload->options.is_interrupted;
+}
+
 bool workload_is_over(const struct workload *workload, int64_t elapsed_microseconds);
 
 /* For a write, returns its number. */
 uint64_t workload_next(struct workload *workload, int64_t wall_microseconds,
                        struct operation *operation);
+
+/* A further row for the batch of the last write. */
+uint64_t workload_next_write(struct workload *workload, int64_t wall_microseconds,
+                             struct operation *write);
 
 /* A write time as drivers make them: the clock's, but never the same twice. */
 int64_t workload_next_timestamp(struct workload *workload, int64_t wall_microseconds);

@@ -1,20 +1,16 @@
 /* stationdb bench. */
+#include "bench/built_in.h"
 #include "bench/embedded.h"
-#include "bench/remote.h"
+#include "cli/bench_flags.h"
 #include "cli/commands.h"
-#include "cli/remote.h"
-
-enum {
-    DEFAULT_SECONDS = 10,
-    DEFAULT_WRITES_IN_FLIGHT = 256,
-    DEFAULT_READS_IN_FLIGHT = 16,
-    MAX_TTL_SECONDS = 630720000,
-    MIN_VERIFIED_TTL_SECONDS = 3600,
-};
+#include "tools/common/table_definition.h"
 
 static const char description[] =
     "Loads any CQL server, and reports throughput and latency. Creates the tables of\n"
     "examples/schema.cql if they are missing, and leaves its rows in them.\n"
+    "\n"
+    "Commands:\n"
+    "  table         measure a table of your own, in a scratch keyspace\n"
     "\n"
     "Workloads:\n"
     "  ocpp          writes: a charging command, its lookup row and its result\n"
@@ -28,17 +24,16 @@ static const char *const place_names[] = {"any", "start", "middle", "end", NULL}
 static const char *const backend_names[] = {"auto", "uring", "epoll", NULL};
 
 struct settings {
-    struct remote server;
-    struct remote_options remote;
+    struct bench_flags common;
     struct embedded_options embedded;
     struct workload_options workload;
-    struct report_options report;
+    struct table_name name; /* Only its keyspace. */
 
     /* As flags give them; 0 if not given. */
     int64_t read_percent;
     int64_t partition_count;
     int64_t row_bytes;
-    int64_t seed;
+    const char *keyspace;
     int place;
     int backend;
 };
@@ -53,14 +48,9 @@ static void refuse_conflicts(const struct command_line *line, const struct setti
         (settings->row_bytes | settings->place) != 0) {
         options_refuse(line, "--row-bytes and --place are for sensor, window and sensor-mixed");
     }
-    if (settings->embedded.folder != NULL && (kind_percent > 0 || settings->remote.rate > 0)) {
+    if (settings->embedded.folder != NULL &&
+        (kind_percent > 0 || settings->common.remote.rate > 0)) {
         options_refuse(line, "--engine runs only ocpp and sensor, and takes no --rate");
-    }
-    if (workload->verifies && workload->ttl_seconds > 0 &&
-        workload->ttl_seconds < MIN_VERIFIED_TTL_SECONDS) {
-        options_refuse(line,
-                       "--verify needs a --ttl of %d or more, or rows expire before the check",
-                       MIN_VERIFIED_TTL_SECONDS);
     }
 }
 
@@ -72,16 +62,19 @@ static void fill_in_defaults(struct settings *settings) {
     struct workload_options *workload = &settings->workload;
     const struct workload_kind *kind = workload->kind;
     workload->read_percent = or_else(settings->read_percent, kind->read_percent);
-    workload->seconds = or_else(workload->seconds, workload->count == 0 ? DEFAULT_SECONDS : 0);
+    workload->seconds = settings->common.seconds;
+    workload->count = settings->common.count;
+    workload->ttl_seconds = settings->common.ttl_seconds;
+    workload->verifies = settings->common.verifies;
     workload->generator = (struct generator_options){
-        .seed = (uint64_t)or_else(settings->seed, moment_now().wall_microseconds),
+        .seed = (uint64_t)settings->common.seed,
         .partition_count =
             (uint32_t)or_else(settings->partition_count, kind->dataset->default_partition_count),
         .row_bytes = (size_t)settings->row_bytes,
         .read_place = (enum read_place)settings->place,
     };
 
-    int64_t *in_flight = &settings->remote.pipeline.in_flight;
+    int64_t *in_flight = &settings->common.remote.pipeline.in_flight;
     *in_flight = or_else(*in_flight, kind->read_percent == 100 ? DEFAULT_READS_IN_FLIGHT
                                                                : DEFAULT_WRITES_IN_FLIGHT);
     settings->embedded.kind = &store_engine;
@@ -89,26 +82,17 @@ static void fill_in_defaults(struct settings *settings) {
 }
 
 static void parse(struct settings *settings, int argc, char **argv) {
-    struct pipeline_options *pipeline = &settings->remote.pipeline;
+    const char **name = &settings->common.report.workload;
     struct workload_options *workload = &settings->workload;
     struct embedded_options *embedded = &settings->embedded;
 
     const struct flag flags[] = {
-        REMOTE_FLAGS(&settings->server, ""),
-        {"duration", "SECONDS", "stop after this long (default 10, unless --count is given)",
-         .number = &workload->seconds, .minimum = 1, .maximum = 10000000},
-        {"count", "N", "stop after this many requests", .number = &workload->count, .minimum = 1,
-         .maximum = INT64_C(1000000000000)},
-        {"connections", "N", "connections to open", .number = &pipeline->connection_count,
-         .minimum = 1, .maximum = 50000},
-        {"in-flight", "N", "requests open on each (default 256; 16 for recent and window)",
-         .number = &pipeline->in_flight, .minimum = 1, .maximum = CLIENT_MAX_STREAMS},
-        {"rate", "N", "send N requests a second, and time each from when it was due",
-         .number = &settings->remote.rate, .minimum = 1, .maximum = 100000000},
+        REMOTE_FLAGS(&settings->common.server, ""),
+        {"keyspace", "NAME", "where the tables are (default ocpp or bowls)",
+         .text = &settings->keyspace},
+        BENCH_FLAGS(&settings->common),
         {"read-percent", "N", "the share of reads in a mixed workload (default 10)",
          .number = &settings->read_percent, .minimum = 1, .maximum = 99},
-        {"ttl", "SECONDS", "write with this TTL, not the table's", .number = &workload->ttl_seconds,
-         .minimum = 1, .maximum = MAX_TTL_SECONDS},
         {"partitions", "N", "stations or bowls (default 2000 or 500)",
          .number = &settings->partition_count, .minimum = 1, .maximum = 100000000},
         {"tables", "N", "deal the partitions out over N copies of the tables",
@@ -117,13 +101,6 @@ static void parse(struct settings *settings, int argc, char **argv) {
          .size = &settings->row_bytes, .minimum = 1, .maximum = 15 << 20},
         {"place", NULL, "keep window reads in one tenth of the series", .choice = &settings->place,
          .choices = place_names},
-        {"seed", "N", "decides the data (default: from the clock)", .number = &settings->seed,
-         .minimum = 1, .maximum = INT64_MAX},
-        {"verify", NULL, "afterwards, read back every acknowledged write",
-         .is_set = &workload->verifies},
-        {"json", NULL, "print the results as JSON", .is_set = &settings->report.as_json},
-        {"interval", "MS", "the step of the progress line and of the JSON's rates",
-         .number = &settings->report.interval_milliseconds, .minimum = 10, .maximum = 3600000},
         {"engine", "DIR", "use no server: run the storage engine here, in a new folder",
          .text = &embedded->folder},
         {"batch", "N", "with --engine: rows in each synced batch", .number = &embedded->batch_rows,
@@ -136,45 +113,55 @@ static void parse(struct settings *settings, int argc, char **argv) {
     const struct command_line line = {
         .command = "stationdb bench",
         .description = description,
-        .examples = "  stationdb bench ocpp --rate 20000 --duration 60\n"
+        .examples = "  stationdb bench ocpp --keyspace trial --rate 20000 --duration 60\n"
                     "  stationdb bench sensor --count 1000000 --verify\n",
         .flags = flags,
         .flag_count = ARRAY_LENGTH(flags),
         .operand_name = "WORKLOAD",
-        .operand = &settings->report.workload,
+        .operand = name,
     };
     options_parse(&line, argc, argv);
 
-    workload->kind = workload_find(settings->report.workload);
+    workload->kind = workload_find(*name);
+    if (strcmp(*name, "table") == 0) {
+        options_refuse(&line, "the flags of 'stationdb bench table' go after those words");
+    }
     if (workload->kind == NULL) {
         options_refuse(&line,
                        "WORKLOAD is ocpp, sensor, recent, window, ocpp-mixed or sensor-mixed, "
                        "not '%s'",
-                       settings->report.workload);
+                       *name);
+    }
+    const char *keyspace =
+        settings->keyspace != NULL ? settings->keyspace : workload->kind->dataset->keyspace;
+    if (!table_name_parse(keyspace, &settings->name) || settings->name.table[0] != '\0') {
+        options_refuse(&line, "'%s' is not the name of a keyspace", keyspace);
     }
     refuse_conflicts(&line, settings);
+    bench_flags_open(&line, &settings->common);
     fill_in_defaults(settings);
-    remote_open(&line, &settings->server);
-    pipeline->endpoint = settings->server.endpoint;
 }
 
 int bench_main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "table") == 0) {
+        return bench_table_main(argc - 1, argv + 1);
+    }
+
     struct settings settings = {
-        .server = REMOTE_DEFAULT,
-        .remote.pipeline.connection_count = 4,
+        .common = BENCH_FLAGS_DEFAULT,
         .embedded = EMBEDDED_DEFAULTS,
         .workload.table_copies = 1,
-        .report.interval_milliseconds = 1000,
     };
     parse(&settings, argc, argv);
 
     static struct report report;
-    report.options = settings.report;
+    report.options = settings.common.report;
 
     struct error error;
     enum status status = settings.embedded.folder != NULL
                              ? embedded_run(&settings.embedded, &settings.workload, &report, &error)
-                             : remote_run(&settings.remote, settings.workload, &report, &error);
-    remote_close(&settings.server);
+                             : built_in_run(&settings.common.remote, settings.workload,
+                                            settings.name.keyspace, &report, &error);
+    remote_close(&settings.common.server);
     return report_finish(&report, status, &error);
 }

@@ -3,7 +3,7 @@
 const char *const consistency_choices[] = {"LOCAL_QUORUM", "QUORUM", "LOCAL_ONE",
                                            "ONE",          "ALL",    NULL};
 
-static const enum consistency consistencies[] = {
+const enum consistency consistency_levels[] = {
     CONSISTENCY_LOCAL_QUORUM, CONSISTENCY_QUORUM, CONSISTENCY_LOCAL_ONE,
     CONSISTENCY_ONE,          CONSISTENCY_ALL,
 };
@@ -23,7 +23,7 @@ struct cluster_options cluster_flags_open(const struct command_line *line,
     remote_open(line, &cluster->remote);
     struct cluster_options options = {
         .endpoint = cluster->remote.endpoint,
-        .consistency = consistencies[requests->consistency],
+        .consistency = consistency_levels[requests->consistency],
         .retry_count = requests->retry_count,
         .timeout_seconds = requests->timeout_seconds,
     };

@@ -20,6 +20,11 @@ struct request_flags {
 };
 
 extern const char *const consistency_choices[];
+extern const enum consistency consistency_levels[]; /* One for each choice. */
+
+enum {
+    MAX_TTL_SECONDS = 630720000
+};
 
 #define CLUSTER_FLAGS_DEFAULT ((struct cluster_flags){.remote = REMOTE_DEFAULT})
 #define REQUEST_FLAGS_DEFAULT                                                                      \

@@ -15,6 +15,7 @@ int check_main(int argc, char **argv);
 int load_main(int argc, char **argv);
 int query_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+int bench_table_main(int argc, char **argv);
 int ocpp_main(int argc, char **argv);
 int copy_main(int argc, char **argv);
 

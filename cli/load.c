@@ -9,10 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    MAX_TTL_SECONDS = 630720000
-};
-
 static bool is_same_file(const char *input, const char *output) {
     struct stat first;
     struct stat second;

@@ -268,6 +268,11 @@ void client_queue(struct client *client, int16_t stream, const struct request *r
     request_append(&client->output, stream, request);
 }
 
+void client_queue_frame(struct client *client, const struct buffer *frame) {
+    buffer_append_bytes(&client->output, buffer_bytes(frame));
+    client->output.failed |= frame->failed;
+}
+
 size_t client_unsent_bytes(const struct client *client) {
     return client->output.length - client->sent_bytes;
 }

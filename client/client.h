@@ -67,6 +67,9 @@ int client_descriptor(const struct client *client);
 /* Copies the request. `stream` is below CLIENT_MAX_STREAMS and awaits no other reply. */
 void client_queue(struct client *client, int16_t stream, const struct request *request);
 
+/* The same for a frame that request_append made. */
+void client_queue_frame(struct client *client, const struct buffer *frame);
+
 size_t client_unsent_bytes(const struct client *client);
 
 /* Sends as much of the queue as the socket takes. */

@@ -1,6 +1,6 @@
 /* Splits a file of CQL into its statements. */
 #include "cql_subset/cql.h"
-#include "cql_subset/syntax/lexer.h"
+#include "types/lexer.h"
 
 #include <unistr.h>
 

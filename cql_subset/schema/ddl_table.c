@@ -1,8 +1,8 @@
 /* CREATE TABLE, DROP TABLE and TRUNCATE. */
 #include "cql_subset/schema/ddl_run.h"
 #include "cql_subset/schema/table_properties.h"
-#include "cql_subset/syntax/lexer.h"
 #include "cql_subset/syntax/literal.h"
+#include "types/lexer.h"
 
 #include <stdlib.h>
 

@@ -12,8 +12,8 @@
 #define CQL_SUBSET_SYNTAX_PARSER_H
 
 #include "base/arena.h"
-#include "cql_subset/syntax/lexer.h"
 #include "protocol/cql_error.h"
+#include "types/lexer.h"
 
 enum {
     PARSER_MAX_DEPTH = 200,

@@ -89,6 +89,30 @@ def test_mixed_workloads_on_copies_of_the_tables(bench, server, workload):
     assert sum(name.endswith("_2") for name in server.table_usage()) > 0
 
 
+def test_another_keyspace_in_another_data_center(stationdb, start_server):
+    server = start_server("--datacenter", "dc1")
+    for workload in "ocpp", "sensor":
+        stationdb("bench", workload, "--keyspace", "trial", "--count", 30, "--port", server.port)
+    assert {name.split(".")[0] for name in server.table_usage()} == {"trial"}
+
+
+def test_forgotten_statements_are_prepared_again(in_background, server):
+    run = in_background("--rate 1000 --duration 1 --verify", status=0)
+    server.run(f"ALTER TABLE {READINGS} ADD more int")
+    report = run.result()
+    assert report["prepared_again"] > 0
+    assert report["verified"] == report["writes"]["count"]
+
+
+@pytest.mark.slow
+def test_more_statements_than_the_server_keeps(stationdb, start_server):
+    server = start_server("--ephemeral", "--memory", "16M")
+    flags = ["--tables", 600, "--partitions", 600, "--count", 3000, "--verify", "--json"]
+    report = json.loads(stationdb("bench", "sensor", *flags, "--port", server.port).stdout)
+    assert report["prepared_again"] > 0
+    assert report["verified"] == 3000
+
+
 def test_large_rows_and_many_connections(bench, server):
     assert bench("sensor --count 4 --row-bytes 1M --verify")["verified"] == 4
     assert [len(data) for (data,) in select(server, f"data FROM {READINGS}")] == [2**20] * 4

@@ -138,7 +138,8 @@ void table_append_insert(struct buffer *text, const struct table_definition *tab
 static size_t count_key_columns(const struct table_definition *table, const size_t *columns,
                                 size_t count) {
     size_t key_count = 0;
-    while (key_count < count && columns[key_count] < table->key_count) {
+    while (key_count < count && key_count < table->key_count &&
+           columns[key_count] < table->key_count) {
         key_count++;
     }
     return key_count;

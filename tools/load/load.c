@@ -57,12 +57,8 @@ static void note_bad_line(void *context, uint64_t number, struct bytes text, con
 static void announce_spare_names(struct load *load) {
     const struct input *input = load->input;
     for (; load->announced_names < input_name_count(input); load->announced_names++) {
-        const struct input_name *name = input_name_at(input, load->announced_names);
-        if (name->target[0] != '\0' && row_maker_column_of(&load->maker, name) < 0) {
-            progress_clear(&load->progress);
-            fprintf(stderr, "%s: '%s' matches no column, and is left out\n", input->name,
-                    text_excerpt(bytes_of_text(name->target)).text);
-        }
+        progress_clear(&load->progress);
+        row_maker_announce_spare(&load->maker, input, load->announced_names);
     }
 }
 

@@ -4,6 +4,8 @@
 #include "tools/common/text.h"
 #include "tools/load/names.h"
 
+#include <stdio.h>
+
 enum {
     MOST_KEY_BYTES = UINT16_MAX,
     KEY_PART_OVERHEAD_BYTES = 3,
@@ -52,6 +54,15 @@ int row_maker_column_of(const struct row_maker *maker, const struct input_name *
 
 static struct excerpt describe(const struct input_name *name) {
     return text_excerpt(bytes_of_text(name->header != NULL ? name->header : "--set"));
+}
+
+void row_maker_announce_spare(const struct row_maker *maker, const struct input *input,
+                              size_t index) {
+    const struct input_name *name = input_name_at(input, index);
+    if (name->target[0] != '\0' && row_maker_column_of(maker, name) < 0) {
+        fprintf(stderr, "%s: '%s' matches no column, and is left out\n", input->name,
+                describe(name).text);
+    }
 }
 
 static const struct input_name *find_source(const struct row_maker *maker,

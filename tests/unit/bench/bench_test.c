@@ -2,6 +2,7 @@
 #include "bench/dataset.h"
 #include "bench/histogram.h"
 #include "bench/random.h"
+#include "bench/report.h"
 #include "bench/text.h"
 #include "types/value.h"
 
@@ -28,6 +29,14 @@ static void quantiles_err_upwards_by_under_a_percent(void **state) {
 
     histogram_add(&histogram, UINT64_MAX);
     assert_int_equal(histogram_quantile(&histogram, 1), UINT64_MAX);
+}
+
+static void the_driver_is_the_limit_when_it_hardly_waits(void **state) {
+    (void)state;
+    static struct report report = {.seconds = 10, .cpu_seconds = 9.5};
+    assert_true(report_was_driver_limit(&report));
+    report.cpu_seconds = 6;
+    assert_false(report_was_driver_limit(&report));
 }
 
 static void numbers_are_spelt_as_printf_spells_them(void **state) {
@@ -95,6 +104,7 @@ static void no_two_commands_share_an_id_though_the_clock_stands_still(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantiles_err_upwards_by_under_a_percent),
+        cmocka_unit_test(the_driver_is_the_limit_when_it_hardly_waits),
         cmocka_unit_test(numbers_are_spelt_as_printf_spells_them),
         cmocka_unit_test(noise_has_the_wanted_mean_and_deviation),
         cmocka_unit_test(no_two_commands_share_an_id_though_the_clock_stands_still),

@@ -1,6 +1,6 @@
 /* Splits CQL text into tokens. It allocates nothing: tokens borrow the text. */
-#ifndef CQL_SUBSET_SYNTAX_LEXER_H
-#define CQL_SUBSET_SYNTAX_LEXER_H
+#ifndef TYPES_LEXER_H
+#define TYPES_LEXER_H
 
 #include "base/bytes.h"
 

@@ -1,4 +1,4 @@
-#include "cql_subset/syntax/lexer.h"
+#include "types/lexer.h"
 
 #include <ctype.h>
 #include <sys/param.h>
