@@ -9,16 +9,16 @@ static const char description[] =
     "Loads any CQL server, and reports throughput and latency. Creates the tables of\n"
     "examples/schema.cql if they are missing, and leaves its rows in them.\n"
     "\n"
-    "Commands:\n"
-    "  table         measure a table of your own, in a scratch keyspace\n"
-    "\n"
     "Workloads:\n"
     "  ocpp          writes: a charging command, its lookup row and its result\n"
     "  sensor        writes: narrow readings from pet bowls\n"
     "  recent        reads, after ocpp: a station's newest 20 commands of one method\n"
     "  window        reads, after sensor: five minutes of one bowl, about 300 rows\n"
     "  ocpp-mixed    90% ocpp and 10% recent\n"
-    "  sensor-mixed  90% sensor and 10% window\n";
+    "  sensor-mixed  90% sensor and 10% window\n"
+    "\n"
+    "Commands:\n"
+    "  table         measure a table of your own, in a scratch keyspace\n";
 
 static const char *const place_names[] = {"any", "start", "middle", "end", NULL};
 static const char *const backend_names[] = {"auto", "uring", "epoll", NULL};

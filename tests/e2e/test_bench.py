@@ -96,16 +96,7 @@ def test_another_keyspace_in_another_data_center(stationdb, start_server):
     assert {name.split(".")[0] for name in server.table_usage()} == {"trial"}
 
 
-def test_forgotten_statements_are_prepared_again(in_background, server):
-    run = in_background("--rate 1000 --duration 1 --verify", status=0)
-    server.run(f"ALTER TABLE {READINGS} ADD more int")
-    report = run.result()
-    assert report["prepared_again"] > 0
-    assert report["verified"] == report["writes"]["count"]
-
-
-@pytest.mark.slow
-def test_more_statements_than_the_server_keeps(stationdb, start_server):
+def test_statements_that_the_server_forgets_are_prepared_again(stationdb, start_server):
     server = start_server("--ephemeral", "--memory", "16M")
     flags = ["--tables", 600, "--partitions", 600, "--count", 3000, "--verify", "--json"]
     report = json.loads(stationdb("bench", "sensor", *flags, "--port", server.port).stdout)

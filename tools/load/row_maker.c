@@ -43,13 +43,25 @@ void row_maker_reset(struct row_maker *maker) {
     memset(maker->states, 0, maker->table->columns.count * sizeof(struct field_state));
 }
 
-int row_maker_column_of(const struct row_maker *maker, const struct input_name *name) {
+/* The column to which the name leads, or -1. */
+static int column_of(const struct row_maker *maker, const struct input_name *name) {
     struct typed_columns columns = maker->table->columns;
     int found = columns_find(columns, name->target);
     for (size_t i = 0; i < columns.count && found < 0; i++) {
         found = names_match_texts(columns.items[i].name, name->target) ? (int)i : -1;
     }
     return found;
+}
+
+static void follow_names(struct row_maker *maker, const struct input *input) {
+    if (input->is_csv) {
+        buffer_clear(&maker->columns);
+    }
+    for (size_t i = BUFFER_COUNT(&maker->columns, int); i < input_name_count(input); i++) {
+        int column = column_of(maker, input_name_at(input, i));
+        buffer_append(&maker->columns, &column, sizeof(column));
+    }
+    maker->names_version = input->names_version;
 }
 
 static struct excerpt describe(const struct input_name *name) {
@@ -59,7 +71,7 @@ static struct excerpt describe(const struct input_name *name) {
 void row_maker_announce_spare(const struct row_maker *maker, const struct input *input,
                               size_t index) {
     const struct input_name *name = input_name_at(input, index);
-    if (name->target[0] != '\0' && row_maker_column_of(maker, name) < 0) {
+    if (name->target[0] != '\0' && column_of(maker, name) < 0) {
         fprintf(stderr, "%s: '%s' matches no column, and is left out\n", input->name,
                 describe(name).text);
     }
@@ -68,7 +80,7 @@ void row_maker_announce_spare(const struct row_maker *maker, const struct input 
 static const struct input_name *find_source(const struct row_maker *maker,
                                             const struct input *input, size_t count, int column) {
     for (size_t i = 0; i < count; i++) {
-        if (row_maker_column_of(maker, input_name_at(input, i)) == column) {
+        if (BUFFER_ITEMS(&maker->columns, int)[i] == column) {
             return input_name_at(input, i);
         }
     }
@@ -97,12 +109,17 @@ static enum status check_spare(const struct row_maker *maker, const struct input
                            describe(spare).text, nearest);
 }
 
-enum status row_maker_check_names(const struct row_maker *maker, const struct input *input,
+enum status row_maker_check_names(struct row_maker *maker, const struct input *input,
                                   struct error *error) {
+    follow_names(maker, input);
+    if (maker->columns.failed) {
+        return error_no_memory(error);
+    }
+
     const struct input_name *spare = NULL;
     for (size_t i = 0; i < input_name_count(input); i++) {
         const struct input_name *name = input_name_at(input, i);
-        int column = row_maker_column_of(maker, name);
+        int column = BUFFER_ITEMS(&maker->columns, int)[i];
         if (column < 0 && name->target[0] != '\0' && name->is_from_flag) {
             return error_set(error, STATUS_INVALID, "--%s names the column %s, which %s lacks",
                              name->header != NULL ? "map" : "set", name->target,
@@ -122,17 +139,6 @@ enum status row_maker_check_names(const struct row_maker *maker, const struct in
     return spare == NULL || maker->wishes.needed.count == 0
                ? STATUS_OK
                : check_spare(maker, input, spare, error);
-}
-
-static void follow_names(struct row_maker *maker, const struct input *input) {
-    if (input->is_csv) {
-        buffer_clear(&maker->columns);
-    }
-    for (size_t i = BUFFER_COUNT(&maker->columns, int); i < input_name_count(input); i++) {
-        int column = row_maker_column_of(maker, input_name_at(input, i));
-        buffer_append(&maker->columns, &column, sizeof(column));
-    }
-    maker->names_version = input->names_version;
 }
 
 bool row_is_static(const struct table_definition *table, const struct wire_value *values) {

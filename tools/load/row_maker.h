@@ -35,15 +35,12 @@ void row_maker_reset(struct row_maker *maker);
 enum status row_maker_convert(struct row_maker *maker, const struct input *input,
                               const struct input_line *line, struct error *error);
 
-/* The column to which one of the input's names leads, or -1. */
-int row_maker_column_of(const struct row_maker *maker, const struct input_name *name);
-
 /* Says so on stderr if that name of the input leads to no column. */
 void row_maker_announce_spare(const struct row_maker *maker, const struct input *input,
                               size_t index);
 
 /* Refuses names that clash, or that look like a slip. */
-enum status row_maker_check_names(const struct row_maker *maker, const struct input *input,
+enum status row_maker_check_names(struct row_maker *maker, const struct input *input,
                                   struct error *error);
 
 /* Whether the row holds only a partition key and static columns. */
