@@ -23,11 +23,11 @@ static const char all_flags[] =
     "outcome page-rows partitions password password-file pattern place port rack rate "
     "read-percent read-timeout-ms rejects replication report retries reverse role row-bytes "
     "salvage sample schema seed series serve set silent size slow-query-ms sort state statement "
-    "station station-column step strict tables test-controls time-column time-format timeout tls "
-    "tls-ca tls-cert tls-client-ca tls-key tls-name to to-client-cert to-client-key to-host "
-    "to-password to-password-file to-port to-tls to-tls-ca to-tls-name to-user token token-file "
-    "transaction trigger-reason ttl type undelete user users verify verify-only warm-up web-port "
-    "zone ";
+    "station station-column step stop-with-stdin strict tables test-controls time-column "
+    "time-format timeout tls tls-ca tls-cert tls-client-ca tls-key tls-name to to-client-cert "
+    "to-client-key to-host to-password to-password-file to-port to-tls to-tls-ca to-tls-name "
+    "to-user token token-file transaction trigger-reason ttl type undelete user users verify "
+    "verify-only warm-up web-port zone ";
 
 /* Kubernetes makes these for a Service named stationdb, and test fixtures read the last. */
 static const char *const foreign_patterns[] = {"STATIONDB_SERVICE_*", "STATIONDB_PORT_[0-9]*",

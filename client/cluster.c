@@ -535,6 +535,7 @@ enum status cluster_prepare(struct cluster *cluster, const char *text,
 enum status cluster_prepare_taking(struct cluster *cluster, struct buffer *text,
                                    struct client_statement **statement_out, struct error *error) {
     buffer_append_u8(text, 0);
+    assert(text->failed || text->data != NULL);
     enum status status =
         text->failed ? error_no_memory(error)
                      : cluster_prepare(cluster, (const char *)text->data, statement_out, error);
@@ -566,6 +567,7 @@ enum status cluster_define(struct cluster *cluster, const char *text, struct err
 enum status cluster_define_taking(struct cluster *cluster, struct buffer *text,
                                   struct error *error) {
     buffer_append_u8(text, 0);
+    assert(text->failed || text->data != NULL);
     enum status status = text->failed ? error_no_memory(error)
                                       : cluster_define(cluster, (const char *)text->data, error);
     buffer_free(text);

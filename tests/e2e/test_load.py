@@ -17,7 +17,7 @@ CLEAN_ROWS = [("a", TEN, 21.5), ("b", TEN + HOUR, -1234.25)]
 
 @pytest.fixture
 def server(start_server):
-    server = start_server("--ephemeral")
+    server = start_server()
     server.run(
         "CREATE KEYSPACE k WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}",
         "CREATE TABLE k.t (station text, time timestamp, celsius double,"
@@ -175,13 +175,18 @@ def test_rows_of_many_partitions_stay_within_a_batch_s_limit(load, server):
     assert rows(server, "count(*) FROM k.t") == [(35000,)]
 
 
-def test_a_slow_pipe_is_stored_as_it_comes(binary, server):
+def test_a_slow_pipe_is_stored_as_it_comes_and_outlasts_a_restart(binary, server):
     command = [binary, "load", "k.t", "--port", str(server.port)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as loader:
         loader.stdin.write(CLEAN.encode())
         loader.stdin.flush()
         wait_until(lambda: rows(server) == CLEAN_ROWS)
+
+        server.flags += ["--port", str(server.port)]
+        server.restart(kill=True)
+        loader.stdin.write(f"c,{TEN},1\nc,{TEN + 1},2\n".encode())
     assert loader.returncode == 0
+    assert rows(server) == [*CLEAN_ROWS, ("c", TEN, 1), ("c", TEN + 1, 2)]
 
 
 def test_booleans_and_counters(load, server):

@@ -68,10 +68,10 @@ static void mark_powers(struct axis *axis) {
 static void mark_nines(struct axis *axis) {
     static const char *const labels[] = {"50%", "90%", "99%", "99.9%", "99.99%"};
     axis->low = log10(2);
-    axis->high = (double)ARRAY_LENGTH(labels) - 1;
     for (size_t i = 0; i < ARRAY_LENGTH(labels); i++) {
         struct axis_tick *tick = add_tick(axis, fmax((double)i, axis->low));
         snprintf(tick->label, sizeof(tick->label), "%s", labels[i]);
+        axis->high = tick->value;
     }
 }
 

@@ -118,7 +118,7 @@ static enum status read_array(struct composite *composite, struct bytes *rest,
     }
 
     do {
-        struct field field;
+        struct field field = {0};
         enum status status = field_take_json(rest, &composite->arena, &field, error);
         status = status == STATUS_OK ? append_element(composite, field, error) : status;
         if (status != STATUS_OK) {
@@ -131,7 +131,7 @@ static enum status read_array(struct composite *composite, struct bytes *rest,
 static enum status take_entry(void *context, struct bytes key, struct bytes *rest,
                               struct error *error) {
     struct composite *composite = context;
-    struct field field;
+    struct field field = {0};
     enum status status = append_element(composite, (struct field){FIELD_STRING, key}, error);
     status = status == STATUS_OK ? field_take_json(rest, &composite->arena, &field, error) : status;
     return status == STATUS_OK ? append_element(composite, field, error) : status;
