@@ -1,10 +1,16 @@
 #include "base/huge_pages.h"
 
 #include <pthread.h>
-#include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size_bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size_bytes) ((void)0)
+#endif
 
 struct spare_page {
     struct spare_page *next;

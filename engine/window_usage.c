@@ -7,13 +7,13 @@ const char *lingering_text(enum lingering lingering) {
     static const char *const texts[] = {
         [LINGERING_UNFLUSHED] = "it is in the commit log until the next flush",
         [LINGERING_AMONG_LIVE_DATA] = "it shares a file with live data, until half of that is dead",
-        [LINGERING_FEW_DELETED] = "deleted rows stay until they are an eighth of their file; "
-                                  "`stationdb compact` frees them now",
+        [LINGERING_FEW_DELETED] = ("deleted rows stay until they are an eighth of their file; "
+                                   "`stationdb compact` frees them now"),
         [LINGERING_DUE] = "its file is about to be removed or rewritten",
         [LINGERING_GRACE] = "deletions wait for gc_grace_seconds",
         [LINGERING_HIDES_MEMTABLE] = "it may hide an older write in memory, so a flush comes first",
-        [LINGERING_HIDES_FILE] = "it may hide older writes in a file that is mostly live; "
-                                 "`stationdb compact` frees both",
+        [LINGERING_HIDES_FILE] = ("it may hide older writes in a file that is mostly live; "
+                                  "`stationdb compact` frees both"),
         [LINGERING_MERGE_FAILED] = "rewriting its file failed; see the server's log",
         [LINGERING_CLOCK_LEAP] =
             "the clock leapt forward, so it waits an hour; `stationdb compact` frees it now",

@@ -101,6 +101,7 @@ enum status run_numbers_from_values(struct run *run, uint32_t column_id, struct 
 
 /* A value of a numeric hint, or the same as its bits. */
 static inline union number number_from_bits(struct number_form form, uint64_t bits) {
+    assert(form.width_bytes > 0);
     if (form.hint == HINT_INTEGER) {
         return (union number){.integer = sign_extend(bits, form.width_bytes)};
     }

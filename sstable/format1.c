@@ -230,7 +230,7 @@ static void take_shapes(struct old_block *block) {
     }
 
     block->shapes = shapes;
-    while (count > 0 && !series_has_failed(parser)) {
+    while (shapes != NULL && count > 0 && !series_has_failed(parser)) {
         series_require(parser, block->shape_count < block->row_count && count >= HEADER_WORDS &&
                                    words[0] <= ROW_REGULAR &&
                                    words[1] <= parser->numbers.remaining_bytes && words[2] > 0 &&

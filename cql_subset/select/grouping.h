@@ -56,6 +56,8 @@ bool group_of_key(const struct grouping *grouping, const struct buckets *buckets
 
 static inline bool group_equal(struct group left, struct bytes left_key, struct group right,
                                struct bytes right_key) {
+    assert(left.prefix_bytes == 0 || left_key.data != NULL);
+    assert(right.prefix_bytes == 0 || right_key.data != NULL);
     return left.has_bucket == right.has_bucket && left.bucket_start == right.bucket_start &&
            bytes_equal((struct bytes){left_key.data, left.prefix_bytes},
                        (struct bytes){right_key.data, right.prefix_bytes});

@@ -101,7 +101,7 @@ static bool compute_call(struct run_view *view, const struct term *call, struct 
     }
 
     if (call->function->operation != NUMBER_CONVERT) {
-        numbers->are_sound &= call->count == 1 || right.are_sound;
+        numbers->are_sound &= call->count != 2 || right.are_sound;
         operate(call->function, numbers, call->count == 2 ? &right : numbers, rows.count);
     }
     return true;
