@@ -60,6 +60,7 @@ enum cql_outcome {
     CQL_OUTCOME_COMMITTING, /* The answer is Void, or an error, when the engine reports `ticket`. */
     CQL_OUTCOME_LATER,      /* The answer will be in `later`. Cut off whatever was appended. */
     CQL_OUTCOME_NO_ROOM,    /* A write that must wait for engine_has_room. Nothing happened. */
+    CQL_OUTCOME_CROWDED,    /* A long SELECT that must wait while cql_is_crowded. The same. */
 };
 
 /*
@@ -133,6 +134,9 @@ bool cql_is_busy(const struct cql *cql);
 const struct schema *cql_schema(const struct cql *cql);
 
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call);
+
+/* Whether the long SELECTs that are under way hold the connections' whole share of the budget. */
+bool cql_is_crowded(const struct cql *cql);
 
 /* Tells how much of its answers a client has yet to read. Reads wait while that is much. */
 void cql_note_unsent(struct cql *cql, struct cql_outlet *outlet, size_t unsent_bytes);

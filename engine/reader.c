@@ -2,7 +2,6 @@
 
 #include "compaction/source_reader.h"
 #include "engine/state.h"
-#include "row/gathered_row.h"
 #include "sstable/writer.h"
 
 #include <stdlib.h>
@@ -153,9 +152,10 @@ void reader_find_rest(const struct reader *reader, struct buffer *bound) {
 /* `piece` is the first, with only live cells. */
 static enum status gather(struct reader *reader, struct row_buffer *piece,
                           struct gathered_row *gathered, struct error *error) {
-    bool packs = reader->options.packs_elements && reader->sources.merge.has_more_cells;
+    enum packing packing =
+        reader->sources.merge.has_more_cells ? reader->options.packing : PACKING_NONE;
     gathered_row_clear(gathered, false);
-    gathered_row_add(gathered, &piece->row, packs);
+    gathered_row_add(gathered, &piece->row, packing);
     while (reader->sources.merge.has_more_cells) {
         enum status status =
             reader->modest_bytes > 0 && gathered_row_bytes(gathered) > reader->modest_bytes
@@ -169,7 +169,7 @@ static enum status gather(struct reader *reader, struct row_buffer *piece,
         }
 
         row_keep_live(piece, reader->options.now_seconds);
-        gathered_row_add(gathered, &piece->row, packs);
+        gathered_row_add(gathered, &piece->row, packing);
     }
     return gathered_row_finish(gathered) ? STATUS_OK : error_no_memory(error);
 }

@@ -10,12 +10,19 @@ void gathered_row_clear(struct gathered_row *gathered, bool frees) {
     gathered->whole.row.cell_count = 0;
 }
 
+static bool may_join(const struct cell *pack, const struct cell *element, enum packing packing) {
+    return pack->column_id == element->column_id && pack->kind == CELL_PACKED &&
+           (packing == PACKING_BY_COLUMN ||
+            (pack->stamp.timestamp == element->stamp.timestamp &&
+             pack->stamp.expiry_seconds == element->stamp.expiry_seconds));
+}
+
 /* NULL when out of memory. */
-static struct cell *find_pack(struct gathered_row *gathered, const struct cell *element) {
+static struct cell *find_pack(struct gathered_row *gathered, const struct cell *element,
+                              enum packing packing) {
     struct buffer *cells = &gathered->whole.cells;
     size_t count = BUFFER_COUNT(cells, struct cell);
-    if (count == 0 || BUFFER_ITEMS(cells, struct cell)[count - 1].column_id != element->column_id ||
-        BUFFER_ITEMS(cells, struct cell)[count - 1].kind != CELL_PACKED) {
+    if (count == 0 || !may_join(&BUFFER_ITEMS(cells, struct cell)[count - 1], element, packing)) {
         /* It has a path, as any element does. */
         struct cell pack = {element->stamp, element->column_id, CELL_PACKED, {NULL, 1}, {0}};
         buffer_append(cells, &pack, sizeof(pack));
@@ -25,13 +32,16 @@ static struct cell *find_pack(struct gathered_row *gathered, const struct cell *
     return cells->failed ? NULL : &BUFFER_ITEMS(cells, struct cell)[count - 1];
 }
 
-void gathered_row_add(struct gathered_row *gathered, const struct row *piece, bool packs) {
+void gathered_row_add(struct gathered_row *gathered, const struct row *piece,
+                      enum packing packing) {
     struct buffer *bytes = &gathered->bytes;
     gathered->whole.row.kind = piece->kind;
     gathered->whole.row.clustering = piece->clustering;
     for (size_t index = 0; index < piece->cell_count; index++) {
         const struct cell *cell = &piece->cells[index];
-        struct cell *pack = packs && cell->path.length > 0 ? find_pack(gathered, cell) : NULL;
+        struct cell *pack = packing != PACKING_NONE && cell->path.length > 0
+                                ? find_pack(gathered, cell, packing)
+                                : NULL;
         if (pack == NULL) {
             buffer_append(&gathered->whole.cells, cell, sizeof(*cell));
             buffer_append_bytes(bytes, cell->path);

@@ -12,8 +12,14 @@ struct gathered_row {
 /* Keeps little of its memory, or with `frees` none. */
 void gathered_row_clear(struct gathered_row *gathered, bool frees);
 
-/* With `packs`, a column's elements become one CELL_PACKED, which takes a fifth of the memory. */
-void gathered_row_add(struct gathered_row *gathered, const struct row *piece, bool packs);
+/* A CELL_PACKED takes a fifth of the memory of its elements as cells. */
+enum packing {
+    PACKING_NONE,
+    PACKING_BY_STAMP,  /* Neighbours that were written together become one cell. */
+    PACKING_BY_COLUMN, /* All of a column's do, with the stamp of the first. */
+};
+
+void gathered_row_add(struct gathered_row *gathered, const struct row *piece, enum packing packing);
 
 static inline size_t gathered_row_bytes(const struct gathered_row *gathered) {
     return gathered->whole.cells.length + gathered->bytes.length;

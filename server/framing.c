@@ -76,7 +76,7 @@ static size_t take_frame(struct connection *connection, struct bytes source) {
     if (!is_statement) {
         dispatch_control(connection, header, bytes_after(frame, FRAME_HEADER_BYTES));
     } else if (!statement_run(connection, frame, connection->parked.length == 0) &&
-               !park(connection, frame)) {
+               (connection->stall != STALL_NONE || !park(connection, frame))) {
         return 0;
     }
     return frame.length;

@@ -148,6 +148,9 @@ void memory_wake(struct server *server) {
     while (server->queue_lengths[QUEUE_THROTTLE] > 0 && !memory_is_throttled(server)) {
         connection_resume(connection_take_next(server, QUEUE_THROTTLE));
     }
+    while (server->queue_lengths[QUEUE_CROWD] > 0 && !cql_is_crowded(server->cql)) {
+        connection_resume(connection_take_next(server, QUEUE_CROWD));
+    }
 }
 
 /* Buffers */

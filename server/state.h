@@ -26,6 +26,7 @@ enum queue {
     QUEUE_ROOM,        /* Has writes that wait for room in the engine. */
     QUEUE_RESERVATION, /* Has a long frame that waits for memory. */
     QUEUE_THROTTLE,    /* Waits for the unsent replies of the whole server to shrink. */
+    QUEUE_CROWD,       /* Has a long SELECT that waits for others to end. */
     QUEUE_LOGIN,       /* Has a password that waits to be checked. */
     QUEUE_COUNT,
 };
@@ -34,7 +35,7 @@ enum queue {
 enum stall {
     STALL_NONE,
     STALL_REPLIES, /* It has too many replies unsent or in the making. */
-    STALL_QUEUED,  /* It waits in one of the last four queues, or for its login. */
+    STALL_QUEUED,  /* It waits in one of the last five queues, or for its login. */
 };
 
 enum phase {

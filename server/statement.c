@@ -145,8 +145,8 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
     }
 
     struct reply_address address = {.stream = header.stream};
-    if ((header.flags & FRAME_TRACING) && outcome != CQL_OUTCOME_FAILED &&
-        outcome != CQL_OUTCOME_NO_ROOM) {
+    bool has_run = outcome != CQL_OUTCOME_NO_ROOM && outcome != CQL_OUTCOME_CROWDED;
+    if ((header.flags & FRAME_TRACING) && outcome != CQL_OUTCOME_FAILED && has_run) {
         address.is_traced = true;
         cql_trace(server->cql, &call, address.tracing_id);
     }
@@ -170,11 +170,13 @@ bool statement_run(struct connection *connection, struct bytes frame, bool may_w
         await_later(connection, call.later, &address);
     } else if (outcome == CQL_OUTCOME_FAILED) {
         answer_error(connection, header.stream, &server->error, &server->warnings);
+    } else if (outcome == CQL_OUTCOME_CROWDED) {
+        connection_stall_in(connection, QUEUE_CROWD);
     } else if (call.may_write) {
         /* The engine is making room for this large write, which others must not take. */
         connection_enqueue_first(connection, QUEUE_ROOM);
     }
-    return outcome != CQL_OUTCOME_NO_ROOM;
+    return has_run;
 }
 
 void statement_free_scratch(struct server *server, size_t kept_bytes) {

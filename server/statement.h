@@ -6,7 +6,8 @@
 
 /*
  * `frame` is whole and passed dispatch_is_statement. Returns false, having done nothing, for a
- * write that must wait: the engine has no room, or `may_write` is false.
+ * write that must wait: the engine has no room, or `may_write` is false. The same for a long
+ * SELECT that must wait, after it has stalled the connection.
  */
 bool statement_run(struct connection *connection, struct bytes frame, bool may_write);
 

@@ -55,43 +55,36 @@ bool collection_make_numbered_cell(struct execution *execution, const struct typ
     return execution_keep(execution, scratch, &cell->path);
 }
 
-struct cell_run collection_field_cell(struct cell_run run, size_t index) {
-    for (size_t next = 0; next < run.count; next++) {
-        struct byte_reader path = byte_reader_of(run.cells[next].path);
-        if (byte_reader_take_u16(&path) == index) {
-            return (struct cell_run){&run.cells[next], 1};
-        }
+bool element_next(struct element_cursor *cursor) {
+    if (cursor->most_count == 0 || cursor->pack.remaining_bytes + cursor->rest.count == 0) {
+        return false;
     }
-    return (struct cell_run){0};
-}
 
-/* Walks the cells of a column, and those inside any CELL_PACKED. */
-struct element_cursor {
-    struct cell_run rest;
-    struct byte_reader pack;
-    struct bytes path;
-    struct bytes value;
-};
-
-static bool next_element(struct element_cursor *cursor) {
+    cursor->most_count--;
     if (cursor->pack.remaining_bytes == 0) {
-        if (cursor->rest.count == 0) {
-            return false;
-        }
-
-        const struct cell *cell = cursor->rest.cells++;
+        cursor->cell = *cursor->rest.cells++;
         cursor->rest.count--;
-        cursor->path = cell->path;
-        cursor->value = cell->value;
-        if (cell->kind != CELL_PACKED) {
+        if (cursor->cell.kind != CELL_PACKED) {
             return true;
         }
-        cursor->pack = byte_reader_of(cell->value);
+        cursor->pack = byte_reader_of(cursor->cell.value);
+        cursor->cell.kind = CELL_VALUE;
     }
 
-    cursor->path = byte_reader_take_sized(&cursor->pack);
-    cursor->value = byte_reader_take_sized(&cursor->pack);
+    cursor->cell.path = byte_reader_take_sized(&cursor->pack);
+    cursor->cell.value = byte_reader_take_sized(&cursor->pack);
     return true;
+}
+
+struct element_cursor element_cursor_of_field(struct element_cursor fields, size_t index) {
+    for (struct element_cursor before = fields; element_next(&fields); before = fields) {
+        struct byte_reader path = byte_reader_of(fields.cell.path);
+        if (byte_reader_take_u16(&path) == index) {
+            before.most_count = 1;
+            return before;
+        }
+    }
+    return (struct element_cursor){0};
 }
 
 static uint8_t *store_element(uint8_t *target, struct bytes element) {
@@ -101,10 +94,10 @@ static uint8_t *store_element(uint8_t *target, struct bytes element) {
 
 static uint8_t *store_keyed(uint8_t *target, const struct type *type,
                             const struct element_cursor *element) {
-    struct byte_reader value = byte_reader_of(element->value);
+    struct byte_reader value = byte_reader_of(element->cell.value);
     if (value_key_is_reversible(type->parameters[0])) {
-        size_t length =
-            value_from_key(type->parameters[0], element->path, false, target + sizeof(uint32_t));
+        size_t length = value_from_key(type->parameters[0], element->cell.path, false,
+                                       target + sizeof(uint32_t));
         store_u32(target, (uint32_t)length);
         target += sizeof(uint32_t) + length;
     } else {
@@ -116,13 +109,13 @@ static uint8_t *store_keyed(uint8_t *target, const struct type *type,
 }
 
 static uint8_t *store_fields(uint8_t *target, const struct type *type, struct cell_run run) {
-    struct element_cursor field = {.rest = run};
-    bool has_field = next_element(&field);
+    struct element_cursor field = element_cursor_of(run);
+    bool has_field = element_next(&field);
     for (size_t index = 0; index < type->parameter_count; index++) {
-        struct byte_reader path = byte_reader_of(field.path);
+        struct byte_reader path = byte_reader_of(field.cell.path);
         if (has_field && byte_reader_take_u16(&path) == index) {
-            target = store_element(target, field.value);
-            has_field = next_element(&field);
+            target = store_element(target, field.cell.value);
+            has_field = element_next(&field);
         } else {
             store_u32(target, (uint32_t)WIRE_NULL);
             target += sizeof(uint32_t);
@@ -134,8 +127,8 @@ static uint8_t *store_fields(uint8_t *target, const struct type *type, struct ce
 static uint8_t *store_collection(uint8_t *start, const struct type *type, struct cell_run run) {
     uint8_t *target = start + sizeof(uint32_t);
     uint32_t count = 0;
-    for (struct element_cursor element = {.rest = run}; next_element(&element); count++) {
-        target = type->kind == TYPE_LIST ? store_element(target, element.value)
+    for (struct element_cursor element = element_cursor_of(run); element_next(&element); count++) {
+        target = type->kind == TYPE_LIST ? store_element(target, element.cell.value)
                                          : store_keyed(target, type, &element);
     }
     store_u32(start, count);
@@ -145,9 +138,9 @@ static uint8_t *store_collection(uint8_t *start, const struct type *type, struct
 bool collection_assemble(struct execution *execution, const struct type *type, struct cell_run run,
                          struct wire_value *value_out) {
     size_t most_bytes = (1 + type->parameter_count) * sizeof(uint32_t);
-    for (struct element_cursor element = {.rest = run}; next_element(&element);) {
-        most_bytes += sizeof(uint32_t) + element.value.length;
-        most_bytes += type->kind == TYPE_LIST ? 0 : sizeof(uint32_t) + element.path.length;
+    for (struct element_cursor element = element_cursor_of(run); element_next(&element);) {
+        most_bytes += sizeof(uint32_t) + element.cell.value.length;
+        most_bytes += type->kind == TYPE_LIST ? 0 : sizeof(uint32_t) + element.cell.path.length;
     }
 
     /* Not under the limit on what a request computes: a stored row must stay readable. */

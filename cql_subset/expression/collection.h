@@ -70,8 +70,22 @@ bool collection_make_keyed_cell(struct execution *execution, const struct type *
 bool collection_make_numbered_cell(struct execution *execution, const struct type *type,
                                    uint64_t number, struct bytes value, struct cell *cell);
 
-/* One cell or none. */
-struct cell_run collection_field_cell(struct cell_run run, size_t index);
+/* Walks the cells of a column, and those inside any CELL_PACKED. */
+struct element_cursor {
+    struct cell_run rest;
+    size_t most_count; /* It ends after that many more. */
+    struct byte_reader pack;
+    struct cell cell; /* The one that it has moved to. */
+};
+
+static inline struct element_cursor element_cursor_of(struct cell_run run) {
+    return (struct element_cursor){.rest = run, .most_count = SIZE_MAX};
+}
+
+bool element_next(struct element_cursor *cursor);
+
+/* Walks one of the cells, or none. */
+struct element_cursor element_cursor_of_field(struct element_cursor fields, size_t index);
 
 /* The value that live cells, at least one, add up to. It lies in the arena. */
 bool collection_assemble(struct execution *execution, const struct type *type, struct cell_run run,

@@ -247,11 +247,11 @@ static bool evaluate_element_or_slice(struct execution *execution, const struct 
  * stands for each part that it has.
  */
 static bool narrow_cells(struct execution *execution, const struct term *part,
-                         struct cell_run *run) {
+                         struct element_cursor *cells) {
     if (part->kind == TERM_COLUMN) {
         return true;
     }
-    if (!narrow_cells(execution, part->items[0], run)) {
+    if (!narrow_cells(execution, part->items[0], cells)) {
         return false;
     }
 
@@ -262,8 +262,8 @@ static bool narrow_cells(struct execution *execution, const struct term *part,
             return false;
         }
 
-        *run = type->is_multi_cell ? collection_field_cell(*run, part->index) : *run;
-        run->count = field.length < 0 ? 0 : run->count;
+        *cells = type->is_multi_cell ? element_cursor_of_field(*cells, part->index) : *cells;
+        cells->most_count = field.length < 0 ? 0 : cells->most_count;
         return true;
     }
 
@@ -274,48 +274,60 @@ static bool narrow_cells(struct execution *execution, const struct term *part,
     }
 
     /* The entries of the value are in the order of the cells that it was made from. */
-    struct cell_run narrowed = {0};
+    struct element_cursor next = *cells;
+    size_t count = 0;
     struct collection_cursor cursor = collection_cursor_of(type, whole);
-    for (size_t index = 0; index < run->count && collection_next(&cursor);
-         index += type->is_multi_cell) {
-        if (is_within(type, bounds, cursor.key)) {
-            narrowed.cells = narrowed.count == 0 ? &run->cells[index] : narrowed.cells;
-            narrowed.count = (size_t)(&run->cells[index] - narrowed.cells) + 1;
+    while (collection_next(&cursor)) {
+        if (is_within(type, bounds, cursor.key) && count++ == 0) {
+            *cells = next;
+        }
+        if (type->is_multi_cell) {
+            element_next(&next);
         }
     }
-    *run = narrowed;
+    cells->most_count = MIN(cells->most_count, count);
     return true;
 }
 
 /* Appends it as an element, which is null for a TTL that is not there. */
-static void append_stamp(struct execution *execution, enum term_kind kind, struct cell_run run,
-                         struct buffer *out) {
-    if (run.count == 0 || (kind == TERM_TTL && run.cells->stamp.expiry_seconds == EXPIRY_NEVER)) {
+static void append_stamp(struct execution *execution, enum term_kind kind,
+                         struct element_cursor cells, struct buffer *out) {
+    if (!element_next(&cells) ||
+        (kind == TERM_TTL && cells.cell.stamp.expiry_seconds == EXPIRY_NEVER)) {
         wire_append_null(out);
     } else if (kind == TERM_TTL) {
         buffer_append_u32(out, sizeof(int32_t));
         buffer_append_u32(out,
-                          (uint32_t)(run.cells->stamp.expiry_seconds - execution->now_seconds));
+                          (uint32_t)(cells.cell.stamp.expiry_seconds - execution->now_seconds));
     } else {
-        int64_t latest = run.cells->stamp.timestamp;
-        for (size_t index = 1; index < run.count; index++) {
-            latest = MAX(latest, run.cells[index].stamp.timestamp);
+        int64_t latest = cells.cell.stamp.timestamp;
+        while (element_next(&cells)) {
+            latest = MAX(latest, cells.cell.stamp.timestamp);
         }
         buffer_append_u32(out, sizeof(int64_t));
         buffer_append_u64(out, (uint64_t)latest);
     }
 }
 
+static size_t count_elements(struct element_cursor cells) {
+    size_t count = 0;
+    while (element_next(&cells)) {
+        count++;
+    }
+    return count;
+}
+
 static bool evaluate_stamp(struct execution *execution, const struct term *term,
                            struct wire_value *value_out) {
-    struct cell_run run = row_view_cells(execution->row, term->column);
-    if (!narrow_cells(execution, term->items[0], &run)) {
+    struct element_cursor cells = element_cursor_of(row_view_cells(execution->row, term->column));
+    if (!narrow_cells(execution, term->items[0], &cells)) {
         return false;
     }
 
     struct buffer *out = execution_scratch(execution);
-    if (term->type->kind != TYPE_LIST || run.count == 0) {
-        append_stamp(execution, term->kind, run, out);
+    size_t count = term->type->kind == TYPE_LIST ? count_elements(cells) : 0;
+    if (count == 0) {
+        append_stamp(execution, term->kind, cells, out);
         struct bytes element;
         if (!execution_keep(execution, out, &element)) {
             return false;
@@ -327,13 +339,17 @@ static bool evaluate_stamp(struct execution *execution, const struct term *term,
     }
 
     const struct type *type = term->column->type;
-    size_t count = type->kind == TYPE_USER ? type->parameter_count : run.count;
+    count = type->kind == TYPE_USER ? type->parameter_count : count;
     buffer_append_u32(out, (uint32_t)count);
     for (size_t index = 0; index < count; index++) {
-        append_stamp(execution, term->kind,
-                     type->kind == TYPE_USER ? collection_field_cell(run, index)
-                                             : (struct cell_run){&run.cells[index], 1},
-                     out);
+        struct element_cursor one = cells;
+        if (type->kind == TYPE_USER) {
+            one = element_cursor_of_field(cells, index);
+        } else {
+            one.most_count = 1;
+            element_next(&cells);
+        }
+        append_stamp(execution, term->kind, one, out);
     }
     return execution_keep_scratch(execution, value_out);
 }

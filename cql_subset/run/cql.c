@@ -382,8 +382,25 @@ static enum cql_outcome answer(struct cql *cql, struct cql_call *call) {
     return outcome;
 }
 
+static bool is_select(struct cql *cql, const struct request *request) {
+    if (request->opcode == OPCODE_EXECUTE) {
+        struct cql_error ignored;
+        const struct prepared *prepared =
+            prepared_cache_find(&cql->prepared, request->id, &ignored);
+        return prepared != NULL && prepared->statement->kind == STATEMENT_SELECT;
+    }
+
+    struct bytes text = request->opcode == OPCODE_QUERY ? request->text : (struct bytes){0};
+    return text.length > 0 && token_is(lexer_next(&text), "select");
+}
+
 enum cql_outcome cql_run(struct cql *cql, struct cql_call *call) {
     ASSERT_OWNED(cql->owner);
+    if (call->request->body_bytes > LONG_READ_SMALL_REQUEST_BYTES && cql_is_crowded(cql) &&
+        is_select(cql, call->request)) {
+        return CQL_OUTCOME_CROWDED;
+    }
+
     call->session->request_count++;
     cql->objection = NULL;
     catalog_note_progress(&cql->catalog);

@@ -46,6 +46,13 @@ const struct wire_value *deferred_copy_values(struct deferred *deferred,
     return copies;
 }
 
+void deferred_charge_statement(struct deferred *deferred, const struct cql_call *call,
+                               const struct statement *statement) {
+    if (call->request->opcode == OPCODE_QUERY) {
+        deferred->charged_bytes += statement->arena.total_bytes;
+    }
+}
+
 enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call) {
     deferred->cql->busy_count++;
     deferred->charged_bytes += deferred->arena.total_bytes;

@@ -5,6 +5,8 @@
 #include "cql_subset/cql.h"
 #include "cql_subset/expression/execution.h"
 
+struct statement;
+
 /* The first member of the state of each kind of request. */
 struct deferred {
     struct cql_later later;
@@ -33,6 +35,10 @@ enum cql_outcome deferred_start(struct deferred *deferred, struct cql_call *call
 /* Takes the call's warnings, and its error or else what it has answered from the offset on. */
 void deferred_take_answer(struct deferred *deferred, struct cql_call *call, bool has_failed,
                           size_t answer_offset);
+
+/* Before the start, for a statement that it keeps. A prepared one is counted already. */
+void deferred_charge_statement(struct deferred *deferred, const struct cql_call *call,
+                               const struct statement *statement);
 
 /* Makes the answer wait until the schema that is now in force is durable. */
 void deferred_rest_on_schema(struct deferred *deferred);

@@ -185,6 +185,10 @@ void cql_note_unsent(struct cql *cql, struct cql_outlet *outlet, size_t unsent_b
     }
 }
 
+bool cql_is_crowded(const struct cql *cql) {
+    return cql->reads.request_bytes > budget_share_bytes(cql->options.budget, BUDGET_CONNECTIONS);
+}
+
 static void start_anew(struct long_read *read) {
     struct long_reads *reads = &read->deferred.cql->reads;
     buffer_free(&read->deferred.later.body);
@@ -208,6 +212,7 @@ static void deliver(struct long_read *read) {
     struct cql_outlet *outlet = read->outlet;
     ptrdiff_t size_bytes = read->is_finished ? (ptrdiff_t)read->deferred.later.body.length : 0;
     read->deferred.later.failed = !read->is_finished;
+    read->deferred.cql->reads.request_bytes -= read->request_bytes;
     statement_release(read->statement);
     deferred_finish(&read->deferred);
 
@@ -294,7 +299,12 @@ enum cql_outcome long_read_start(struct cql *cql, struct cql_call *call,
     read->is_large = cql->has_long_numbers;
     read->first.read = read;
 
+    deferred_charge_statement(&read->deferred, call, statement);
     enum cql_outcome outcome = deferred_start(&read->deferred, call);
+    if (call->request->body_bytes > LONG_READ_SMALL_REQUEST_BYTES) {
+        read->request_bytes = read->deferred.charged_bytes;
+        cql->reads.request_bytes += read->request_bytes;
+    }
     begin(read);
     return outcome;
 }

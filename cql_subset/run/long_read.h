@@ -14,12 +14,18 @@
 #include "cql_subset/run/statement.h"
 #include "cql_subset/select/walk.h"
 
+enum {
+    /* A statement takes up to a hundred times the size of its text. */
+    LONG_READ_SMALL_REQUEST_BYTES = 4096
+};
+
 /* All the long reads of a cql. */
 struct long_reads {
     struct reply_memory memory;
     struct cql_read_queue awaiting_clients;
     struct cql_read_queue awaiting_privilege;
-    size_t scan_count; /* Of the turns in JOB_LANE_SCAN. */
+    size_t request_bytes; /* The statements and values of those whose requests are not small. */
+    size_t scan_count;    /* Of the turns in JOB_LANE_SCAN. */
 };
 
 /* One walk of a read. Only its turn touches it while that runs, but for `next` and `is_dropped`. */
@@ -64,6 +70,7 @@ struct long_read {
     struct answer_format format;
     struct cql_outlet *outlet;
     bool is_scan;
+    size_t request_bytes;
 
     int64_t deadline_microseconds;
     int64_t waiting_since_microseconds;

@@ -316,6 +316,9 @@ enum cql_outcome transaction_start(struct cql *cql, struct cql_call *call,
     transaction->claimed_bytes = cql->claimed_bytes;
     cql->claimed_bytes = 0;
 
+    if (batch->count > 0) {
+        deferred_charge_statement(deferred, call, batch->entries->statement);
+    }
     enum cql_outcome outcome = deferred_start(deferred, call);
     join_queues(&cql->transactions, transaction, &stripes);
     start_if_first(transaction);

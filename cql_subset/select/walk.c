@@ -327,7 +327,7 @@ enum walk_outcome select_walk_take_turn(struct select_walk *walk, struct snapsho
     struct execution *execution = walk->execution;
     options.now_seconds = execution->now_seconds;
     options.skips_statics = !plan->reads_statics;
-    options.packs_elements = !plan->needs.has_stamps;
+    options.packing = plan->needs.has_stamps ? PACKING_BY_STAMP : PACKING_BY_COLUMN;
     options.takes_holes = !emit_takes_every_row(walk);
     options.column_ids = plan->needs.column_ids;
     options.column_count = plan->needs.column_id_count;

@@ -88,7 +88,7 @@ static bool find_middle_of_rest(const struct select_walk *walk, struct snapshot 
     const struct row *last = NULL;
     options.now_seconds = walk->execution->now_seconds;
     options.skips_statics = true;
-    options.packs_elements = true;
+    options.packing = PACKING_BY_COLUMN;
     reader_begin(walk->reader, snapshot, &options);
     bool is_found =
         reader_open_partition(walk->reader, partition_key_of(buffer_bytes(&course->partition)),

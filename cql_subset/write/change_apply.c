@@ -113,8 +113,8 @@ static bool remove_from_list(struct row_builder *builder, const struct change *c
                              struct wire_value list) {
     size_t count = collection_count(list);
     struct bytes *unwanted = execution_allocate(builder->execution, count, sizeof(*unwanted));
-    struct cell_run run;
-    if (unwanted == NULL || !row_builder_read_list(builder, change->column, &run)) {
+    struct list_cursor old;
+    if (unwanted == NULL || !row_builder_read_list(builder, change->column, &old)) {
         return false;
     }
 
@@ -124,10 +124,9 @@ static bool remove_from_list(struct row_builder *builder, const struct change *c
     }
     qsort(unwanted, count, sizeof(*unwanted), compare_bytes);
 
-    for (size_t index = 0; index < run.count; index++) {
-        const struct cell *cell = &run.cells[index];
-        if (bsearch(&cell->value, unwanted, count, sizeof(*unwanted), compare_bytes) != NULL &&
-            !put_over(builder, cell, VALUE_NULL)) {
+    while (list_cursor_next(&old)) {
+        if (bsearch(&old.cell.value, unwanted, count, sizeof(*unwanted), compare_bytes) != NULL &&
+            !put_over(builder, &old.cell, VALUE_NULL)) {
             return false;
         }
     }
@@ -145,21 +144,24 @@ static bool put_at_index(struct row_builder *builder, const struct change *chang
         return cql_invalid(error, "Invalid null value for list index");
     }
 
-    struct cell_run run;
-    if (!row_builder_read_list(builder, change->column, &run)) {
+    struct list_cursor old;
+    if (!row_builder_read_list(builder, change->column, &old)) {
         return false;
-    }
-    if (run.count == 0) {
-        return cql_invalid(error, "Attempted to %s a list which is null",
-                           is_deletion ? "delete an element from" : "set an element on");
     }
 
     int64_t index = value_to_integer(wire_value_bytes(element));
-    if (index < 0 || (size_t)index >= run.count) {
-        return cql_invalid(error, "List index %d out of bound, list has size %zu", (int)index,
-                           run.count);
+    int64_t count = 0;
+    for (; list_cursor_next(&old); count++) {
+        if (count == index) {
+            return value.length == WIRE_UNSET || put_over(builder, &old.cell, value);
+        }
     }
-    return value.length == WIRE_UNSET || put_over(builder, &run.cells[index], value);
+    if (count == 0) {
+        return cql_invalid(error, "Attempted to %s a list which is null",
+                           is_deletion ? "delete an element from" : "set an element on");
+    }
+    return cql_invalid(error, "List index %d out of bound, list has size %zu", (int)index,
+                       (size_t)count);
 }
 
 static bool put_element(struct row_builder *builder, const struct change *change,

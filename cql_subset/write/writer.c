@@ -202,7 +202,8 @@ bool writer_read_row(struct execution *execution, struct snapshot snapshot,
     reader_begin(reader, snapshot,
                  &(struct read_options){.now_seconds = execution->now_seconds,
                                         .is_modest = execution->is_modest,
-                                        .packs_elements = !wanted.has_element_cells});
+                                        .packing = wanted.has_element_stamps ? PACKING_BY_STAMP
+                                                                             : PACKING_BY_COLUMN});
     const struct row *row = NULL;
     enum status status = find_row(reader, wanted, slice, &row, &execution->error->error);
     execution->has_met_large_row = status == STATUS_WOULD_BLOCK;
@@ -239,37 +240,48 @@ static int compare_list_cells(const void *left_cell, const void *right_cell) {
 }
 
 bool row_builder_read_list(struct row_builder *builder, const struct column *column,
-                           struct cell_run *run_out) {
+                           struct list_cursor *cursor_out) {
     const struct row_view *current = row_builder_read(builder);
     if (current == NULL) {
         return false;
     }
 
-    struct cell_run old = row_view_cells(current, column);
     const struct buffer *added = &builder->execution->workspace->added_cells;
     size_t added_count = BUFFER_COUNT(added, struct cell);
-    struct cell *cells =
-        execution_allocate(builder->execution, old.count + added_count, sizeof(*cells));
+    struct cell *cells = execution_allocate(builder->execution, added_count, sizeof(*cells));
     if (cells == NULL) {
         return false;
     }
 
     size_t count = 0;
-    for (size_t index = 0; index < old.count + added_count; index++) {
-        cells[count] = index < old.count ? old.cells[index]
-                                         : BUFFER_ITEMS(added, struct cell)[index - old.count];
+    for (size_t index = 0; index < added_count; index++) {
+        cells[count] = BUFFER_ITEMS(added, struct cell)[index];
         count += cells[count].column_id == column->id;
     }
     qsort(cells, count, sizeof(*cells), compare_list_cells);
 
-    *run_out = (struct cell_run){cells, 0};
-    struct bytes last_path = {0};
-    for (size_t index = 0; index < count; index++) {
-        struct cell cell = cells[index];
-        if (cell.kind == CELL_VALUE && !bytes_equal(cell.path, last_path)) {
-            cells[run_out->count++] = cell;
-        }
-        last_path = cell.path;
-    }
+    *cursor_out = (struct list_cursor){.stored = element_cursor_of(row_view_cells(current, column)),
+                                       .added = {cells, count}};
+    cursor_out->has_stored = element_next(&cursor_out->stored);
     return true;
+}
+
+bool list_cursor_next(struct list_cursor *cursor) {
+    while (cursor->has_stored || cursor->added.count > 0) {
+        struct bytes last_path = cursor->cell.path;
+        if (cursor->added.count == 0 ||
+            (cursor->has_stored &&
+             compare_list_cells(&cursor->stored.cell, cursor->added.cells) <= 0)) {
+            cursor->cell = cursor->stored.cell;
+            cursor->has_stored = element_next(&cursor->stored);
+        } else {
+            cursor->cell = *cursor->added.cells++;
+            cursor->added.count--;
+        }
+
+        if (cursor->cell.kind == CELL_VALUE && !bytes_equal(cursor->cell.path, last_path)) {
+            return true;
+        }
+    }
+    return false;
 }

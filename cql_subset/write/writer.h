@@ -45,7 +45,7 @@ struct wanted_row {
     struct bytes partition_key;
     const struct bytes *clustering; /* NULL for the partition's first row. */
     bool was_inserted;              /* Passes over rows that only UPDATE has made. */
-    bool has_element_cells;         /* Otherwise those of a large collection come packed. */
+    bool has_element_stamps;
 };
 
 /* The row as the snapshot has it, with its partition's static cells, in the execution's arena. */
@@ -96,8 +96,16 @@ bool row_builder_flush(struct row_builder *builder);
 /* What the row held before the request, or NULL on failure. */
 const struct row_view *row_builder_read(struct row_builder *builder);
 
-/* A list's live cells, after the changes that the statement has made to it so far. */
+/* Walks a list's live cells, after the changes that the statement has made to it so far. */
+struct list_cursor {
+    struct element_cursor stored;
+    bool has_stored;
+    struct cell_run added;
+    struct cell cell; /* The one that it has moved to. */
+};
+
 bool row_builder_read_list(struct row_builder *builder, const struct column *column,
-                           struct cell_run *run_out);
+                           struct list_cursor *cursor_out);
+bool list_cursor_next(struct list_cursor *cursor);
 
 #endif

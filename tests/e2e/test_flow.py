@@ -77,6 +77,19 @@ def test_long_frames_on_many_connections_take_turns(server):
         list(pool.map(lambda key: write_and_read_back(server, [key], lengths[key]), range(8)))
 
 
+def test_long_selects_on_many_connections_take_turns(server):
+    write_and_read_back(server, [7], 10)
+    text = f"SELECT p FROM k.t WHERE p IN ({','.join(map(str, range(15_000)))})"
+
+    def ask(_):
+        with server.connect() as connection:
+            requests = [connection.request(text, stream=n) for n in range(2)]
+            return [result.rows for result in pipeline(connection, requests)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ask, range(4))) == [[[(7,)]] * 2] * 4
+
+
 def test_a_client_that_stops_sending_is_still_answered(server):
     with server.connect() as connection:
         insert = connection.prepare(INSERT)

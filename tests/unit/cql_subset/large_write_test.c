@@ -181,6 +181,61 @@ static void what_the_budget_cannot_carry_is_refused_whole(void **state) {
     assert_true(limits.cell_bytes >= ENGINE_WRITE_MAX_BYTES);
 }
 
+static struct byte_reader select_list(const char *text, uint32_t count) {
+    struct response response = database_expect(&database, text);
+    struct byte_reader list = byte_reader_of(wire_value_bytes(wire_take_bytes(&response.rest)));
+    assert_int_equal(byte_reader_take_u32(&list), count);
+    return list;
+}
+
+/* As cells, its elements would take more than a request may compute. */
+static void a_long_list_is_changed_by_index_and_keeps_its_write_times(void **state) {
+    enum {
+        COUNT = 700000
+    };
+    (void)state;
+    database.simulation.budget.limit_bytes = (size_t)64 * MIB;
+    database_restart(&database);
+    make_collection(COUNT, 1);
+    assert_true(run("UPDATE t USING TIMESTAMP 5 SET l = ? WHERE p = 0 AND c = 0"));
+    database_expect(&database, "UPDATE t USING TIMESTAMP 7 SET l[9] = 0xFF, l[20] = 0xFE,"
+                               " l = l - [0xFE] WHERE p = 0 AND c = 0");
+
+    struct byte_reader times = select_list("SELECT writetime(l) FROM t", COUNT - 1);
+    for (size_t index = 0; index < COUNT - 1; index++) {
+        assert_int_equal(load_u64(wire_take_bytes(&times).data), index == 9 ? 7 : 5);
+    }
+}
+
+static void ignore_answer(struct cql_later *later) {
+    assert_false(later->failed);
+}
+
+static void long_selects_wait_while_others_hold_their_share(void **state) {
+    (void)state;
+    struct buffer text = {0};
+    buffer_append_format(&text, "SELECT count(*) FROM t WHERE p IN (0");
+    for (int key = 1; key < 5000; key++) {
+        buffer_append_format(&text, ",%d", key);
+    }
+    buffer_append_u8(&text, ')');
+
+    struct request request = database_query(buffer_bytes(&text));
+    struct warnings warnings = {0};
+    struct cql_call call = database_call(&database, &request, &warnings);
+    size_t count = 0;
+    for (; count < 100 && cql_run(database.cql, &call) == CQL_OUTCOME_LATER; count++) {
+        call.later->done = ignore_answer;
+    }
+    assert_in_range(count, 2, 10);
+    assert_int_equal(cql_run(database.cql, &call), CQL_OUTCOME_CROWDED);
+
+    database_expect(&database, "SELECT p FROM t WHERE p = 0");
+    assert_false(cql_is_crowded(database.cql));
+    buffer_free(&warnings.strings);
+    buffer_free(&text);
+}
+
 static void expect_large_lane(const char *text, size_t job_count) {
     job_counts[JOB_LANE_LARGE_READ] = 0;
     assert_true(run(text));
@@ -208,6 +263,10 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_large_write_waits_until_flushes_have_made_room, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(what_the_budget_cannot_carry_is_refused_whole, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_long_list_is_changed_by_index_and_keeps_its_write_times,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(long_selects_wait_while_others_hold_their_share, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(only_long_decimals_leave_the_loop_thread, set_up,
                                         tear_down),
