@@ -7,6 +7,7 @@
 
 enum {
     LEAST_MEMTABLES_DIVISOR = 16,
+    MODEST_CLAIMS_DIVISOR = 16,
 
     /* A write is held twice over. A merge holds a cell of two inputs, and three more copies. */
     WRITE_EIGHTHS = 3,
@@ -25,10 +26,17 @@ static size_t excess_of_merge(const struct engine *engine, size_t size_bytes) {
     return size_bytes - MIN(size_bytes, budget_share_bytes(engine->options.budget, BUDGET_WORK));
 }
 
-static size_t held_bytes(const struct engine *engine) {
+static size_t merging_bytes(const struct engine *engine) {
     const struct merge_job *merge = engine->compaction;
-    return engine->room.claimed_bytes + engine->room.log_bytes +
-           (merge == NULL ? 0 : excess_of_merge(engine, merge->reserved_bytes));
+    return merge == NULL ? 0 : excess_of_merge(engine, merge->reserved_bytes);
+}
+
+static size_t writing_bytes(const struct engine *engine) {
+    return engine->room.claimed_bytes + engine->room.log_bytes;
+}
+
+static size_t held_bytes(const struct engine *engine) {
+    return merging_bytes(engine) + writing_bytes(engine);
 }
 
 static size_t lendable_bytes(const struct engine *engine) {
@@ -53,10 +61,18 @@ static bool have_memtables_made_room(const struct engine *engine) {
            room_for_memtables(engine);
 }
 
+/* A merge may run for seconds, and all writes wait with a claim. So it leaves modest claims room.
+ */
 bool room_is_awaited(const struct engine *engine) {
     const struct room_state *room = &engine->room;
-    return room->awaited_bytes > 0 && !fits_beside(engine, room->awaited_bytes,
-                                                   held_bytes(engine) + room->merge_awaited_bytes);
+    if (room->awaited_bytes == 0) {
+        return false;
+    }
+
+    size_t modest_bytes = engine->options.budget->limit_bytes / MODEST_CLAIMS_DIVISOR;
+    size_t merge_bytes = MIN(merging_bytes(engine), lendable_bytes(engine) - modest_bytes);
+    return !fits_beside(engine, room->awaited_bytes,
+                        writing_bytes(engine) + merge_bytes + room->merge_awaited_bytes);
 }
 
 bool engine_claim_memory(struct engine *engine, size_t size_bytes) {

@@ -158,6 +158,28 @@ static void a_large_write_waits_until_flushes_have_made_room(void **state) {
     expect_stored("SELECT b FROM t");
 }
 
+static void only_a_large_write_waits_for_a_large_merge(void **state) {
+    (void)state;
+    struct engine *engine = database.simulation.engine;
+    make_blob((size_t)3 * MIB);
+    for (int count = 0; count < 2; count++) {
+        assert_true(run("UPDATE t SET b = ? WHERE p = 0 AND c = 0"));
+        database_expect(&database, "STATIONDB FLUSH");
+    }
+
+    struct awaited compaction;
+    engine_compact(engine, awaited_start(&compaction));
+    while (engine->compaction == NULL) {
+        assert_true(simulation_step(&database.simulation));
+    }
+    make_blob(MIB / 8);
+    assert_int_equal(start("UPDATE t SET b = ? WHERE p = 1 AND c = 0"), CQL_OUTCOME_COMMITTING);
+    make_blob(MIB);
+    assert_int_equal(start("UPDATE t SET b = ? WHERE p = 1 AND c = 0"), CQL_OUTCOME_NO_ROOM);
+    assert_int_equal(simulation_await(&database.simulation, &compaction), STATUS_OK);
+    assert_true(run("UPDATE t SET b = ? WHERE p = 1 AND c = 0"));
+}
+
 static void expect_refusal(const char *text, const char *phrase) {
     assert_false(run(text));
     assert_int_equal(database.error.code, CQL_INVALID);
@@ -204,6 +226,22 @@ static void a_long_list_is_changed_by_index_and_keeps_its_write_times(void **sta
     struct byte_reader times = select_list("SELECT writetime(l) FROM t", COUNT - 1);
     for (size_t index = 0; index < COUNT - 1; index++) {
         assert_int_equal(load_u64(wire_take_bytes(&times).data), index == 9 ? 7 : 5);
+    }
+}
+
+static void a_slice_of_a_long_map_has_its_own_write_times(void **state) {
+    (void)state;
+    buffer_append_format(&value, "UPDATE t USING TIMESTAMP 5 SET m = {0: 0");
+    for (int key = 1; key < 10000; key++) {
+        buffer_append_format(&value, ",%d: 0", key);
+    }
+    buffer_append(&value, "} WHERE p = 0 AND c = 0", sizeof("} WHERE p = 0 AND c = 0"));
+    database_expect(&database, (const char *)value.data);
+    database_expect(&database, "UPDATE t USING TIMESTAMP 7 SET m[9001] = 1 WHERE p = 0 AND c = 0");
+
+    struct byte_reader times = select_list("SELECT writetime(m[8999..9002]) FROM t", 4);
+    for (size_t key = 8999; key <= 9002; key++) {
+        assert_int_equal(load_u64(wire_take_bytes(&times).data), key == 9001 ? 7 : 5);
     }
 }
 
@@ -262,10 +300,14 @@ int main(void) {
         cmocka_unit_test_setup_teardown(so_is_the_largest_value, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_large_write_waits_until_flushes_have_made_room, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(only_a_large_write_waits_for_a_large_merge, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(what_the_budget_cannot_carry_is_refused_whole, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_long_list_is_changed_by_index_and_keeps_its_write_times,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_slice_of_a_long_map_has_its_own_write_times, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(long_selects_wait_while_others_hold_their_share, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(only_long_decimals_leave_the_loop_thread, set_up,
