@@ -193,7 +193,9 @@ def test_a_folder_with_other_contents_is_refused(stationdb, start_server, source
     back_up(start_server())
     assert "the backup of another database" in refusal(copy.data)
     (copy.data / "backup.json").write_text("{")
-    assert "backup.json is damaged" in refusal(copy.data)
+    assert "backup.json is damaged; remove it" in refusal(copy.data)
+    (copy.data / "backup.json").unlink()
+    assert "the backup of another database" in refusal(copy.data)
 
 
 def restored_numbers(backup, *flags):

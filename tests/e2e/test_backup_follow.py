@@ -254,3 +254,20 @@ def test_old_logs_age_out_and_an_earlier_base_stands_in(stationdb, source, backu
 
     flip(max((backup.path / "files").iterdir()), 20)
     assert numbers(backup.restore()) == [0, 1, 2, 3]
+
+
+@pytest.mark.slow
+def test_a_salvage_of_the_folder_keeps_the_log_too(stationdb, source, backup, follower):
+    follower.stop()
+    stationdb("backup", backup.path, "--port", source.port)
+    follower.start()
+    wait_until(lambda: len(backup.spans()) == 3)
+    insert(source, 1)
+    backup.await_present()
+    follower.stop()
+
+    [path] = (backup.path / "files").iterdir()
+    flip(path, 20)
+    assert "damaged" in backup.refusal()
+    assert "lost are rows" in stationdb("check", "--data", backup.path, "--salvage").stdout
+    assert numbers(Stationdb(backup.binary, backup.path.parent)) == [1]

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from tests.harness.server import PATIENCE_SECONDS, SANITIZER_REPORT, Stationdb, wait_until
+from tests.harness.server import SANITIZER_REPORT, Stationdb, end_process, wait_until
 
 KEYSPACE = "CREATE KEYSPACE k WITH replication = {'class':'SimpleStrategy','replication_factor':1}"
 STORED_TIME = slice(24, 32)
@@ -127,15 +127,8 @@ class Follower:
         if process is None:
             return
 
-        with process:
-            process.send_signal(sent)
-            try:
-                status = process.wait(PATIENCE_SECONDS)
-            finally:
-                process.kill()
-
         # One that is stopped at once has not yet caught the signal.
-        assert status in (0, -sent), self.log.read_text()
+        assert end_process(process, sent) in (0, -sent), self.log.read_text()
         assert not SANITIZER_REPORT.search(self.log.read_text()), self.log.read_text()
 
     def kill(self) -> None:

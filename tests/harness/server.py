@@ -32,6 +32,16 @@ def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
         time.sleep(0.01)
 
 
+def end_process(process: subprocess.Popen[bytes], sent: signal.Signals) -> int:
+    """Its exit status."""
+    with process:
+        process.send_signal(sent)
+        try:
+            return process.wait(PATIENCE_SECONDS)
+        finally:
+            process.kill()
+
+
 def example_statements() -> list[str]:
     text = re.sub(r"--.*", "", (PROJECT / "examples/schema.cql").read_text())
     return [statement.strip() for statement in text.split(";") if statement.strip()]
@@ -111,13 +121,7 @@ class Server(ABC):
         if process is None:
             return
 
-        with process:
-            process.send_signal(sent)
-            try:
-                status = process.wait(PATIENCE_SECONDS)
-            finally:
-                process.kill()
-        self._check_exit(status, sent)
+        self._check_exit(end_process(process, sent), sent)
 
     def _failure(self, what: str) -> ServerError:
         return ServerError(f"{what}; its log ends:\n{self.log.read_text(errors='replace')[-8000:]}")

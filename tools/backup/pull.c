@@ -75,6 +75,9 @@ static enum status begin(struct pull *pull, struct error *error) {
 
     struct response response;
     enum status status = client_query(pull->client, statement, &response, error);
+    if (status == STATUS_INVALID && pull->listener != NULL && response.code == CQL_SYNTAX_ERROR) {
+        return error_wrap(error, status, "--follow needs a stationdb newer than release 0.1.0");
+    }
     if (status != STATUS_OK) {
         return status;
     }

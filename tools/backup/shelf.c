@@ -8,6 +8,16 @@
 
 /* Opening */
 
+static bool has_generations(const struct tree *tree) {
+    struct buffer numbers = {0};
+    struct error ignored;
+    bool has_any =
+        file_family_list(&generation_records, tree->filesystem, &numbers, &ignored) == STATUS_OK &&
+        numbers.length > 0;
+    buffer_free(&numbers);
+    return has_any;
+}
+
 static enum status refuse_contents(const struct tree *tree, struct error *error) {
     if (tree_has(tree, wal_files.folder, NULL)) {
         return error_set(error, STATUS_INVALID,
@@ -17,7 +27,8 @@ static enum status refuse_contents(const struct tree *tree, struct error *error)
 
     bool is_empty = false;
     enum status status = tree_is_empty(tree, &is_empty, error);
-    if (status == STATUS_OK && !is_empty && !tree_has(tree, FOLDER_SETTINGS, NULL)) {
+    if (status == STATUS_OK && !is_empty && !tree_has(tree, FOLDER_SETTINGS, NULL) &&
+        !has_generations(tree)) {
         return error_set(error, STATUS_INVALID,
                          "it is neither empty nor a backup; choose a new folder");
     }
@@ -61,7 +72,11 @@ static enum status load_settings(struct shelf *shelf, struct error *error) {
     if (json_unpack(shelf->settings, "{s:{}, s?I}", "fingerprints", "keep_seconds",
                     &keep_seconds) != 0 ||
         keep_seconds < 0) {
-        return error_set(error, STATUS_CORRUPT, FOLDER_SETTINGS " is damaged; choose a new folder");
+        return error_set(
+            error, STATUS_CORRUPT, FOLDER_SETTINGS " is damaged; %s",
+            has_generations(&shelf->folder.tree)
+                ? "remove it, and give --keep again, which is all that it is needed for"
+                : "choose a new folder");
     }
     shelf->keep_seconds = keep_seconds;
     return STATUS_OK;
