@@ -152,5 +152,5 @@ bool group_unpack(struct bytes packed, uint64_t salt, struct wal_group *group,
     bytes_copy_to(target, packed);
     memset(target + packed.length, 0, size_bytes - packed.length);
     group->position = header.position;
-    return group_decode(buffer_bytes(padded), salt, group, room) == GROUP_VALID;
+    return group_decode((struct bytes){target, size_bytes}, salt, group, room) == GROUP_VALID;
 }

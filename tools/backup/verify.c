@@ -114,9 +114,9 @@ static enum status read_log(struct survey *survey, const struct generation *gene
 static enum status verify_log(struct survey *survey, size_t index, struct error *error) {
     const struct backup_folder *folder = &survey->folder;
     const struct generation *generation = backup_folder_at(folder, index);
-    const struct generation *next =
-        index + 1 < backup_folder_count(folder) ? backup_folder_at(folder, index + 1) : NULL;
-    next = next != NULL && next->log_number == generation->log_number ? next : NULL;
+    bool is_continued = index + 1 < backup_folder_count(folder) &&
+                        generation[1].log_number == generation->log_number;
+    const struct generation *next = is_continued ? &generation[1] : NULL;
 
     struct archive_reader reader = {0};
     enum status status = read_log(survey, generation, next, &reader, error);
