@@ -73,6 +73,7 @@ static void put_row(const struct page *page, const char *title, const char *grou
 static void put_summary(const struct page *page) {
     static const char *const rows[][4] = {
         {"Writes a second", "writes", "per_second", ""},
+        {"Rows written a second", NULL, "rows_written_per_second", ""},
         {"Median write", "writes", "p50_ms", "ms"},
         {"99% of writes within", "writes", "p99_ms", "ms"},
         {"Slowest write", "writes", "max_ms", "ms"},

@@ -135,11 +135,18 @@ static json_t *loads_json(const struct server_results *server) {
     return array;
 }
 
+static double rows_per_second(const struct table_mix *mix, const struct report *report) {
+    return (double)report->writes.latency_microseconds.count * (double)mix->options.batch_rows /
+           report->seconds;
+}
+
 static json_t *server_json(const struct table_mix *mix, const struct server_results *server) {
     return updated(report_to_json(&server->report),
-                   json_pack("{so ss so so so}", "address", text_json(server->address), "version",
-                             server->version, "statements", statements_json(mix, server),
-                             "percentiles", percentiles_json(&server->report), "latency_by_load",
+                   json_pack("{sf so ss so so so}", "rows_written_per_second",
+                             rows_per_second(mix, &server->report), "address",
+                             text_json(server->address), "version", server->version, "statements",
+                             statements_json(mix, server), "percentiles",
+                             percentiles_json(&server->report), "latency_by_load",
                              loads_json(server)));
 }
 
@@ -160,9 +167,7 @@ static void print_server(const struct table_options *options, const struct table
            server->address);
     report_print_text(report);
     if (options->mix.batch_rows > 1) {
-        printf("  %.0f rows/s, in batches of %" PRId64 "\n",
-               (double)report->writes.latency_microseconds.count * (double)options->mix.batch_rows /
-                   report->seconds,
+        printf("  %.0f rows/s, in batches of %" PRId64 "\n", rows_per_second(mix, report),
                options->mix.batch_rows);
     }
 

@@ -124,6 +124,7 @@ def test_counters_batches_and_a_schema_file(bench, server):
     schema = ["--schema", PROJECT / "examples/schema.cql", "--count", 30, "--verify"]
     report = bench(*schema, "--batch", 7, "--batch-type", "logged", table="ocpp.commands")
     assert (report["writes"]["count"], report["verified"]) == (30, 210)
+    assert report["rows_written_per_second"] == pytest.approx(7 * report["writes"]["per_second"])
     assert select(server, "* FROM system_schema.keyspaces WHERE keyspace_name = 'ocpp'") == []
     assert "has no table ocpp.nope" in bench(*schema, table="ocpp.nope", status=1)
 

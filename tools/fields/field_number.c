@@ -158,12 +158,13 @@ static enum status settle(const struct field_rules *rules, struct field field,
     return STATUS_OK;
 }
 
-bool number_is_whole(const struct field_rules *rules, struct field field) {
+enum number_form number_form_of(const struct field_rules *rules, struct field field) {
     struct written_number number;
     struct error ignored;
-    return take_apart(field.text, &number) &&
-           settle(rules, field, &number, &ignored) == STATUS_OK && number.mark == 0 &&
-           !number.has_exponent;
+    if (!take_apart(field.text, &number) || settle(rules, field, &number, &ignored) != STATUS_OK) {
+        return NUMBER_UNCLEAR;
+    }
+    return number.mark == 0 && !number.has_exponent ? NUMBER_WHOLE : NUMBER_REAL;
 }
 
 /* All digits as one integer. False if they might not fit. */

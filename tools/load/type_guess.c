@@ -18,7 +18,7 @@ static bool can_read(const struct field_rules *rules, enum type_kind kind, struc
 }
 
 static enum type_kind kind_of_number(const struct field_rules *rules, struct field field,
-                                     struct type_guess *guess) {
+                                     enum number_form form, struct type_guess *guess) {
     /* The zeros of a code such as 007 are part of it. */
     struct bytes text = field.text;
     if (text.length > 1 && text.data[0] == '0' && isdigit(text.data[1])) {
@@ -26,7 +26,7 @@ static enum type_kind kind_of_number(const struct field_rules *rules, struct fie
     }
 
     guess->epoch_count += time_could_be_epoch(rules, text);
-    if (!number_is_whole(rules, field)) {
+    if (form != NUMBER_WHOLE) {
         return TYPE_DOUBLE;
     }
     return can_read(rules, TYPE_BIGINT, field, guess) ? TYPE_BIGINT : TYPE_VARINT;
@@ -35,6 +35,10 @@ static enum type_kind kind_of_number(const struct field_rules *rules, struct fie
 static enum type_kind kind_of(const struct field_rules *rules, struct field field,
                               struct type_guess *guess) {
     struct bytes text = field.text = text_trim(field.text);
+    enum number_form form = number_form_of(rules, field);
+    if (form != NUMBER_UNCLEAR && rules->time_format == NULL) {
+        return kind_of_number(rules, field, form, guess);
+    }
     if (text_is_name(text, "true") || text_is_name(text, "false")) {
         return TYPE_BOOLEAN;
     }
@@ -46,7 +50,7 @@ static enum type_kind kind_of(const struct field_rules *rules, struct field fiel
     if (text.length == UUID_TEXT_BYTES && can_read(rules, TYPE_UUID, field, guess)) {
         return TYPE_UUID;
     }
-    return can_read(rules, TYPE_DOUBLE, field, guess) ? kind_of_number(rules, field, guess)
+    return can_read(rules, TYPE_DOUBLE, field, guess) ? kind_of_number(rules, field, form, guess)
                                                       : TYPE_TEXT;
 }
 
