@@ -9,7 +9,7 @@ export DEBIAN_STATE := $(STAGE)/apt
 
 CPUS := x86_64 aarch64
 NATIVE := $(shell uname -m)
-FOREIGN := $(filter-out $(NATIVE),$(CPUS))
+FOREIGN := $(firstword $(filter-out $(NATIVE),$(CPUS)))
 architecture.x86_64 := amd64
 architecture.aarch64 := arm64
 

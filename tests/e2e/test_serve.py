@@ -2,6 +2,7 @@
 
 import errno
 import ipaddress
+import os
 import platform
 import re
 import signal
@@ -50,6 +51,7 @@ def test_the_log_names_the_back_end(server, io):
     assert f"with {'io_uring' if io == 'uring' else 'epoll'} " in server.log.read_text()
 
 
+@pytest.mark.skipif("EMULATED" in os.environ, reason="qemu-user answers that call itself")
 def test_a_denied_io_uring_falls_back_unless_it_was_asked_for(confined_server):
     with confined_server(DENY_IO_URING) as server:
         expect_working(server)

@@ -18,6 +18,7 @@ from tests.harness.server import PROJECT
 from tests.harness.shipped import CPUS, DIST, artefact, emulator_in, run, started
 
 READY = "Startup complete"
+REPEATS = 70_000  # So that a read of the file ends inside a character.
 TEXTS = {
     "utf-16": "é€ж日😀",
     "UTF-16BE": "é€ж日😀",
@@ -152,7 +153,7 @@ def test_encodings_zones_and_the_web_page(stationdb, tmp_path):
     load = [*stationdb, "ocpp", "import", "log"]
     with started(*stationdb, "serve", "--ephemeral", until=READY):
         for encoding, text in TEXTS.items():
-            (tmp_path / "log").write_text(heartbeat(encoding, note=text), encoding)
+            (tmp_path / "log").write_text(heartbeat(encoding, note=text * REPEATS), encoding)
             run(*load, *([] if encoding == "utf-16" else ["--encoding", encoding]))
         assert "'nope' is unknown" in run(*load, "--encoding=nope", status=1)
 
@@ -166,4 +167,4 @@ def test_encodings_zones_and_the_web_page(stationdb, tmp_path):
             assert b"<html" in urllib.request.urlopen("http://127.0.0.1:8080/").read()
             assert commands("local")[0]["created_at"] == "2025-07-01T10:00:00.000Z"
             for encoding, text in TEXTS.items():
-                assert json.loads(commands(encoding)[0]["request"]) == {"data": text}
+                assert json.loads(commands(encoding)[0]["request"]) == {"data": text * REPEATS}

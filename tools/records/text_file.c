@@ -22,7 +22,8 @@ static enum status start_converting(struct text_file *file, const char *encoding
     return file->is_converted
                ? STATUS_OK
                : error_set(error, STATUS_INVALID,
-                           "the encoding '%s' is unknown; 'iconv --list' names all", encoding);
+                           "the encoding '%s' is unknown; write it like windows-1252 or UTF-16LE",
+                           encoding);
 }
 
 enum status text_file_open(const char *path, const char *encoding, struct text_file *file,
