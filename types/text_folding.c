@@ -76,7 +76,8 @@ static void replace(struct buffer *text, uint8_t *data, size_t length) {
         abort();
     }
     buffer_free(text);
-    *text = (struct buffer){data, length, length, false};
+    *text = (struct buffer){.length = length, .capacity = length};
+    text->data = data;
 }
 
 static struct buffer fold(struct bytes source, unsigned folding) {

@@ -28,7 +28,7 @@ static void append_escaped(struct buffer *json, struct bytes text) {
             continue;
         }
 
-        const char *special = memchr(specials, byte, strlen(specials));
+        const char *special = byte == 0 ? NULL : strchr(specials, byte);
         buffer_append(json, text.data + start, index - start);
         buffer_append_format(json, special != NULL ? "\\%c" : "\\u%04X",
                              special != NULL ? letters[special - specials] : byte);

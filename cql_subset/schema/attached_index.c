@@ -173,12 +173,15 @@ static bool check_vector(const struct type *type, const struct table_index *inde
 
 static bool check_type(const struct column *column, const struct table_index *index,
                        struct ddl_run *run) {
-    const struct type *type = indexed_type(column, index->target);
-    if (type == NULL) {
-        const struct type *const *parts = column->type->parameters;
-        type = parts[parts[0]->kind == TYPE_BLOB ? 0 : 1];
-    } else if (type->kind == TYPE_VECTOR) {
-        return check_vector(type, index, run);
+    const struct type *type = column->type;
+    if (index->target == INDEX_TARGET_ENTRIES) {
+        type = type->parameters[type->parameters[0]->kind == TYPE_BLOB ? 0 : 1];
+    } else {
+        type = indexed_type(column, index->target);
+        assert(type != NULL);
+        if (type->kind == TYPE_VECTOR) {
+            return check_vector(type, index, run);
+        }
     }
     return type->kind != TYPE_BLOB || cql_invalid(run->error, "Unsupported type: blob");
 }

@@ -14,3 +14,5 @@ CREATE TABLE readings (
     AND compaction = {'class': 'TimeWindowCompactionStrategy'};
 
 CREATE TABLE stations (id text PRIMARY KEY, owner text);
+
+CREATE TABLE frames (camera text PRIMARY KEY, heat vector<float, 3>);

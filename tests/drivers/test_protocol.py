@@ -164,3 +164,17 @@ def test_the_driver_computes_the_same_tokens(connect):
         routed = [(Murmur3Token.from_key(insert.bind(key).routing_key).value, *key) for key in keys]
         stored = session.execute(f"SELECT token({names}), {names} FROM keys{number}")
         assert stored.all() == sorted(routed)
+
+
+def test_the_token_map_has_sixteen_ranges_that_hold_every_row_once(connect):
+    session = connect(5)
+    session.execute("CREATE TABLE spread (k int PRIMARY KEY)")
+    for key in range(200):
+        session.execute("INSERT INTO spread (k) VALUES (%s)", [key])
+
+    ring = [token.value for token in session.cluster.metadata.token_map.ring]
+    assert len(ring) == 16
+    scan = session.prepare("SELECT k FROM spread WHERE token(k) > ? AND token(k) <= ?")
+    ranges = zip([-(2**63), *ring], [*ring, 2**63 - 1], strict=True)
+    keys = [row.k for bounds in ranges for row in session.execute(scan, bounds)]
+    assert sorted(keys) == list(range(200))

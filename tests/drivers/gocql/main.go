@@ -146,6 +146,19 @@ func checkBatchAndCondition(db *session) {
 	expect(applied, true)
 }
 
+func checkJSONAndVectors(db *session) {
+	document := `{"camera": "a", "heat": [20.5, -1.0, 0.25]}`
+	must(db.Query("INSERT INTO frames JSON ?", document).Exec())
+	var heat vector
+	must(db.Query("SELECT heat FROM frames WHERE camera = 'a'").Scan(&heat))
+	expect(heat, vector{20.5, -1, 0.25})
+
+	must(db.Query("INSERT INTO frames (camera, heat) VALUES ('b', ?)", heat).Exec())
+	var found string
+	must(db.Query("SELECT JSON * FROM frames WHERE camera = 'b'").Scan(&found))
+	expect(found, strings.Replace(document, `"a"`, `"b"`, 1))
+}
+
 func checkRefusal(db *session) {
 	var refusal requestError
 	err := db.Query("SELECT * FROM readings WHERE energy > ?", 1.0).Exec()
@@ -173,6 +186,7 @@ func main() {
 	writeReadings(db)
 	expect(checkReadings(db, readingCount-1), []int{100, 100, 40})
 	checkBatchAndCondition(db)
+	checkJSONAndVectors(db)
 	checkRefusal(db)
 
 	awaitRestart(db)

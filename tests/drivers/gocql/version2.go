@@ -8,6 +8,7 @@ import gocql "github.com/apache/cassandra-gocql-driver/v2"
 type (
 	session      = gocql.Session
 	requestError = gocql.RequestError
+	vector       = []float32
 )
 
 const loggedBatch = gocql.LoggedBatch

@@ -89,6 +89,17 @@ async function checkToken(client, keyspace) {
   assert.deepEqual(client.metadata.getReplicas(keyspace, token), client.hosts.values());
 }
 
+async function checkJsonAndVectors(client) {
+  const document = '{"camera": "a", "heat": [20.5, -1.0, 0.25]}';
+  await client.execute("INSERT INTO frames JSON ?", [document], PREPARED);
+  const { heat } = (await client.execute("SELECT heat FROM frames WHERE camera = 'a'")).first();
+  assert.deepEqual([...heat], [20.5, -1, 0.25]);
+
+  await client.execute("INSERT INTO frames (camera, heat) VALUES ('b', ?)", [heat], PREPARED);
+  const found = await client.execute("SELECT JSON * FROM frames WHERE camera = 'b'");
+  assert.equal(found.first()["[json]"], document.replace('"a"', '"b"'));
+}
+
 async function checkRefusals(client) {
   await assert.rejects(client.execute("SELECT * FROM readings WHERE energy > 1"), {
     code: types.responseErrorCodes.invalid,
@@ -123,6 +134,7 @@ async function main(host, port, keyspace) {
   assert.deepEqual(await checkReadings(client, READING_COUNT - 1), [100, 100, 40]);
   await checkBatchAndCondition(client);
   await checkToken(client, keyspace);
+  await checkJsonAndVectors(client);
   await checkRefusals(client);
 
   await awaitRestart(client);

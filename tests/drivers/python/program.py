@@ -71,6 +71,17 @@ def check_batch_and_condition(session, insert):
     assert session.execute(claim, ["CS-2"]).was_applied
 
 
+def check_json_and_vectors(session):
+    document = '{"camera": "a", "heat": [20.5, -1.0, 0.25]}'
+    session.execute(session.prepare("INSERT INTO frames JSON ?"), [document])
+    heat = session.execute("SELECT heat FROM frames WHERE camera = 'a'").one().heat
+    assert heat == [20.5, -1.0, 0.25]
+
+    session.execute(session.prepare("INSERT INTO frames (camera, heat) VALUES ('b', ?)"), [heat])
+    found = session.execute("SELECT JSON * FROM frames WHERE camera = 'b'").one().json
+    assert found == document.replace('"a"', '"b"')
+
+
 def check_refusals(session):
     with pytest.raises(InvalidRequest, match="ALLOW FILTERING"):
         session.execute("SELECT * FROM readings WHERE energy > 1")
@@ -106,6 +117,7 @@ def main(host, port, keyspace):
         execute_concurrent_with_args(session, insert, map(reading_at, range(READING_COUNT)))
         assert check_readings(session, since, READING_COUNT - 1) == [100, 100, 40]
         check_batch_and_condition(session, insert)
+        check_json_and_vectors(session)
         check_refusals(session)
 
         await_restart(session)

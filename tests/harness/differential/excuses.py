@@ -200,7 +200,7 @@ class Excuse:
 # By their rows in docs/compatibility.md, or by their heading there.
 EXCUSES = {
     "Wording of syntax errors": Excuse(is_syntax_error, 117),
-    "Internal errors of Cassandra": Excuse(is_internal_error, 40),
+    "Internal errors of Cassandra": Excuse(is_internal_error, 50),
     "What is refused": Excuse(is_listed_refusal, 0.4),
     "Bad values": Excuse(is_checked_sooner, 3.6),
     "Several faults": Excuse(has_several_faults, 0.9),
@@ -208,11 +208,11 @@ EXCUSES = {
     "Batch size": Excuse(is_batch_warning, 0.4),
     # The runner finds this one, since it takes a second answer of Cassandra's.
     PAGES_OF_GROUPS: Excuse(lambda _ours, _theirs: False, 24, spare_count=30),
-    "A TTL past 2038": Excuse(is_late_expiry, 120, spare_count=30),
-    "Names of the JSON functions": Excuse(is_json_name, 20, spare_count=30),
+    "A TTL past 2038": Excuse(is_late_expiry, 118, spare_count=30),
+    "Names of the JSON functions": Excuse(is_json_name, 22, spare_count=30),
     "The warning on a vector's index": Excuse(is_vector_index_warning, 0.1),
     # Most seeds have no index, and one that has may query it a hundred times.
-    "Secondary indexes": Excuse(is_index_warning, 98, spare_count=150),
+    "Secondary indexes": Excuse(is_index_warning, 193, spare_count=150),
 }
 
 

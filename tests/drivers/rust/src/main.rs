@@ -121,6 +121,20 @@ async fn check_token(session: &Session, insert: &PreparedStatement) -> Outcome {
     Ok(())
 }
 
+async fn check_json_and_vectors(session: &Session) -> Outcome {
+    let document = r#"{"camera": "a", "heat": [20.5, -1.0, 0.25]}"#;
+    session.query_unpaged("INSERT INTO frames JSON ?", (document,)).await?;
+    let rows = session.query_unpaged("SELECT heat FROM frames WHERE camera = 'a'", ()).await?;
+    let (heat,) = rows.into_rows_result()?.single_row::<(Vec<f32>,)>()?;
+    assert_eq!(heat, [20.5, -1.0, 0.25]);
+
+    session.query_unpaged("INSERT INTO frames (camera, heat) VALUES ('b', ?)", (heat,)).await?;
+    let rows = session.query_unpaged("SELECT JSON * FROM frames WHERE camera = 'b'", ()).await?;
+    let (found,) = rows.into_rows_result()?.single_row::<(String,)>()?;
+    assert_eq!(found, document.replace(r#""a""#, r#""b""#));
+    Ok(())
+}
+
 async fn check_refusal(session: &Session) {
     match session.query_unpaged("SELECT * FROM readings WHERE energy > 1", ()).await {
         Err(ExecutionError::LastAttemptError(RequestAttemptError::DbError(code, message))) => {
@@ -159,6 +173,7 @@ async fn main() -> Outcome {
     assert_eq!(check_readings(&session, &since, READING_COUNT - 1).await?, [100, 100, 40]);
     check_batch_and_condition(&session, &insert).await?;
     check_token(&session, &insert).await?;
+    check_json_and_vectors(&session).await?;
     check_refusal(&session).await;
 
     await_restart(&session).await?;

@@ -13,6 +13,7 @@ import com.datastax.oss.driver.api.core.cql.PreparedStatement;
 import com.datastax.oss.driver.api.core.cql.ResultSet;
 import com.datastax.oss.driver.api.core.cql.Row;
 import com.datastax.oss.driver.api.core.cql.SimpleStatement;
+import com.datastax.oss.driver.api.core.data.CqlVector;
 import com.datastax.oss.driver.api.core.metadata.TokenMap;
 import com.datastax.oss.driver.api.core.metadata.schema.ClusteringOrder;
 import com.datastax.oss.driver.api.core.metadata.schema.KeyspaceMetadata;
@@ -141,6 +142,7 @@ public final class Program {
   /** Reads the ring range by range, as bulk loaders and Spark do. */
   private void checkTokens() {
     TokenMap ring = session.getMetadata().getTokenMap().orElseThrow();
+    assertThat(ring.getTokenRanges()).hasSize(16);
     BoundStatement write = insert.bind(readingAt(0));
     Token stored = session.execute("SELECT token(station, day) FROM readings").one().getToken(0);
     assertThat(ring.newToken(write.getRoutingKey())).isEqualTo(stored);
@@ -156,6 +158,22 @@ public final class Program {
         .map(range -> scan.bind().setToken(0, range.getStart()).setToken(1, range.getEnd()))
         .forEach(statement -> session.execute(statement).forEach(row -> ids.add(row.getString(0))));
     assertThat(ids).containsExactlyInAnyOrder("CS-1", "CS-2");
+  }
+
+  private void checkJsonAndVectors() {
+    String document = "{\"camera\": \"a\", \"heat\": [20.5, -1.0, 0.25]}";
+    session.execute(session.prepare("INSERT INTO frames JSON ?").bind(document));
+    CqlVector<Float> heat =
+        session
+            .execute("SELECT heat FROM frames WHERE camera = 'a'")
+            .one()
+            .getVector(0, Float.class);
+    assertThat(heat).containsExactly(20.5f, -1f, 0.25f);
+
+    session.execute(
+        session.prepare("INSERT INTO frames (camera, heat) VALUES ('b', ?)").bind(heat));
+    assertThat(session.execute("SELECT JSON * FROM frames WHERE camera = 'b'").one().getString(0))
+        .isEqualTo(document.replace("\"a\"", "\"b\""));
   }
 
   private void checkRefusals() {
@@ -216,6 +234,7 @@ public final class Program {
     checkReadings(READING_COUNT - 1);
     checkBatchAndCondition();
     checkTokens();
+    checkJsonAndVectors();
     checkRefusals();
     checkKeyspaceAndTimeOfOneRequest();
     checkWarningAndTraceBesidePayload();

@@ -23,14 +23,17 @@ import org.springframework.data.cassandra.core.cql.Ordering;
 import org.springframework.data.cassandra.core.cql.PrimaryKeyType;
 import org.springframework.data.cassandra.core.mapping.Indexed;
 import org.springframework.data.cassandra.core.mapping.PrimaryKeyColumn;
+import org.springframework.data.cassandra.core.mapping.SaiIndexed;
 import org.springframework.data.cassandra.core.mapping.Table;
 import org.springframework.data.cassandra.core.mapping.UserDefinedType;
+import org.springframework.data.cassandra.core.mapping.VectorType;
 import org.springframework.data.cassandra.core.query.CassandraPageRequest;
 import org.springframework.data.cassandra.repository.CassandraRepository;
 import org.springframework.data.cassandra.repository.MapIdCassandraRepository;
 import org.springframework.data.cassandra.repository.config.EnableCassandraRepositories;
 import org.springframework.data.domain.Pageable;
 import org.springframework.data.domain.Slice;
+import org.springframework.data.domain.Vector;
 import support.Restart;
 
 /** A Spring Boot application whose schema comes from its entities. test_programs.py runs it. */
@@ -65,6 +68,17 @@ public final class Program {
 
   @Table("stations")
   record Station(@Id String id, @Indexed String owner, String note, @Version Long version) {}
+
+  @Table("cameras")
+  record Camera(
+      @Id String id,
+      @SaiIndexed(caseSensitive = false) String site,
+      @SaiIndexed String bay,
+      @SaiIndexed @VectorType(dimensions = 3) Vector heat) {}
+
+  interface Cameras extends CassandraRepository<Camera, String> {
+    List<Camera> findBySiteAndBay(String site, String bay);
+  }
 
   interface Readings extends MapIdCassandraRepository<Reading> {
     Slice<Reading> findByStationAndTakenGreaterThanEqual(
@@ -123,6 +137,19 @@ public final class Program {
     assertThat(stations.existsById("CS-1")).isTrue();
   }
 
+  private static void checkAttachedIndexes(Cameras cameras) {
+    Vector heat = Vector.of(20.5f, -1f, 0.25f);
+    cameras.saveAll(
+        List.of(
+            new Camera("a", "Depot", "1", heat),
+            new Camera("b", "Depot", "2", heat),
+            new Camera("c", "Harbour", "2", heat)));
+
+    List<Camera> found = cameras.findBySiteAndBay("depot", "2");
+    assertThat(found).map(Camera::id).containsExactly("b");
+    assertThat(found.get(0).heat().toFloatArray()).containsExactly(heat.toFloatArray());
+  }
+
   /** The timeout is raised because the driver spends over one of its two seconds after each DDL. */
   private static ConfigurableApplicationContext start(String host, String port, String keyspace) {
     return SpringApplication.run(
@@ -152,6 +179,7 @@ public final class Program {
       writeReadings(readings, context.getBean(CassandraTemplate.class));
       assertThat(checkReadings(readings, READING_COUNT - 1)).containsExactly(100, 100, 40);
       checkVersionsAndIndex(stations);
+      checkAttachedIndexes(context.getBean(Cameras.class));
 
       Restart.await(session);
       readings.save(Reading.at(READING_COUNT));
