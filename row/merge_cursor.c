@@ -1,5 +1,9 @@
 #include "row/merge_cursor.h"
 
+enum {
+    LARGE_VALUE_BYTES = 64 * 1024
+};
+
 static int compare_rows(const struct cursor_queue *queue, const struct cursor *left,
                         const struct cursor *right) {
     int order = row_compare_position(left->row.row.kind, left->row.row.clustering,
@@ -112,6 +116,44 @@ static bool cross_boundary(struct merge_cursor *merge, struct cursor **taken) {
 
 /* Rows */
 
+static bool is_beaten_by(const struct cell *cell, const struct row *row) {
+    for (size_t index = 0; index < row->cell_count; index++) {
+        const struct cell *rival = &row->cells[index];
+        if (cell_compare_position(rival, cell) == 0) {
+            return cell_winner(rival, cell) == rival;
+        }
+    }
+    return false;
+}
+
+/*
+ * A large value that was overwritten in many files must not be held once for each. So the newest
+ * sources are read first, and a value that loses to one of them is emptied, which still loses.
+ */
+static void shed_beaten_values(struct cursor *const *taken, size_t own_index) {
+    struct row_buffer *own = &taken[own_index]->row;
+    for (size_t index = 0; index < own->row.cell_count; index++) {
+        struct cell *cell = &row_buffer_cells(own)[index];
+        for (size_t other = 0; cell->value.length > LARGE_VALUE_BYTES && other < own_index;
+             other++) {
+            cell->value.length =
+                is_beaten_by(cell, &taken[other]->row.row) ? 0 : cell->value.length;
+        }
+    }
+}
+
+static void put_newest_first(struct cursor **taken, size_t count) {
+    for (size_t next = 1; next < count; next++) {
+        struct cursor *rising = taken[next];
+        size_t index = next;
+        for (; index > 0 && taken[index - 1]->highest_timestamp < rising->highest_timestamp;
+             index--) {
+            taken[index] = taken[index - 1];
+        }
+        taken[index] = rising;
+    }
+}
+
 /* Gives cells to each taken cursor whose last ones are used up. */
 static enum status refill(struct merge_cursor *merge, bool is_new_row, struct error *error) {
     merge->has_more_cells = false;
@@ -125,6 +167,9 @@ static enum status refill(struct merge_cursor *merge, bool is_new_row, struct er
             }
             assert(cursor->row.row.cell_count > 0);
             cursor->merged_cell_count = 0;
+            if (index > 0) {
+                shed_beaten_values(queue_items(&merge->queue), index);
+            }
         }
         merge->has_more_cells |= cursor->has_more_cells;
     }
@@ -176,6 +221,7 @@ enum status merge_cursor_take_row(struct merge_cursor *merge, struct row_buffer 
     if (is_new_row) {
         assert(queue->taken_count == 0 && queue_count(queue) > 0);
         queue->taken_count = queue_count_ties(queue, compare_rows);
+        put_newest_first(queue_items(queue), queue->taken_count);
         merge->taken_row_count = 1;
         merge->hiding =
             (struct hiding){.covering_timestamp = merge_cursor_covering_timestamp(merge)};

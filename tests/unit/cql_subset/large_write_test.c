@@ -180,6 +180,38 @@ static void only_a_large_write_waits_for_a_large_merge(void **state) {
     assert_true(run("UPDATE t SET b = ? WHERE p = 1 AND c = 0"));
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): GCC ships no header for it. */
+size_t __sanitizer_get_current_allocated_bytes(void);
+
+static void a_value_that_many_files_overwrite_is_not_held_for_each(void **state) {
+    (void)state;
+    struct simulation *simulation = &database.simulation;
+    for (int count = 0; count < 10; count++) {
+        make_blob(MIB);
+        assert_true(run("UPDATE t SET b = ? WHERE p = 0 AND c = 0"));
+        database_expect(&database, "STATIONDB FLUSH");
+    }
+    simulation->budget.limit_bytes = MIB; /* So that the cache keeps none. */
+
+    const struct table *table = schema_find_table(cql_schema(database.cql), "k", "t");
+    struct snapshot snapshot = engine_snapshot(simulation->engine, table->settings.storage_id);
+    assert_int_equal(snapshot.sources->list.file_count, 10);
+    size_t before_bytes = __sanitizer_get_current_allocated_bytes();
+
+    static const uint8_t key[sizeof(int32_t)];
+    struct error error;
+    const struct row *row;
+    reader_begin(simulation->reader, snapshot, &(struct read_options){0});
+    assert_ok(reader_open_partition(simulation->reader,
+                                    partition_key_of((struct bytes){key, sizeof(key)}), &error));
+    assert_ok(reader_open_slice(simulation->reader, SLICE_ALL, false, &error));
+    assert_ok(reader_next_row(simulation->reader, &row, &error));
+    assert_true(__sanitizer_get_current_allocated_bytes() < before_bytes + (size_t)5 * MIB);
+    reader_end(simulation->reader);
+    snapshot_release(&snapshot);
+    expect_stored("SELECT b FROM t");
+}
+
 static void expect_refusal(const char *text, const char *phrase) {
     assert_false(run(text));
     assert_int_equal(database.error.code, CQL_INVALID);
@@ -302,6 +334,8 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(only_a_large_write_waits_for_a_large_merge, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_value_that_many_files_overwrite_is_not_held_for_each,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(what_the_budget_cannot_carry_is_refused_whole, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_long_list_is_changed_by_index_and_keeps_its_write_times,
