@@ -26,7 +26,7 @@ SYNCING_FILES = [
     "wal/replay.c",
     "wal/wal.c",
 ]
-SYNC = re.compile(r"filesystem->sync(_folder)?\(")
+SYNC = re.compile(r"(?:\w+->)*filesystem->sync(_folder)?\(")
 SYNCS_FOR_SPEED = {"fill_with_zeros"}  # No promise rests on the syncs in these functions.
 
 # A rule's name, its file, the code that keeps it, and what takes that code's place.
