@@ -50,8 +50,12 @@ static enum type_kind kind_of(const struct field_rules *rules, struct field fiel
     if (text.length == UUID_TEXT_BYTES && can_read(rules, TYPE_UUID, field, guess)) {
         return TYPE_UUID;
     }
-    return can_read(rules, TYPE_DOUBLE, field, guess) ? kind_of_number(rules, field, form, guess)
-                                                      : TYPE_TEXT;
+
+    /* This spares wording an error for each word. NaN and inf start with letters. */
+    bool is_word = text.length > 0 && isalpha(text.data[0]) && strchr("nNiI", text.data[0]) == NULL;
+    return !is_word && can_read(rules, TYPE_DOUBLE, field, guess)
+               ? kind_of_number(rules, field, form, guess)
+               : TYPE_TEXT;
 }
 
 void type_guess_add(struct type_guess *guess, const struct field_rules *rules, struct field field) {
