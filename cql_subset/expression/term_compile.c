@@ -93,6 +93,16 @@ static bool is_made_of_constants(const struct term *term) {
     return is_constant;
 }
 
+/* Beside a call or a marker, a null is refused only when the statement runs. */
+static bool has_certain_null(const struct term *composite) {
+    bool has_null = false;
+    for (size_t index = 0; index < composite->count; index++) {
+        const struct term *item = composite->items[index];
+        has_null |= item->kind == TERM_CONSTANT && item->constant.length == WIRE_NULL;
+    }
+    return has_null && is_made_of_constants(composite);
+}
+
 static bool check_elements(struct compiler *compiler, const struct term *collection,
                            const char *name) {
     if (has_marker(collection)) {
@@ -102,13 +112,7 @@ static bool check_elements(struct compiler *compiler, const struct term *collect
                            type_kind_name(collection->type->kind), name);
     }
 
-    /* Beside a call, a null is refused only when the statement runs. */
-    bool has_null = false;
-    for (size_t index = 0; index < collection->count; index++) {
-        const struct term *item = collection->items[index];
-        has_null |= item->kind == TERM_CONSTANT && item->constant.length == WIRE_NULL;
-    }
-    return !has_null || !is_made_of_constants(collection) ||
+    return !has_certain_null(collection) ||
            cql_invalid(compiler->error, "null is not supported inside collections: leave it out");
 }
 
@@ -175,7 +179,9 @@ static const struct term *compile_vector(struct compiler *compiler, struct expre
             return NULL;
         }
     }
-    return term;
+    return term != NULL && has_certain_null(term)
+               ? REFUSE(compiler, "null is not supported inside vectors")
+               : term;
 }
 
 static const struct term *compile_tuple(struct compiler *compiler, struct expression *expression,

@@ -15,7 +15,7 @@ PREPARE_ATTEMPTS = 20
 
 # From these words on, a message of Cassandra's shows the insides of Java rather than a phrase.
 JAVA_DETAIL = re.compile(
-    r": java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
+    r": (?:class )?java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
     r"|\(can be matched by| Was: |\{f\d: "
 )
 # stationdb cuts short what a message or a marker's name quotes, and a value in hex sooner.
@@ -25,8 +25,9 @@ USE_WARNING = "`USE <keyspace>` with prepared statements"
 STAMPS = ("ttl(", "writetime(", "maxwritetime(")
 # Where relations overlap, the columns that Cassandra names depend on the order of a hash table.
 OVERLAP = re.compile(r'(c\d[ ,]*)+(?="? ?cannot be restricted by (more|both))|(?<=bound on )c.*')
-# It lists the fields of a user type's literal in such an order too.
+# It lists the fields of a user type's literal, and a column's indexes, in such an order too.
 FIELDS = re.compile(r"\{f\d: .*")
+INDEX_NAMES = re.compile(r"(?<=dependent secondary indexes \()[^)]*")
 NAN_AS_BLOB = re.compile(r"\b0x[7f]f(f8000000000000|c00000)\b")
 
 
@@ -144,12 +145,17 @@ def cut_into_pages(answer: Answer, page_size: int) -> Answer:
     return replace(answer, lines=lines)
 
 
+def sort_names(names: re.Match[str]) -> str:
+    return ", ".join(sorted(names[0].split(", ")))
+
+
 def are_equal(ours: Answer, theirs: Answer) -> bool:
     """Our message may add a remedy to Cassandra's phrase."""
     if ours.error is None or theirs.error is None:
         return ours == theirs
     message, expected = (
-        LONG_HEX.sub("", OVERLAP.sub("", error.message)) for error in (ours.error, theirs.error)
+        LONG_HEX.sub("", OVERLAP.sub("", INDEX_NAMES.sub(sort_names, error.message)))
+        for error in (ours.error, theirs.error)
     )
     phrase = JAVA_DETAIL.split(expected)[0].rstrip(". ").encode()[:COMPARED_BYTES]
     return ours.error.code == theirs.error.code and message.encode().startswith(phrase)

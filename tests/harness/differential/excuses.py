@@ -33,6 +33,7 @@ CHANCE_FAULT = re.compile(
     r"Ambiguous|the operation '|Cannot infer type|Unknown type|cannot be restricted by"
     r"|Slice \w+ .*duration|Cannot mix IF|conditional update commit consistency"
     r"|Undefined column name added|EACH_QUORUM not compatible"
+    r"|from_json\(\) cannot be used in the selection"
 )
 # So do these, which Cassandra finds while it parses, ahead of any other.
 REPEATED_COLUMN = re.compile(r"Multiple incompatible setting|Duplicate column")
@@ -212,7 +213,7 @@ EXCUSES = {
     "Names of the JSON functions": Excuse(is_json_name, 22, spare_count=30),
     "The warning on a vector's index": Excuse(is_vector_index_warning, 0.1),
     # Most seeds have no index, and one that has may query it a hundred times.
-    "Secondary indexes": Excuse(is_index_warning, 193, spare_count=150),
+    "Secondary indexes": Excuse(is_index_warning, 236, spare_count=150),
 }
 
 

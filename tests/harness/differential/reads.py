@@ -60,7 +60,9 @@ class Reads:
 
         # Cassandra sorts the rows of `JSON *` from several partitions by their text.
         is_missorted = selectors == "*" and " IN " in text and " ORDER BY " in text
-        is_json = terms.maybe(0.12) and not has_stamp(selectors) and not is_missorted
+        # A key that quotes a user type's literal has its fields in the order of a hash table.
+        has_fixed_keys = not has_stamp(selectors) and "{f" not in selectors
+        is_json = terms.maybe(0.12) and has_fixed_keys and not is_missorted
         return f"SELECT {'JSON ' * is_json}{text}{self._ending(is_filtered)}"
 
     def everything(self) -> str:
