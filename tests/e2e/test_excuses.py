@@ -92,3 +92,26 @@ def test_a_run_fails_if_an_excuse_becomes_common(monkeypatch, capsys, name, fact
 
     assert all(differential.play_seeds(Namespace(seed=1, seeds=1, jobs=1))) == passes
     assert (f'"{name}" excused' in capsys.readouterr().out) != passes
+
+
+@pytest.mark.parametrize(
+    ("our_warning", "their_warning", "excuse"),
+    [
+        ("Cassandra would refuse this: maximum supported expiration date", "", "A TTL past 2038"),
+        ("", "SAI ANN indexes are experimental", "The warning on a vector's index"),
+        ("Cassandra would refuse this: The page size cannot be 0", "", None),
+    ],
+)
+def test_an_excused_warning_excuses_no_row(our_warning, their_warning, excuse):
+    def answer(line, warning):
+        return Answer([line], warnings=[warning] if warning else [])
+
+    theirs = answer("1", their_warning)
+    assert excuses.find_excuse(answer("1", our_warning), theirs) == excuse
+    assert excuses.find_excuse(answer("2", our_warning), theirs) is None
+
+
+def test_another_name_of_a_json_function_excuses_no_row():
+    theirs = Answer(["page system.tojson(v)", "1"])
+    assert excuses.find_excuse(Answer(["page system.to_json(v)", "1"]), theirs) is not None
+    assert excuses.find_excuse(Answer(["page system.to_json(v)", "2"]), theirs) is None

@@ -15,8 +15,8 @@ PREPARE_ATTEMPTS = 20
 
 # From these words on, a message of Cassandra's shows the insides of Java rather than a phrase.
 JAVA_DETAIL = re.compile(
-    r": (?:class )?java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\.|\(known type sig"
-    r"|\(can be matched by| Was: |\{f\d: "
+    r": (?:class )?java\.|total number of nanoseconds| value \(|org\.apache\.|java\.nio\."
+    r"|\(known type sig|\(can be matched by| Was: |\{f\d: "
 )
 # stationdb cuts short what a message or a marker's name quotes, and a value in hex sooner.
 LONG_HEX = re.compile(r"(?<=value 0x[0-9a-f]{128}).*")

@@ -191,7 +191,7 @@ def has_broken_pages(theirs: Answer, page_size: int) -> bool:
 @dataclass(frozen=True)
 class Excuse:
     applies: Callable[[Answer, Answer], bool]
-    usual_count: float  # In 10,000 statements, over seeds 1 to 60.
+    usual_count: float  # In 10,000 statements, over some dozens of seeds.
     spare_count: int = 8  # For chance, which matters in a short run.
 
     def ceiling(self, statement_count: int) -> int:
