@@ -10,6 +10,7 @@ int flush_main(int argc, char **argv);
 int compact_main(int argc, char **argv);
 int backup_main(int argc, char **argv);
 int restore_main(int argc, char **argv);
+int undrop_main(int argc, char **argv);
 int user_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int load_main(int argc, char **argv);

@@ -24,6 +24,7 @@ static const struct {
     {"restore", restore_main, "make a data folder of one moment in a backup"},
     {"flush", flush_main, "make a running server write its memtables to files"},
     {"compact", compact_main, "make a running server merge and compress its files"},
+    {"undrop", undrop_main, "bring back what DROP or TRUNCATE has removed"},
     {"user", user_main, "add, remove and list those who may log in"},
     {"check", check_main, "verify a backup or a stopped server's data folder, or salvage it"},
     {"bench", bench_main, "measure this or any other CQL server"},

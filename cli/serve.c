@@ -5,6 +5,7 @@
 #include "cql_subset/cql.h"
 #include "server/server.h"
 #include "tools/backup/restore.h"
+#include "tools/common/moment.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -50,6 +51,7 @@ struct settings {
     int64_t disk_limit_bytes;
     int64_t slow_query_milliseconds;
     int64_t read_timeout_milliseconds;
+    const char *keep_dropped;
     int backend;
     bool is_ephemeral;
     bool stops_with_stdin;
@@ -117,6 +119,18 @@ static void complete_server_options(struct settings *settings) {
     }
 }
 
+/* A savepoint shares its files with tables that are dropped later, so those cannot be kept too. */
+static int64_t parse_keep_dropped(const struct command_line *line,
+                                  const struct settings *settings) {
+    const char *text = settings->keep_dropped;
+    int64_t milliseconds = 0;
+    if (strcmp(text, "0") != 0 && !moment_parse_span(bytes_of_text(text), &milliseconds)) {
+        options_refuse(line, "--keep-dropped takes a length of time such as 12h or 7d, not '%s'",
+                       text);
+    }
+    return settings->server.has_test_controls ? 0 : milliseconds / 1000;
+}
+
 static void parse(struct settings *settings, int argc, char **argv) {
     static const char *const backends[] = {
         [LOOP_AUTO] = "auto", [LOOP_URING] = "uring", [LOOP_EPOLL] = "epoll", NULL};
@@ -134,6 +148,8 @@ static void parse(struct settings *settings, int argc, char **argv) {
         {"disk-limit", "SIZE", "refuse writes while the table files take this much",
          .size = &settings->disk_limit_bytes, .minimum = LEAST_DISK_LIMIT_BYTES,
          .maximum = MOST_DISK_LIMIT_BYTES},
+        {"keep-dropped", "DURATION", "keep what DROP and TRUNCATE remove this long, or 0",
+         .text = &settings->keep_dropped},
         {"http-port", "N", "serve /metrics and /health there; 0 is any free port",
          .number = &settings->http_port, .maximum = UINT16_MAX},
         {"http-listen", "ADDRESS", "where that listens, if not where CQL does",
@@ -192,6 +208,7 @@ static void parse(struct settings *settings, int argc, char **argv) {
     refuse_conflicts(&line, settings);
     take_node_names(&line, settings);
     complete_server_options(settings);
+    options->keep_dropped_seconds = parse_keep_dropped(&line, settings);
 }
 
 static void announce(const struct server *server) {
@@ -246,6 +263,7 @@ int serve_main(int argc, char **argv) {
         .http_port = -1,
         .slow_query_milliseconds = DEFAULT_SLOW_QUERY_MILLISECONDS,
         .read_timeout_milliseconds = CQL_DEFAULT_READ_TIMEOUT_MILLISECONDS,
+        .keep_dropped = "1d",
         .backend = LOOP_AUTO,
     };
     parse(&settings, argc, argv);

@@ -73,6 +73,17 @@ static bool give_windows_to_table(json_t *table, const json_t *windows) {
     return has_memory;
 }
 
+/* A server of release 0.1.0 keeps nothing, and has no table for it. */
+static enum status read_dropped(struct client *client, json_t *report, struct error *error) {
+    json_t *dropped = json_array();
+    if (json_object_set_new(report, "dropped", dropped) != 0) {
+        return error_no_memory(error);
+    }
+    return json_object_get(report, "dropped_bytes") == NULL
+               ? STATUS_OK
+               : read_rows(client, "SELECT * FROM system_views.stationdb_dropped", dropped, error);
+}
+
 /* The caller owns *report_out, even after a failure. */
 static enum status read_report(struct client *client, json_t **report_out, struct error *error) {
     static const char *const queries[] = {"SELECT * FROM system_views.stationdb_server",
@@ -101,6 +112,9 @@ static enum status show(struct client *client, void *context, struct error *erro
     const bool *wants_json = context;
     json_t *report = NULL;
     enum status status = read_report(client, &report, error);
+    if (status == STATUS_OK) {
+        status = read_dropped(client, report, error);
+    }
     if (status == STATUS_OK && *wants_json) {
         json_dumpf(report, stdout, JSON_INDENT(2));
         putchar('\n');

@@ -149,6 +149,17 @@ static void print_table(const json_t *table, int64_t now_milliseconds) {
     print_windows(table, now_milliseconds);
 }
 
+static void print_dropped(const json_t *table, int64_t now_milliseconds) {
+    printf("  %s.%s: %s, id %" PRId64 ", %s at %s", text(table, "keyspace_name"),
+           text(table, "table_name"), size(table, "size_bytes").text, number(table, "id"),
+           text(table, "statement"), units_time(number(table, "dropped_at") / 1000).text);
+    if (has(table, "sender")) {
+        printf(" from %s", text(table, "sender"));
+    }
+    print_expiry(table, "kept_until", ", due to go", now_milliseconds);
+    putchar('\n');
+}
+
 void status_print(const json_t *report) {
     print_server(report);
 
@@ -156,5 +167,13 @@ void status_print(const json_t *report) {
     puts(json_array_size(tables) == 0 ? "\nThere are no tables." : "");
     for (size_t index = 0; index < json_array_size(tables); index++) {
         print_table(json_array_get(tables, index), number(report, "clock"));
+    }
+
+    const json_t *dropped = json_object_get(report, "dropped");
+    if (json_array_size(dropped) > 0) {
+        puts("\nKept for `stationdb undrop`:");
+    }
+    for (size_t index = 0; index < json_array_size(dropped); index++) {
+        print_dropped(json_array_get(dropped, index), number(report, "clock"));
     }
 }

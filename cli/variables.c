@@ -12,26 +12,25 @@
 static const char all_flags[] =
     "advertise-address advertise-port against against-client-cert against-client-key "
     "against-password against-password-file against-port against-tls against-tls-ca "
-    "against-tls-name against-user allow-anonymous at batch batch-type chart client-cert "
-    "client-key cluster-name connections connector consistency count count-cap create cursor data "
-    "datacenter day decimal-mark direction-column disk-limit distinct duration encoding engine "
-    "ephemeral evse except existing-tables faulted file fill follow format frame-column from "
-    "from-client-cert from-client-key from-host from-password from-password-file from-port "
-    "from-tls from-tls-ca from-tls-name from-user generation handshake-timeout header health host "
-    "http-listen http-port in-flight init interval io json keep key keyspace limit list listen "
-    "load-steps map max-connections memory method name new-password new-password-file null offset "
-    "outcome page-rows partitions password password-file pattern place port rack rate "
-    "read-percent read-timeout-ms rejects replication report retries reverse role row-bytes "
-    "salvage sample schema seed series serve set silent size slow-query-ms sort state statement "
-    "station station-column step stop-with-stdin strict tables test-controls time-column "
-    "time-format timeout tls tls-ca tls-cert tls-client-ca tls-key tls-name to to-client-cert "
-    "to-client-key to-host to-password to-password-file to-port to-tls to-tls-ca to-tls-name "
-    "to-user token token-file transaction trigger-reason ttl type undelete user users verify "
-    "verify-only warm-up web-port zone ";
+    "against-tls-name against-user allow-anonymous as at batch batch-type chart client-cert "
+    "client-key cluster-name connections connector consistency count count-cap create cursor "
+    "data datacenter day decimal-mark direction-column disk-limit distinct duration encoding "
+    "engine ephemeral evse except existing-tables faulted file fill follow format frame-column "
+    "from from-client-cert from-client-key from-host from-password from-password-file from-port "
+    "from-tls from-tls-ca from-tls-name from-user generation handshake-timeout header health "
+    "host http-listen http-port id in-flight init interval io json keep keep-dropped key "
+    "keyspace limit list listen load-steps map max-connections memory method name new-password "
+    "new-password-file null offset outcome page-rows partitions password password-file pattern "
+    "place port rack rate read-percent read-timeout-ms rejects replication report retries "
+    "reverse role row-bytes salvage sample schema seed series serve set silent size "
+    "slow-query-ms sort state statement station station-column step stop-with-stdin strict "
+    "tables test-controls time-column time-format timeout tls tls-ca tls-cert tls-client-ca "
+    "tls-key tls-name to to-client-cert to-client-key to-host to-password to-password-file "
+    "to-port to-tls to-tls-ca to-tls-name to-user token token-file transaction trigger-reason "
+    "ttl type undelete user users verify verify-only warm-up web-port zone ";
 
-/* Kubernetes makes these for a Service named stationdb, and test fixtures read the last. */
-static const char *const foreign_patterns[] = {"STATIONDB_SERVICE_*", "STATIONDB_PORT_[0-9]*",
-                                               "STATIONDB_BINARY"};
+/* Kubernetes makes these for a Service named stationdb. */
+static const char *const foreign_patterns[] = {"STATIONDB_SERVICE_*", "STATIONDB_PORT_[0-9]*"};
 
 struct nearest {
     struct variable_name name;

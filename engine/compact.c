@@ -215,12 +215,21 @@ static void plan_merge(struct engine *engine, struct stored_table *table) {
     }
 }
 
+/* A start takes a file of a table that its manifest has never known as proof of damage. */
+static bool may_merge(const struct engine *engine, const struct stored_table *table) {
+    return table->standing == TABLE_IN_SCHEMA &&
+           table->returned_generation <= engine->durable_generation;
+}
+
 void compact_start_if_due(struct engine *engine) {
     for (size_t tried = 0; tried < engine->table_count && engine->compaction == NULL; tried++) {
         struct stored_table *table =
             &engine->tables[engine->next_compacted_table++ % engine->table_count];
-        if (table->standing == TABLE_IN_SCHEMA && !is_merging(table) && table->needs_planning &&
-            table->sources->list.file_count > 0) {
+        if (!may_merge(engine, table)) {
+            continue;
+        }
+
+        if (!is_merging(table) && table->needs_planning && table->sources->list.file_count > 0) {
             plan_merge(engine, table);
         }
         if (is_merging(table) && !start_step(engine, table)) {
@@ -238,8 +247,7 @@ static void set_forced(struct engine *engine, bool is_forced) {
         table->merge.stays_forced = is_forced;
         table->needs_planning |= is_forced;
         for (size_t index = 0; index < table->sources->list.file_count; index++) {
-            table->sources->list.files[index].is_forced =
-                is_forced && table->standing == TABLE_IN_SCHEMA;
+            table->sources->list.files[index].is_forced = is_forced;
         }
     }
 }
@@ -269,7 +277,7 @@ static bool has_forced_file(const struct stored_table *table) {
 bool compact_is_forced_work_left(struct engine *engine) {
     for (size_t index = 0; index < engine->table_count; index++) {
         const struct stored_table *table = &engine->tables[index];
-        if (!has_forced_file(table)) {
+        if (table->standing != TABLE_IN_SCHEMA || !has_forced_file(table)) {
             continue;
         }
 

@@ -12,12 +12,18 @@ enum {
 
 uint64_t engine_file_bytes(const struct engine *engine) {
     uint64_t total_bytes = 0;
-    for (size_t table = 0; table < engine->table_count; table++) {
-        const struct source_list *sources = &engine->tables[table].sources->list;
-        size_t count = table_is_stored(&engine->tables[table]) ? sources->file_count : 0;
-        for (size_t index = 0; index < count; index++) {
-            total_bytes += (uint64_t)sources->files[index].summary.file_bytes;
-        }
+    for (size_t index = 0; index < engine->table_count; index++) {
+        const struct stored_table *table = &engine->tables[index];
+        total_bytes += table_is_stored(table) ? table_file_bytes(table) : 0;
+    }
+    return total_bytes;
+}
+
+uint64_t engine_dropped_bytes(const struct engine *engine) {
+    uint64_t total_bytes = 0;
+    for (size_t index = 0; index < engine->table_count; index++) {
+        const struct stored_table *table = &engine->tables[index];
+        total_bytes += table->standing == TABLE_DROPPED ? table_file_bytes(table) : 0;
     }
     return total_bytes;
 }
@@ -38,6 +44,9 @@ bool disk_limit_enforce(struct engine *engine) {
     }
 
     uint64_t file_bytes = engine_file_bytes(engine);
+    while (file_bytes >= limit_bytes && kept_free_disk(engine, file_bytes - limit_bytes + 1)) {
+        file_bytes = engine_file_bytes(engine);
+    }
     if (file_bytes >= limit_bytes) {
         if (engine->full_disk.status == STATUS_OK) {
             refuse_writes(engine);

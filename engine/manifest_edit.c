@@ -3,10 +3,11 @@
  *
  *   next storage id, next file number, replay position, wall time
  *   the history (history.c), the changes that followers lack (changes.c)
- *   1 if the schema changed, else 0; [the catalog as a patch (base/patch.h), a list of every
- *       table's storage id, ascending, each less the one before]
+ *   1 if the schema or the set of tables changed, else 0; [the catalog as a patch (base/patch.h),
+ *       a list of every table's storage id, ascending, each less the one before]
  *   a list of the tables that changed:
  *       storage id, window, grace, a list of drops (column id, signed timestamp), sized hints
+ *       a sized note, empty unless it is dropped and kept; [the signed time of its drop]
  *       flushed position, a list of the numbers of files that went
  *       a list of the summaries of files that came or changed (sstable/summary.c)
  *
@@ -40,6 +41,14 @@ static void append_settings(struct buffer *target, const struct table_settings *
         buffer_append_signed(target, settings->drops[index].last_lost_timestamp);
     }
     buffer_append_sized(target, settings->hints);
+}
+
+static void append_standing(struct buffer *target, const struct stored_table *table) {
+    bool is_dropped = table->standing == TABLE_DROPPED;
+    buffer_append_sized(target, is_dropped ? buffer_bytes(&table->note) : (struct bytes){0});
+    if (is_dropped) {
+        buffer_append_signed(target, table->dropped_seconds);
+    }
 }
 
 /* The retired files are exactly those whose going is not durable yet. */
@@ -105,8 +114,10 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
     history_append(target, &history);
     changes_append(target, engine);
 
-    buffer_append_varint(target, engine->schema_generation >= least_generation);
-    if (engine->schema_generation >= least_generation) {
+    bool lists_tables =
+        MAX(engine->schema_generation, engine->listing_generation) >= least_generation;
+    buffer_append_varint(target, lists_tables);
+    if (lists_tables) {
         append_schema(target, engine,
                       is_whole ? (struct bytes){0} : buffer_bytes(&engine->manifest.catalog));
     }
@@ -120,6 +131,7 @@ void manifest_append_edit(const struct engine *engine, uint64_t replay_position,
         const struct stored_table *table = &engine->tables[index];
         if (is_in_edit(table, least_generation)) {
             append_settings(target, &table->sources->settings);
+            append_standing(target, table);
             buffer_append_varint(target, table->flushed_position);
             append_retired(target, is_whole ? NULL : engine->retired_files, table->storage_id);
             append_files(target, &table->sources->list, least_generation);
@@ -219,6 +231,14 @@ static struct column_drop *take_drops(struct byte_reader *source, bool have_time
     return drops;
 }
 
+static bool take_standing(struct byte_reader *source, struct stored_table *table) {
+    struct bytes note = byte_reader_take_sized(source);
+    table->standing = note.length > 0 ? TABLE_DROPPED : TABLE_IN_SCHEMA;
+    table->dropped_seconds = note.length > 0 ? byte_reader_take_signed(source) : 0;
+    buffer_assign(&table->note, note);
+    return !table->note.failed;
+}
+
 static bool take_table(struct engine *engine, struct byte_reader *source) {
     struct table_settings settings = take_times(source, engine);
     struct stored_table *table = engine_find_table(engine, settings.storage_id);
@@ -229,6 +249,7 @@ static bool take_table(struct engine *engine, struct byte_reader *source) {
 
     struct column_drop *drops = take_drops(source, true, &settings);
     settings.hints = byte_reader_take_sized(source);
+    bool has_memory = take_standing(source, table);
     table->flushed_position = byte_reader_take_varint(source);
     for (size_t count = byte_reader_take_count(source); count > 0; count--) {
         uint64_t number = byte_reader_take_varint(source);
@@ -238,7 +259,7 @@ static bool take_table(struct engine *engine, struct byte_reader *source) {
     }
 
     size_t count = byte_reader_take_count(source);
-    bool has_memory = drops != NULL && renew_sources(engine, table, &settings, count);
+    has_memory = has_memory && drops != NULL && renew_sources(engine, table, &settings, count);
     free(drops);
     return has_memory && take_files(engine, source, table->sources, count, summary_take);
 }
@@ -259,7 +280,7 @@ static bool take_schema(struct engine *engine, struct byte_reader *source) {
         struct stored_table *old = engine_find_table(engine, id);
         tables[index] = old == NULL ? (struct stored_table){.storage_id = id} : *old;
         if (old != NULL) {
-            old->sources = NULL;
+            *old = (struct stored_table){.storage_id = id};
         }
     }
 

@@ -31,6 +31,7 @@ void engine_advance(struct engine *engine) {
     if (engine->failure.status == STATUS_OK) {
         engine_commit(engine);
         flush_relieve_pressure(engine);
+        reserve_free_dropped(engine);
         disk_limit_enforce(engine);
         if (!engine->is_stopping) {
             compact_start_if_due(engine);

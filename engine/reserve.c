@@ -127,10 +127,20 @@ void reserve_note_full_disk(struct engine *engine, const struct error *error) {
         log_error("%s", engine->full_disk.error.message);
     }
 
+    engine->reserve.has_met_full_disk = true;
     wal_shrink(engine->wal);
     if (!engine->reserve.is_running) {
         start_job(engine, (struct job){run_release, finish_release, NULL});
     }
+}
+
+/* What is given up shows on the disk only after a checkpoint, so nothing more goes until then. */
+void reserve_free_dropped(struct engine *engine) {
+    if (engine->reserve.has_met_full_disk &&
+        engine->listing_generation <= engine->durable_generation) {
+        kept_free_disk(engine, engine->options.log_segment_bytes);
+    }
+    engine->reserve.has_met_full_disk = false;
 }
 
 void reserve_tick(struct engine *engine) {

@@ -1,5 +1,4 @@
 #include "engine/changes.h"
-#include "engine/merge_job.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -57,21 +56,6 @@ static struct source_set *sources_for(struct engine *engine,
     return table->sources;
 }
 
-static void drop_table(struct engine *engine, struct stored_table *table) {
-    struct merge_job *jobs[] = {engine->flush, engine->compaction};
-    for (size_t index = 0; index < ARRAY_LENGTH(jobs); index++) {
-        if (jobs[index] != NULL && jobs[index]->storage_id == table->storage_id) {
-            merge_job_cancel(jobs[index]);
-        }
-    }
-
-    table_freeze(engine, table);
-    for (size_t index = 0; index < table->sources->list.file_count; index++) {
-        checkpoint_retire_file(engine, table, &table->sources->list.files[index]);
-    }
-    table_free(table);
-}
-
 /*
  * Cannot fail. Each of `tables` has only its id, its sources and its generation so far, and there
  * is room for the old ones after them.
@@ -90,8 +74,11 @@ static void install_tables(struct engine *engine, struct stored_table *tables, s
             *listed = *old;
         } else if (old->standing != TABLE_IN_SCHEMA) {
             tables[total_count++] = *old;
+        } else if (old->note.length > 0) {
+            kept_take_in(engine, old);
+            tables[total_count++] = *old;
         } else {
-            drop_table(engine, old);
+            table_drop(engine, old);
         }
     }
 
@@ -155,7 +142,7 @@ enum status engine_change_schema(struct engine *engine, struct bytes catalog,
 
 bool engine_restate_settings(struct engine *engine, const struct table_settings *settings) {
     struct stored_table *table = engine_find_table(engine, settings->storage_id);
-    if (table == NULL) {
+    if (table == NULL || table->standing != TABLE_IN_SCHEMA) {
         return false;
     }
 

@@ -18,6 +18,7 @@
 /* Any but the first is that of a kept table. See kept.h. */
 enum table_standing {
     TABLE_IN_SCHEMA,
+    TABLE_DROPPED,
     TABLE_COPY, /* No manifest lists it, so its files may be retired or obsolete. */
 };
 
@@ -28,6 +29,10 @@ struct stored_table {
     struct held_memtable *active; /* The newest memtable, or NULL if that is frozen. */
     uint64_t flushed_position;    /* Its writes up to there are in files. */
     uint64_t changed_generation;  /* When what the manifest says of it last changed. */
+
+    struct buffer note; /* From kept_mark. A dropped table has one. */
+    int64_t dropped_seconds;
+    uint64_t returned_generation; /* When it was last brought back. */
 
     struct plan merge; /* The one under way, if it has files. */
     bool needs_planning;
@@ -107,9 +112,17 @@ struct reserve_state {
     bool is_running;
     bool is_held;
     bool must_prove_room;
+    bool has_met_full_disk; /* Since dropped tables last made way for that. */
     size_t snapshot_bytes;
     size_t manifest_bytes; /* What the smaller file should hold. The manifest's lane owns it. */
     enum status status;
+};
+
+/* Measures the free disk, while dropped tables take some. */
+struct disk_gauge {
+    struct job job;
+    bool is_running;
+    uint64_t free_bytes;
 };
 
 struct clock_guard {
@@ -147,7 +160,7 @@ struct engine {
     uint64_t next_file_number;
     struct history history;
     struct buffer catalog;
-    struct stored_table *tables; /* Ascending by storage id. They move at each schema change. */
+    struct stored_table *tables; /* Ascending by storage id. They move as some come or go. */
     size_t table_count;
 
     uint64_t sequence; /* Of the last group applied. */
@@ -159,6 +172,7 @@ struct engine {
 
     uint64_t generation; /* Counts changes. */
     uint64_t schema_generation;
+    uint64_t listing_generation; /* When a dropped table last went. */
     uint64_t durable_generation;
     uint64_t durable_replay_position;
     struct held_file *retired_files;
@@ -182,6 +196,7 @@ struct engine {
     struct job trim;
     bool is_trimming;
     struct reserve_state reserve;
+    struct disk_gauge gauge;
     struct clock_guard clock_guard;
 
     struct trouble failure;            /* Final: nothing more is acknowledged, flushed or merged. */
@@ -232,10 +247,22 @@ void engine_freeze_all(struct engine *engine);
 /* Lets go of a table's memory. Its files stay on disk. */
 void table_free(struct stored_table *table);
 
+/* The same, but ends its jobs and retires its files. The caller takes it out of the tables. */
+void table_drop(struct engine *engine, struct stored_table *table);
+
+uint64_t table_file_bytes(const struct stored_table *table);
+
 /* Where a replay would have to start. */
 uint64_t engine_replay_position(const struct engine *engine);
 
 /* kept.c */
+
+/* Keeps a marked table that has left the schema. */
+void kept_take_in(struct engine *engine, struct stored_table *table);
+
+/* These end dropped tables, so the others move. False if none was left that takes any room. */
+bool kept_free_disk(struct engine *engine, uint64_t wanted_bytes);
+void kept_tick(struct engine *engine);
 
 /* Puts it in the schema. Call checkpoint_drop_revived before anything else is retired. */
 void kept_bring_back(struct engine *engine, struct stored_table *table);
@@ -377,11 +404,20 @@ void reserve_take_from_manifest(struct engine *engine, size_t snapshot_bytes);
 /* Whether a snapshot of that size has outgrown the room. */
 bool reserve_is_outgrown(const struct engine *engine, size_t snapshot_bytes);
 
+/* Gives up dropped tables if the disk has been found full. */
+void reserve_free_dropped(struct engine *engine);
+
 void reserve_tick(struct engine *engine);
+
+/* disk_gauge.c */
+
+/* Gives up dropped tables before the disk is full. */
+void disk_gauge_tick(struct engine *engine);
 
 /* disk_limit.c */
 
 uint64_t engine_file_bytes(const struct engine *engine);
+uint64_t engine_dropped_bytes(const struct engine *engine);
 
 /* Refuses writes if the limit is reached, and returns whether it is. Flushes early as it nears. */
 bool disk_limit_enforce(struct engine *engine);

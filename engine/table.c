@@ -1,4 +1,4 @@
-#include "engine/state.h"
+#include "engine/merge_job.h"
 
 struct stored_table *engine_find_table(const struct engine *engine, uint64_t storage_id) {
     size_t low = 0;
@@ -47,6 +47,31 @@ void engine_freeze_all(struct engine *engine) {
 void table_free(struct stored_table *table) {
     source_set_release(table->sources);
     buffer_free(&table->merge.file_numbers);
+    buffer_free(&table->note);
+}
+
+void table_drop(struct engine *engine, struct stored_table *table) {
+    struct merge_job *jobs[] = {engine->flush, engine->compaction};
+    for (size_t index = 0; index < ARRAY_LENGTH(jobs); index++) {
+        if (jobs[index] != NULL && jobs[index]->storage_id == table->storage_id) {
+            merge_job_cancel(jobs[index]);
+        }
+    }
+
+    table_freeze(engine, table);
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        checkpoint_retire_file(engine, table, &table->sources->list.files[index]);
+    }
+    table_free(table);
+}
+
+uint64_t table_file_bytes(const struct stored_table *table) {
+    const struct source_list *sources = &table->sources->list;
+    uint64_t total_bytes = 0;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        total_bytes += (uint64_t)sources->files[index].summary.file_bytes;
+    }
+    return total_bytes;
 }
 
 uint64_t engine_replay_position(const struct engine *engine) {

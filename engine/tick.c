@@ -111,6 +111,8 @@ void engine_tick(struct engine *engine) {
     engine->is_flush_postponed = false;
     engine->checkpoint.is_postponed = false;
     room_tick(engine);
+    kept_tick(engine);
+    disk_gauge_tick(engine);
     tick_tables(engine);
     if (!commit->has_writes && !commit->is_syncing &&
         ++commit->idle_tick_count >= IDLE_TICK_COUNT) {

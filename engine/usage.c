@@ -126,6 +126,7 @@ struct engine_usage engine_usage(const struct engine *engine) {
                                      budget_used_bytes(engine->options.budget, BUDGET_MEMTABLES),
                                  .cache_bytes = cache_size_bytes(engine->cache),
                                  .file_bytes = engine_file_bytes(engine),
+                                 .dropped_bytes = engine_dropped_bytes(engine),
                                  .disk_limit_bytes = engine->options.disk_limit_bytes,
                                  .backup_count = engine->backup_count,
                                  .trouble = describe_trouble(engine)};

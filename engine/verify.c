@@ -58,6 +58,7 @@ static void verify_tables(const struct engine *engine) {
         assert(table->storage_id < engine->next_storage_id);
         assert(table->storage_id == table->sources->settings.storage_id);
         assert(table->sources->reference_count > 0);
+        assert(table->standing != TABLE_DROPPED || table->note.length > 0);
         active_bytes += verify_memtables(engine, table);
         verify_files(engine, table);
     }

@@ -217,7 +217,8 @@ static enum status run_file_or_folder(struct server *server, struct cql_session 
 enum status server_run_files(struct server *server, const char *const *paths, size_t path_count,
                              struct error *error) {
     struct cql_address loopback = {{127, 0, 0, 1}, 4, 0};
-    struct cql_session session = {.server = loopback, .client = loopback, .role = CQL_ROLE_ADMIN};
+    struct cql_session session = {
+        .server = loopback, .client = loopback, .role = CQL_ROLE_ADMIN, .user = "--init"};
     enum status status = STATUS_OK;
     for (size_t index = 0; status == STATUS_OK && index < path_count; index++) {
         status = run_file_or_folder(server, &session, paths[index], error);

@@ -155,6 +155,8 @@ static void answer(const struct attempt *attempt, const struct user *user) {
         output_error(connection, connection->version, attempt->stream, error);
     } else {
         connection->statement_version = connection->version;
+        _Static_assert(sizeof(connection->session.user) == sizeof(user->name), "the name must fit");
+        memcpy(connection->session.user, user->name, sizeof(user->name));
         connection->session.role = user->role;
         connection->user_fingerprint = user->fingerprint;
         memcpy(connection->user_name, user->name, sizeof(user->name));

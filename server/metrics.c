@@ -64,6 +64,7 @@ static void append_server(struct buffer *out, const struct server *server) {
         {"log_bytes", "Disk that the commit log takes.", usage.log_bytes},
         {"log_syncs_total", "Syncs of the commit log.", usage.log_sync_count},
         {"file_bytes", "Disk that the table files take.", usage.file_bytes},
+        {"dropped_bytes", "The part of that in dropped and truncated tables.", usage.dropped_bytes},
         {"disk_limit_bytes", "What the table files may take, or 0.", usage.disk_limit_bytes},
         {"backups", "Backups under way.", usage.backup_count},
     };

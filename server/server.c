@@ -148,6 +148,7 @@ static enum status open_database(struct server *server, const struct server_opti
         .jobs = loop_jobs(server->loop),
         .budget = &server->budget,
         .disk_limit_bytes = options->disk_limit_bytes,
+        .keep_dropped_seconds = options->keep_dropped_seconds,
         .on_commit = statement_on_commit,
         .context = server,
         .log_segment_bytes = server->is_ephemeral ? EPHEMERAL_LOG_SEGMENT_BYTES : 0,

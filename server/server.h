@@ -23,6 +23,7 @@ struct server_options {
     const char *advertised_host;
     uint16_t advertised_port;
 
+    int64_t keep_dropped_seconds;      /* Must be 0 with test controls. */
     uint64_t disk_limit_bytes;         /* 0 for none. */
     int64_t slow_query_microseconds;   /* 0 logs none. */
     int64_t read_timeout_microseconds; /* For one page. 0 for the default. */

@@ -13,19 +13,7 @@ struct deferred_backup {
 
 static struct rows_result begin_rows(struct buffer *out, const char *const *names, uint32_t count,
                                      enum wire_type type) {
-    struct buffer specs = {0};
-    wire_append_text(&specs, "system_views");
-    wire_append_text(&specs, "stationdb_backup");
-    for (size_t index = 0; index < count; index++) {
-        wire_append_text(&specs, names[index]);
-        buffer_append_u16(&specs, type);
-    }
-
-    struct column_specs columns = {buffer_bytes(&specs), count, true};
-    struct rows_result rows = result_begin_rows(out, &columns, false, (struct bytes){0});
-    out->failed |= specs.failed;
-    buffer_free(&specs);
-    return rows;
+    return run_begin_rows(out, "stationdb_backup", names, count, type);
 }
 
 static void append_files(struct buffer *out, const struct backup_request *backup) {

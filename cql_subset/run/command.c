@@ -3,9 +3,12 @@
 #include "cql_subset/run/state.h"
 #include "cql_subset/schema/ddl.h"
 #include "cql_subset/schema/differences.h"
+#include "cql_subset/schema/undrop.h"
 #include "cql_subset/system/describe.h"
 
+#include <arpa/inet.h>
 #include <bsd/string.h>
+#include <stdio.h>
 
 struct deferred_command {
     struct deferred deferred;
@@ -18,6 +21,23 @@ struct deferred_command {
     const struct schema *before;
     const struct schema *after;
 };
+
+struct rows_result run_begin_rows(struct buffer *out, const char *table_name,
+                                  const char *const *names, uint32_t count, enum wire_type type) {
+    struct buffer specs = {0};
+    wire_append_text(&specs, "system_views");
+    wire_append_text(&specs, table_name);
+    for (size_t index = 0; index < count; index++) {
+        wire_append_text(&specs, names[index]);
+        buffer_append_u16(&specs, type);
+    }
+
+    struct column_specs columns = {buffer_bytes(&specs), count, true};
+    struct rows_result rows = result_begin_rows(out, &columns, false, (struct bytes){0});
+    out->failed |= specs.failed;
+    buffer_free(&specs);
+    return rows;
+}
 
 static enum cql_outcome use_keyspace(struct cql *cql, struct cql_call *call, const char *keyspace) {
     if (schema_find_keyspace(cql->catalog.schema, keyspace) == NULL) {
@@ -45,7 +65,7 @@ static void finish_command(struct engine_request *request, enum status status,
     } else if (command->has_change) {
         cql->options.on_schema_change(cql->options.context, &command->change);
         result_append_schema_change(&later->body, &command->change);
-    } else {
+    } else if (command->statement->kind != STATEMENT_UNDROP) {
         result_append_void(&later->body);
     }
 
@@ -61,19 +81,68 @@ static void finish_command(struct engine_request *request, enum status status,
     deferred_finish(&command->deferred);
 }
 
+static struct short_text describe_sender(const struct cql_session *session) {
+    char address[INET6_ADDRSTRLEN] = "";
+    inet_ntop(session->client.length == 4 ? AF_INET : AF_INET6, session->client.bytes, address,
+              sizeof(address));
+
+    struct short_text sender;
+    (void)snprintf(sender.text, sizeof(sender.text), "%s%s%s", session->user,
+                   session->user[0] != 0 ? " at " : "", address);
+    return sender;
+}
+
+static struct ddl_call ddl_call_for(struct cql_call *call, const struct statement *statement,
+                                    struct deferred_command *command, const char *sender) {
+    struct cql *cql = command->deferred.cql;
+    return (struct ddl_call){.catalog = &cql->catalog,
+                             .session_keyspace = statement->keyspace,
+                             .sender = sender,
+                             .wall_microseconds = call->wall_microseconds,
+                             .timestamp =
+                                 ticker_take_timestamp(&cql->ticker, call->wall_microseconds),
+                             .arena = &command->deferred.arena,
+                             .warnings = call->warnings,
+                             .error = call->error,
+                             .request = &command->request};
+}
+
+static void append_undropped(struct buffer *out, const struct undropped *tables, size_t count) {
+    static const char *const names[] = {"keyspace_name", "table_name", "new_keyspace_name",
+                                        "new_table_name"};
+    struct rows_result rows =
+        run_begin_rows(out, "stationdb_undrop", names, ARRAY_LENGTH(names), WIRE_TYPE_TEXT);
+    for (const struct undropped *table = tables; table < tables + count; table++) {
+        const char *values[] = {table->old_keyspace, table->old_name, table->keyspace, table->name};
+        for (size_t column = 0; column < ARRAY_LENGTH(values); column++) {
+            wire_append_bytes(out, bytes_of_text(values[column]));
+        }
+    }
+    result_end_rows(out, rows, (uint32_t)count, (struct bytes){0});
+}
+
+static enum cql_outcome undrop(struct cql *cql, struct cql_call *call,
+                               const struct statement *statement,
+                               struct deferred_command *command) {
+    struct short_text sender = describe_sender(call->session);
+    struct ddl_call ddl = ddl_call_for(call, statement, command, sender.text);
+    const struct undropped *tables = NULL;
+    size_t count = 0;
+    if (!undrop_execute(statement->syntax->undrop, &ddl, &tables, &count)) {
+        return CQL_OUTCOME_FAILED;
+    }
+
+    append_undropped(&command->deferred.later.body, tables, count);
+    command->before = schema_retain(statement->schema);
+    command->after = schema_retain(cql->catalog.schema);
+    return CQL_OUTCOME_LATER;
+}
+
 /* Anything but CQL_OUTCOME_LATER leaves the engine's request unused. */
-static enum cql_outcome change_schema(struct cql *cql, struct cql_call *call,
-                                      const struct statement *statement,
+static enum cql_outcome change_schema(struct cql_call *call, const struct statement *statement,
                                       struct deferred_command *command) {
-    struct ddl_call ddl = {.catalog = &cql->catalog,
-                           .session_keyspace = statement->keyspace,
-                           .wall_microseconds = call->wall_microseconds,
-                           .timestamp =
-                               ticker_take_timestamp(&cql->ticker, call->wall_microseconds),
-                           .arena = &command->deferred.arena,
-                           .warnings = call->warnings,
-                           .error = call->error,
-                           .request = &command->request};
+    struct short_text sender = describe_sender(call->session);
+    struct ddl_call ddl = ddl_call_for(call, statement, command, sender.text);
     enum ddl_outcome outcome = ddl_execute(statement->syntax->ddl, &ddl);
     if (outcome == DDL_FAILED) {
         return CQL_OUTCOME_FAILED;
@@ -139,8 +208,10 @@ static enum cql_outcome defer(struct cql *cql, struct cql_call *call, struct sta
         cql->compaction_count++;
     } else if (statement->kind == STATEMENT_CONTROL) {
         outcome = save_or_go_back(cql, call, statement->syntax->control->kind, command);
+    } else if (statement->kind == STATEMENT_UNDROP) {
+        outcome = undrop(cql, call, statement, command);
     } else {
-        outcome = change_schema(cql, call, statement, command);
+        outcome = change_schema(call, statement, command);
     }
     if (outcome != CQL_OUTCOME_LATER) {
         deferred_discard(&command->deferred);

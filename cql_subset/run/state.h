@@ -56,6 +56,10 @@ enum cql_outcome run_writes(struct cql *cql, struct cql_call *call, struct execu
 enum cql_outcome run_backup(struct cql *cql, struct cql_call *call,
                             const struct backup_syntax *syntax);
 
+/* Starts the answer of a STATIONDB statement, whose columns are all of one type. */
+struct rows_result run_begin_rows(struct buffer *out, const char *table_name,
+                                  const char *const *names, uint32_t count, enum wire_type type);
+
 /* A request that has passed its checks: a statement bound to the execution, or else a BATCH. */
 struct bound_request {
     struct statement *statement;

@@ -1,4 +1,5 @@
 #include "cql_subset/schema/ddl_run.h"
+#include "cql_subset/schema/dropped.h"
 
 #include <ctype.h>
 
@@ -153,5 +154,13 @@ enum ddl_outcome ddl_execute(const struct ddl *ddl, struct ddl_call *call) {
     }
 
     run.keyspace = schema_find_keyspace(call->catalog->schema, run.keyspace_name);
-    return check_changeable(ddl, &run) && appliers[ddl->kind](ddl, &run) ? run.outcome : DDL_FAILED;
+    uint64_t removal_id = 0;
+    if (!check_changeable(ddl, &run) || !removals_prepare(ddl, call, run.keyspace, &removal_id) ||
+        !appliers[ddl->kind](ddl, &run)) {
+        return DDL_FAILED;
+    }
+    if (run.outcome != DDL_UNCHANGED) {
+        removals_log(ddl, call, run.keyspace_name, removal_id);
+    }
+    return run.outcome;
 }

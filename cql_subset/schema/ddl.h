@@ -9,6 +9,7 @@
 struct ddl_call {
     struct catalog *catalog;
     const char *session_keyspace; /* NULL or empty for none. */
+    const char *sender;           /* For the log. */
     int64_t wall_microseconds;
     int64_t timestamp; /* What a write would be stamped with now. */
     struct arena *arena;

@@ -170,7 +170,7 @@ static bool put_draft(struct properties properties, struct keyspace draft, struc
                             "");
 }
 
-static bool check_new_name(const char *name, struct ddl_run *run) {
+bool ddl_check_keyspace_name(const char *name, struct ddl_run *run) {
     if (!ddl_is_plain_name(name)) {
         return cql_invalid(run->error,
                            "Keyspace name must not be empty and must contain alphanumeric or "
@@ -189,7 +189,7 @@ static bool check_new_name(const char *name, struct ddl_run *run) {
 }
 
 bool ddl_create_keyspace(const struct ddl *ddl, struct ddl_run *run) {
-    if (!check_new_name(run->keyspace_name, run) ||
+    if (!ddl_check_keyspace_name(run->keyspace_name, run) ||
         !check_properties(ddl->properties, run->error)) {
         return false;
     }

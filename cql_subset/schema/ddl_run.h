@@ -39,6 +39,10 @@ ddl_applier ddl_drop_index;
 /* Whether the name is letters, digits and underscores. */
 bool ddl_is_plain_name(const char *name);
 
+/* Whether a new one may have this name. */
+bool ddl_check_keyspace_name(const char *name, struct ddl_run *run);
+bool ddl_check_table_name(const struct table *draft, struct cql_error *error);
+
 /* Fails unless `run->keyspace` exists. */
 bool ddl_check_keyspace(struct ddl_run *run);
 

@@ -273,7 +273,7 @@ static bool choose_id(const struct ddl *ddl, struct ddl_run *run, struct table *
     return true;
 }
 
-static bool check_new_name(const struct table *draft, struct cql_error *error) {
+bool ddl_check_table_name(const struct table *draft, struct cql_error *error) {
     if (!ddl_is_plain_name(draft->name)) {
         return cql_misconfigured(error,
                                  "%s.%s: Table name must not be empty or not contain "
@@ -300,7 +300,7 @@ bool ddl_create_table(const struct ddl *ddl, struct ddl_run *run) {
     }
 
     struct table draft;
-    if (!ddl_draft_table(ddl, run, &draft) || !check_new_name(&draft, run->error) ||
+    if (!ddl_draft_table(ddl, run, &draft) || !ddl_check_table_name(&draft, run->error) ||
         !choose_id(ddl, run, &draft)) {
         return false;
     }

@@ -24,7 +24,7 @@ static bool are_tables_alike(const struct table *left, const struct table *right
 
 bool differences_are_types_alike(const struct type *left, const struct type *right) {
     if (left->kind != right->kind || left->parameter_count != right->parameter_count ||
-        left->is_multi_cell != right->is_multi_cell) {
+        left->is_multi_cell != right->is_multi_cell || left->dimension != right->dimension) {
         return false;
     }
 

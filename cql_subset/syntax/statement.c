@@ -4,6 +4,7 @@
 #include "cql_subset/syntax/control.h"
 #include "cql_subset/syntax/ddl.h"
 #include "cql_subset/syntax/describe.h"
+#include "cql_subset/syntax/undrop.h"
 
 static struct qualified_name parse_table_name(struct grammar *grammar) {
     return parser_take_qualified_name(&grammar->parser, "a table name");
@@ -296,9 +297,9 @@ static enum statement_kind parse_maintenance(struct parser *parser) {
         return STATEMENT_FLUSH;
     }
     if (!parser_accept(parser, "compact")) {
-        parser_fail_expected(parser,
-                             "FLUSH, COMPACT, BACKUP, CLOCK, FAIL, DELAY, DOWN, FORGET, CLEAR, "
-                             "RESET, SAVEPOINT or ROLLBACK");
+        parser_fail_expected(
+            parser, "FLUSH, COMPACT, BACKUP, UNDROP, CLOCK, FAIL, DELAY, DOWN, FORGET, CLEAR, "
+                    "RESET, SAVEPOINT or ROLLBACK");
     }
     return STATEMENT_COMPACT;
 }
@@ -326,6 +327,10 @@ static enum statement_kind parse_statement(struct grammar *grammar,
         if (parser_accept(parser, "backup")) {
             syntax->backup = backup_parse(parser);
             return STATEMENT_BACKUP;
+        }
+        if (parser_accept(parser, "undrop")) {
+            syntax->undrop = undrop_parse(parser);
+            return STATEMENT_UNDROP;
         }
         if (control_is_next(parser)) {
             syntax->control = control_parse(parser);

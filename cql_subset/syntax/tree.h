@@ -186,6 +186,7 @@ enum statement_kind {
     STATEMENT_FLUSH,
     STATEMENT_COMPACT,
     STATEMENT_BACKUP,
+    STATEMENT_UNDROP,
     STATEMENT_CONTROL,
 };
 
@@ -205,6 +206,7 @@ struct statement_syntax {
     const struct ddl *ddl;
     const struct describe *describe;
     const struct backup_syntax *backup;
+    const struct undrop_syntax *undrop;
     const struct control *control;
 };
 

@@ -146,10 +146,16 @@ static const struct definition {
 
      "settings (name text PRIMARY KEY, value text) WITH comment = 'current settings';"
 
+     "stationdb_dropped (keyspace_name text, table_name text, id bigint, statement text,"
+     "sender text, dropped_at timestamp, kept_until timestamp, size_bytes bigint,"
+     "PRIMARY KEY (keyspace_name, table_name, id))"
+     " WITH comment = 'what DROP and TRUNCATE have removed, and UNDROP can bring back';"
+
      "stationdb_server (key text PRIMARY KEY, log_bytes bigint, log_sync_count bigint,"
      "memtable_bytes bigint, cache_bytes bigint, io_backend text, memory_budget_bytes bigint,"
      "uptime_seconds bigint, version text, clock timestamp, file_bytes bigint,"
-     "disk_limit_bytes bigint, backup_count bigint, backed_up_at timestamp, trouble text)"
+     "dropped_bytes bigint, disk_limit_bytes bigint, backup_count bigint, backed_up_at timestamp, "
+     "trouble text)"
      " WITH comment = 'what the server holds and has done';"
 
      "stationdb_statements (key text, request bigint, part int, received_at timestamp, kind text,"

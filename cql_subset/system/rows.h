@@ -67,6 +67,7 @@ void system_listener_fill_settings(struct system_rows *rows);
 void system_schema_fill(struct system_rows *rows);
 void system_schema_fill_built_indexes(struct system_rows *rows);
 void system_traces_fill(struct system_rows *rows);
+void system_usage_fill_dropped(struct system_rows *rows);
 void system_usage_fill_server(struct system_rows *rows);
 void system_usage_fill_tables(struct system_rows *rows);
 void system_usage_fill_windows(struct system_rows *rows);

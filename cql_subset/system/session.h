@@ -5,7 +5,8 @@
 #include "base/bytes.h"
 
 enum {
-    CQL_KEYSPACE_NAME_BYTES = 256
+    CQL_KEYSPACE_NAME_BYTES = 256,
+    CQL_USER_NAME_BYTES = 129,
 };
 
 struct cql_address {
@@ -21,12 +22,13 @@ enum cql_role {
     CQL_ROLE_READ_ONLY,
 };
 
-/* Set the addresses and the role, and leave the rest zero. It owns no memory. */
+/* Set the addresses, the role and the user, and leave the rest zero. It owns no memory. */
 struct cql_session {
     struct cql_address server; /* What system.local tells this client to dial. */
     struct cql_address client;
     enum cql_role role;
     int64_t request_count;
+    char user[CQL_USER_NAME_BYTES]; /* Empty where nobody logs in. */
     char keyspace[CQL_KEYSPACE_NAME_BYTES];
 };
 

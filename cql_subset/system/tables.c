@@ -85,6 +85,7 @@ static const struct {
     {"system_traces", NULL, system_traces_fill},
     {"system_views", "clients", system_listener_fill_clients},
     {"system_views", "settings", system_listener_fill_settings},
+    {"system_views", "stationdb_dropped", system_usage_fill_dropped},
     {"system_views", "stationdb_server", system_usage_fill_server},
     {"system_views", "stationdb_statements", add_statements},
     {"system_views", "stationdb_tables", system_usage_fill_tables},

@@ -1,5 +1,6 @@
 /* The tables of system_views that `stationdb status` reads. */
 #include "base/version.h"
+#include "cql_subset/schema/dropped.h"
 #include "cql_subset/system/rows.h"
 #include "engine/backup.h"
 #include "engine/window_usage.h"
@@ -28,6 +29,7 @@ void system_usage_fill_server(struct system_rows *rows) {
     system_rows_set_text(rows, "version", STATIONDB_VERSION);
     set_time(rows, "clock", clock_wall_seconds(system->clock));
     system_rows_set_number(rows, "file_bytes", (int64_t)usage.file_bytes);
+    system_rows_set_number(rows, "dropped_bytes", (int64_t)usage.dropped_bytes);
     system_rows_set_number(rows, "backup_count", (int64_t)usage.backup_count);
     int64_t backed_up_microseconds = backup_usage(system->catalog->engine).backed_up_microseconds;
     if (backed_up_microseconds > 0) {
@@ -95,4 +97,36 @@ void system_usage_fill_tables(struct system_rows *rows) {
 
 void system_usage_fill_windows(struct system_rows *rows) {
     system_rows_for_each_user_table(rows, add_windows);
+}
+
+static void add_removal(struct system_rows *rows, const struct removal *removal) {
+    const struct catalog *catalog = rows->system->catalog;
+    const struct table *table = removal->table;
+    const struct table *stored = schema_find_table(catalog->stored, table->keyspace, table->name);
+    if (stored != NULL && stored->settings.storage_id == table->settings.storage_id) {
+        return; /* A crash could still undo its drop. */
+    }
+
+    int64_t dropped_seconds = removal->dropped.dropped_seconds;
+    system_rows_set_text(rows, "keyspace_name", table->keyspace);
+    system_rows_set_text(rows, "table_name", table->name);
+    system_rows_set_number(rows, "id", (int64_t)removal->id);
+    system_rows_set_text(rows, "statement", removal_kind_name(removal->kind));
+    set_time(rows, "dropped_at", dropped_seconds);
+    set_time(rows, "kept_until",
+             liveness_clamp((__int128)dropped_seconds + kept_seconds(catalog->engine)));
+    system_rows_set_number(rows, "size_bytes", (int64_t)removal->dropped.size_bytes);
+    if (rows->session->role == CQL_ROLE_ADMIN) {
+        system_rows_set(rows, "sender", removal->sender);
+    }
+    system_rows_end(rows);
+}
+
+void system_usage_fill_dropped(struct system_rows *rows) {
+    struct buffer removals = {0};
+    rows->status = removals_list(rows->system->catalog->engine, &removals, rows->error);
+    for (size_t index = 0; index < BUFFER_COUNT(&removals, struct removal); index++) {
+        add_removal(rows, &BUFFER_ITEMS(&removals, struct removal)[index]);
+    }
+    removals_free(&removals);
 }

@@ -73,7 +73,7 @@ static bool savepoint_copy(struct savepoint *target, const struct savepoint *sou
 }
 
 void savepoint_free(struct savepoint *savepoint, struct engine *engine) {
-    kept_forget(engine, savepoint->first_id, savepoint->end_id);
+    kept_forget_copies(engine, savepoint->first_id, savepoint->end_id);
     schema_release(savepoint->schema);
     faults_clear(&savepoint->faults);
     *savepoint = (struct savepoint){0};

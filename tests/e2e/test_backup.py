@@ -22,7 +22,7 @@ IN_FLIGHT = 30
 
 @pytest.fixture
 def source(start_server):
-    server = start_server("--memory", "16M")
+    server = start_server("--memory", "16M", "--keep-dropped", "0")
     server.run(
         KEYSPACE,
         *(f"CREATE TABLE {table} (n int PRIMARY KEY, v text)" for table in TABLES),

@@ -184,6 +184,23 @@ def test_a_rollback_and_a_clock_set_back_each_force_a_base(source, backup, follo
     assert numbers(backup.restore()) == [0, 2]
 
 
+def test_an_undrop_forces_a_base_that_has_what_is_still_kept(start_server, backup):
+    source = start_server()
+    source.run(KEYSPACE, "CREATE TABLE k.a (p int PRIMARY KEY)", "INSERT INTO k.a (p) VALUES (1)")
+    source.run("CREATE TABLE k.b (p int PRIMARY KEY)", "INSERT INTO k.b (p) VALUES (2)")
+    backup.path.parent.mkdir()
+    with Follower(backup, source.port):
+        backup.await_present()
+        source.run("DROP KEYSPACE k", "STATIONDB UNDROP k.a", "INSERT INTO k.a (p) VALUES (3)")
+        backup.await_present()
+
+    assert len(backup.spans()) == 2
+    with backup.restore() as restored, restored.connect() as connection:
+        connection.run("STATIONDB UNDROP k.b")
+        assert sorted(connection.rows("SELECT p FROM k.a")) == [(1,), (3,)]
+        assert connection.rows("SELECT p FROM k.b") == [(2,)]
+
+
 @pytest.mark.slow
 def test_a_restored_server_is_followed_in_a_new_history(
     start_server, source, backup, network, follower

@@ -1,5 +1,6 @@
 """A real file system that runs out of space: a tmpfs, in a mount namespace of the test's own."""
 
+import os
 import random
 import subprocess
 from contextlib import suppress
@@ -110,8 +111,26 @@ def test_writes_resume_when_another_program_gives_the_space_back(server, volume)
     check_rows(server, max(row_count, 1))
 
 
+def test_truncated_rows_make_way_before_the_volume_is_full(server):
+    server.flags.remove("--test-controls")
+    server.restart()
+    kept = "SELECT id FROM system_views.stationdb_dropped"
+    with server.connect() as connection:
+        assert all(write(connection, number) for number in range(600))
+        server.run("TRUNCATE k.t", "STATIONDB FLUSH")
+        assert len(connection.rows(kept)) == 1
+
+        free = os.statvfs(server.data)
+        with (server.data.parent / "other").open("wb") as other:
+            os.posix_fallocate(other.fileno(), 0, free.f_bavail * free.f_frsize - (32 << 20))
+        wait_until(lambda: connection.rows(kept) == [])
+    assert "the disk is full" not in server.log.read_text()
+
+
 @pytest.mark.parametrize("statement", ["TRUNCATE k.t", "DROP TABLE k.t"])
 def test_a_full_volume_can_be_emptied(server, statement):
+    server.flags.remove("--test-controls")  # So that it would keep what is removed.
+    server.restart()
     fill(server)
     server.run(statement)
     wait_until(lambda: server.table_bytes() < ROW_BYTES)

@@ -393,3 +393,14 @@ def test_only_an_admin_sees_the_connections_of_others(server):
     with connect(server, "ann") as admin, connect(server, "rita") as reader:
         assert reader.rows(names) == [("rita",)]
         assert {("ann",), ("rita",)} <= set(admin.rows(names))
+
+
+def test_a_drop_is_logged_with_its_user_and_only_an_admin_undoes_it(server):
+    senders = "SELECT sender FROM system_views.stationdb_dropped"
+    with connect(server, "ann") as ann, connect(server, "walt") as walt:
+        ann.run("DROP TABLE k.t")
+        assert "DROP TABLE k.t, from ann at 127.0.0.1;" in server.log.read_text()
+        assert (ann.rows(senders), walt.rows(senders)) == ([("ann at 127.0.0.1",)], [(None,)])
+        with pytest.raises(CqlError, match="only an admin"):
+            walt.run("STATIONDB UNDROP k.t")
+        assert len(ann.rows("STATIONDB UNDROP k.t")) == 1

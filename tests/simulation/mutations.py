@@ -56,6 +56,30 @@ RULES = [
         "false",
     ),
     (
+        "the manifest says that a dropped table is kept",
+        "engine/kept.c",
+        "table_note_change(engine, table);\n    table->standing = TABLE_DROPPED;",
+        "table->standing = TABLE_DROPPED;",
+    ),
+    (
+        "the manifest stops listing a dropped table before its files go",
+        "engine/kept.c",
+        "engine->listing_generation = ++engine->generation;",
+        "engine->generation++;",
+    ),
+    (
+        "the manifest lists the files of a table that is rolled back",
+        "engine/kept.c",
+        "file->changed_generation = generation;",
+        "(void)generation;",
+    ),
+    (
+        "a table that is rolled back is merged only once the manifest knows it",
+        "engine/kept.c",
+        "table->returned_generation = generation;",
+        "",
+    ),
+    (
         "a merge step cuts its tokens off the inputs",
         "engine/compact.c",
         "file->summary.first_token = MAX(file->summary.first_token, task->next_token);",

@@ -81,9 +81,9 @@ static void report(const struct progress *progress) {
     const struct world_tally *tally = &progress->tally;
     printf("up to seed %" PRIu64 ": %" PRIu64 " worlds, %" PRIu64 " crashes (%" PRIu64
            " power cuts, %" PRIu64 " kills; %" PRIu64 " during recovery), %" PRIu64
-           " failed calls and allocations\n",
+           " failed calls and allocations, %" PRIu64 " undrops and rollbacks\n",
            progress->seed, progress->world_count, count_crashes(tally), tally->power_cut_count,
-           tally->kill_count, tally->in_recovery_count, progress->fault_count);
+           tally->kill_count, tally->in_recovery_count, progress->fault_count, tally->return_count);
     fflush(stdout);
 }
 

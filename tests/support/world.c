@@ -2,9 +2,11 @@
 
 #include "tests/support/faults.h"
 #include "tests/support/findings.h"
+#include "tests/support/kept_model.h"
 #include "tests/support/random_rows.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +19,7 @@ enum {
 
 struct catalog {
     uint64_t storage_ids[TABLE_COUNT];
+    struct kept_slot dropped[TABLE_COUNT]; /* The last one of each. */
     uint64_t highest_id;
 };
 
@@ -35,6 +38,7 @@ struct world {
     struct world_tally *tally;
     struct simulation simulation;
     struct random_rows rows;
+    struct kept_model kept;
     unsigned disturbance_odds;
 
     struct catalog catalog;
@@ -151,8 +155,34 @@ static void create_missing_tables(struct world *world, struct catalog catalog) {
 
 static void drop_or_truncate(struct world *world) {
     struct catalog catalog = world->catalog;
-    catalog.storage_ids[any_table(world)] = DROPPED;
+    size_t table = any_table(world);
+    catalog.dropped[table] = kept_model_mark(&world->kept, catalog.storage_ids[table]);
+    catalog.storage_ids[table] = DROPPED;
     (one_in(world, 3) ? change_schema : create_missing_tables)(world, catalog);
+}
+
+static void undrop(struct world *world, size_t table) {
+    struct catalog catalog = world->catalog;
+    struct kept_slot wanted = catalog.dropped[table];
+    if (kept_model_check(&world->kept, wanted)) {
+        catalog.dropped[table] = kept_model_mark(&world->kept, catalog.storage_ids[table]);
+        catalog.storage_ids[table] = wanted.storage_id;
+        change_schema(world, catalog);
+        world->tally->return_count++;
+    } else {
+        drop_or_truncate(world);
+    }
+}
+
+static void roll_back(struct world *world) {
+    struct catalog catalog = world->catalog;
+    uint64_t storage_id = kept_model_copy_saved(&world->kept);
+    if (storage_id != DROPPED) {
+        catalog.storage_ids[world->kept.saved_table] = catalog.highest_id = storage_id;
+        change_schema(world, catalog);
+        kept_model_end_rollback(&world->kept, storage_id, world->catalog.highest_id == storage_id);
+        world->tally->return_count++;
+    }
 }
 
 static bool end_write(struct world *world, struct open_write *write) {
@@ -207,8 +237,7 @@ static uint64_t read_last_write_number(struct world *world) {
     return number;
 }
 
-static struct held_read take_read(struct world *world, size_t table, int partition) {
-    uint64_t storage_id = world->catalog.storage_ids[table];
+static struct held_read take_read(struct world *world, uint64_t storage_id, int partition) {
     return (struct held_read){
         engine_snapshot(world->simulation.engine, storage_id),
         {storage_id, partition, world->committed_write_number, world->simulation.wall_seconds}};
@@ -226,8 +255,15 @@ static void finish_read(struct world *world, struct held_read *read, bool scans)
 
 static void check_all_tables(struct world *world) {
     for (size_t table = 1; table < TABLE_COUNT; table++) {
-        struct held_read read = take_read(world, table, MODEL_ALL_PARTITIONS);
+        struct held_read read =
+            take_read(world, world->catalog.storage_ids[table], MODEL_ALL_PARTITIONS);
         finish_read(world, &read, true);
+
+        struct kept_slot dropped = world->catalog.dropped[table];
+        if (kept_model_check(&world->kept, dropped)) {
+            read = take_read(world, dropped.storage_id, MODEL_ALL_PARTITIONS);
+            finish_read(world, &read, true);
+        }
     }
 }
 
@@ -243,6 +279,8 @@ static void check_recovery(struct world *world) {
     assert(last_number <= world->last_write_number);
     random_rows_forget(&world->rows, last_number + 1, UINT64_MAX);
     world->committed_write_number = world->acknowledged_write_number = last_number;
+
+    kept_model_recover(&world->kept, stored.highest_id);
 
     /* A lost TRUNCATE's id may be given out again, so no write to it may have committed. */
     const struct buffer *changes = &world->rows.changes;
@@ -328,8 +366,7 @@ static void restart(struct world *world) {
     open_engine(world);
 }
 
-/* A write that arrives after something has expired is a later write, so none may be open. */
-static void pass_time(struct world *world) {
+static void finish_writes(struct world *world) {
     commit(world);
     for (int tick_count = 0; world->open_writes.length > 0 && has_power(world); commit(world)) {
         if (!simulation_step(&world->simulation)) {
@@ -338,6 +375,27 @@ static void pass_time(struct world *world) {
             simulation_pass_time(&world->simulation, 0);
         }
     }
+}
+
+/* An undrop, or in a world that keeps nothing dropped, a savepoint or a rollback. */
+static void go_back(struct world *world) {
+    size_t table = any_table(world);
+    if (world->simulation.options.keep_dropped_seconds > 0) {
+        undrop(world, table);
+    } else if (world->kept.saved_id != DROPPED && !one_in(world, 4)) {
+        roll_back(world);
+    } else if (world->catalog.storage_ids[table] != DROPPED) {
+        finish_writes(world);
+        if (has_power(world) && simulation_run(&world->simulation, engine_flush) == STATUS_OK) {
+            kept_model_save(&world->kept, table, world->catalog.storage_ids[table],
+                            world->committed_write_number);
+        }
+    }
+}
+
+/* A write that arrives after something has expired is a later write, so none may be open. */
+static void pass_time(struct world *world) {
+    finish_writes(world);
     if (has_power(world)) {
         simulation_pass_time(&world->simulation, 1 + below(world, one_in(world, 10) ? 200 : 8));
     }
@@ -352,10 +410,11 @@ static void disturb(struct world *world) {
         simulation_cue_crash(&world->simulation, 20);
     } else if (choice == 12 && world->schema_change.is_done) {
         drop_or_truncate(world);
-    } else if (choice == 13) {
+    } else if (choice == 13 && world->kept.may_lack_room) {
         disk->capacity_bytes = simulated_disk_bytes(disk, "") + below(world, 8000);
     } else if (choice > 13 && world->plan.cues_faults) {
         simulation_cue_fault(&world->simulation);
+        faults.disk_errno = world->kept.may_lack_room ? faults.disk_errno : EIO;
     }
 }
 
@@ -365,6 +424,8 @@ static void work(struct world *world) {
     unsigned choice = below(world, 100);
     if (!has_tables && world->schema_change.is_done) {
         create_missing_tables(world, world->catalog);
+    } else if (has_tables && world->schema_change.is_done && kept_model_is_due(&world->kept)) {
+        go_back(world);
     } else if (choice < 40 && has_tables && engine_has_room(simulation->engine)) {
         write_batch(world);
     } else if (choice < 75) {
@@ -381,8 +442,8 @@ static void work(struct world *world) {
         simulation->disk->capacity_bytes = 0;
     } else {
         finish_read(world, &world->held, one_in(world, 4));
-        size_t table = any_table(world);
-        world->held = take_read(world, table, (int)below(world, MODEL_PARTITION_COUNT));
+        uint64_t storage_id = world->catalog.storage_ids[any_table(world)];
+        world->held = take_read(world, storage_id, (int)below(world, MODEL_PARTITION_COUNT));
     }
 }
 
@@ -396,6 +457,7 @@ static void start_world(struct world *world) {
     simulation->options.manifest_log_bytes = (size_t)4096 << below(world, 6);
     simulation->budget.limit_bytes = (size_t)32 * 1024 << below(world, 10);
     random_rows_start(&world->rows, simulation);
+    kept_model_start(&world->kept, &world->rows, world->plan.cues_faults);
     settle_catalog(world, world->catalog);
     world->disturbance_odds = 2 + below(world, 2 * world->plan.calm_step_count);
     world->maintenance.is_done = true;
@@ -413,8 +475,8 @@ static void end_world(struct world *world) {
     assert(status == STATUS_OK);
     check_all_tables(world);
 
-    uint64_t listed_bytes = 0;
     simulation_settle(simulation);
+    uint64_t listed_bytes = engine_usage(simulation->engine).dropped_bytes;
     for (size_t table = 0; table < TABLE_COUNT; table++) {
         uint64_t storage_id = world->catalog.storage_ids[table];
         listed_bytes += engine_table_usage(simulation->engine, storage_id).file_bytes;
@@ -422,6 +484,7 @@ static void end_world(struct world *world) {
     assert(listed_bytes == simulated_disk_bytes(simulation->disk, "tables/"));
 
     simulation_end(simulation);
+    kept_model_free(&world->kept);
     random_rows_free(&world->rows);
     buffer_free(&world->open_writes);
     buffer_free(&world->possible_catalogs);

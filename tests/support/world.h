@@ -1,6 +1,7 @@
 /*
  * A random life of the engine, checked against the model: writes, deletes, TTLs, clock steps,
- * flushes, compactions, TRUNCATE, DROP, restarts, crashes and faults. The seed decides all of it.
+ * flushes, compactions, TRUNCATE, DROP, undrops, rollbacks, restarts, crashes and faults. The seed
+ * decides all of it.
  */
 #ifndef TESTS_SUPPORT_WORLD_H
 #define TESTS_SUPPORT_WORLD_H
@@ -15,11 +16,12 @@ struct world_plan {
     bool cues_faults;         /* Otherwise the caller may cue its own. */
 };
 
-/* The crashes that were recovered from. */
+/* The crashes that were recovered from, and the tables that were brought back. */
 struct world_tally {
     uint64_t power_cut_count;
     uint64_t kill_count;
     uint64_t in_recovery_count; /* Among those. */
+    uint64_t return_count;      /* Undrops and rollbacks. */
 };
 
 /* Adds to the tally. Aborts if the engine breaks a promise. */

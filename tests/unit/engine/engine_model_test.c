@@ -14,6 +14,7 @@ static void the_engine_answers_as_the_model_does(void **state) {
                   &tally);
     }
     assert_true(tally.power_cut_count > SEED_COUNT && tally.kill_count > SEED_COUNT);
+    assert_true(tally.return_count > SEED_COUNT);
 }
 
 int main(void) {
