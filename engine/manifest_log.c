@@ -138,6 +138,9 @@ enum status manifest_log_replay(struct engine *engine, struct error *error) {
         status = decode(buffer_bytes(&log), &edit) ? apply(engine, &edit, error) : STATUS_OK;
     }
     engine->manifest.has_log = status == STATUS_OK;
+
+    /* Growing it would fill up its last sector, and a torn write could take the edits in that. */
+    engine->manifest.should_end_log = log.length % engine->options.filesystem->sector_bytes != 0;
     buffer_free(&log);
     return status == STATUS_NOT_FOUND ? STATUS_OK : status;
 }
