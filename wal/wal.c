@@ -252,6 +252,63 @@ static void finish_write(struct job *job) {
     wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
 }
 
+static enum status find_whole_group(const struct wal *wal, bool *is_whole_out,
+                                    struct error *error) {
+    struct filesystem *filesystem = wal->filesystem;
+    size_t group_bytes = wal->group.end_position - wal->group.position;
+    struct file *file;
+    enum status status =
+        filesystem->open(filesystem, wal->write.file->path, FILE_READ, &file, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    uint64_t file_bytes = 0;
+    status = filesystem->size(file, &file_bytes, error);
+    *is_whole_out = file_bytes >= wal->write.offset + group_bytes;
+    for (size_t at = 0; status == STATUS_OK && *is_whole_out && at < group_bytes;
+         at += FILE_PAGE_BYTES) {
+        uint8_t page[FILE_PAGE_BYTES];
+        status = filesystem->read(file, wal->write.offset + at, page, sizeof(page), error);
+        *is_whole_out = status == STATUS_OK && memcmp(page, wal->pages + at, sizeof(page)) == 0;
+    }
+    file_close(file);
+    return status;
+}
+
+/*
+ * The disk may have run out only in the zeros that fill the group's last sector. A replay would
+ * then take the group, so it must not be refused. If that cannot be told, the log has failed.
+ */
+static void run_inquiry(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
+    struct synced_write *write = &wal->write;
+    struct error error;
+    bool is_whole = false;
+    enum status status = find_whole_group(wal, &is_whole, &error);
+    if (status == STATUS_OK && !is_whole) {
+        return;
+    }
+
+    write->status = status == STATUS_OK ? wal->filesystem->sync(write->file, &error) : status;
+    write->sync_failed = write->status != STATUS_OK;
+    if (write->sync_failed) {
+        write->error = error;
+    }
+}
+
+static void finish_attempt(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
+    const struct synced_write *write = &wal->write;
+    if (write->status == STATUS_NO_SPACE && !write->sync_failed &&
+        write->data.length > wal->group.end_position - wal->group.position) {
+        *job = (struct job){run_inquiry, finish_write, NULL};
+        wal->options.jobs->submit(wal->options.jobs, JOB_LANE_LOG, job);
+    } else {
+        finish_write(job);
+    }
+}
+
 static bool reserve_pages(struct wal *wal, size_t size_bytes) {
     if (size_bytes > wal->pages_bytes) {
         free(wal->pages);
@@ -282,7 +339,7 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_microsecond
     memset(wal->pages + group_bytes, 0, written_bytes - group_bytes);
 
     wal->is_writing = true;
-    wal->write.job.finish = finish_write;
+    wal->write.job.finish = finish_attempt;
     wal->write.file = wal->active.file;
     wal->write.offset = offset;
     wal->write.data = (struct bytes){wal->pages, written_bytes};
