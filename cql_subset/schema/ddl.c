@@ -89,15 +89,16 @@ bool ddl_put_keyspace(struct ddl_run *run, const struct keyspace *keyspace,
 }
 
 /* The old one is encoded anew, since its columns were sorted after it was first encoded. */
-static bool is_unchanged(const struct table *old, const struct table *table) {
+static bool compare_with_old(const struct table *old, const struct table *table, bool *is_equal_out,
+                             struct cql_error *error) {
     const struct table *sorted = table_create(old);
     if (sorted == NULL) {
-        return false;
+        return cql_no_memory(error);
     }
 
-    bool is_equal = bytes_equal(sorted->encoded, table->encoded);
+    *is_equal_out = bytes_equal(sorted->encoded, table->encoded);
     table_release(sorted);
-    return is_equal;
+    return true;
 }
 
 bool ddl_put_table(struct ddl_run *run, const struct table *draft) {
@@ -107,10 +108,12 @@ bool ddl_put_table(struct ddl_run *run, const struct table *draft) {
     }
 
     const struct table *old = keyspace_find_table(run->keyspace, table->name);
-    bool is_put = (old != NULL && is_unchanged(old, table)) ||
-                  ddl_put_keyspace(run, keyspace_with_table(run->keyspace, table->name, table),
-                                   old == NULL ? SCHEMA_CREATED : SCHEMA_UPDATED,
-                                   SCHEMA_TARGET_TABLE, table->name);
+    bool is_unchanged = false;
+    bool is_put = (old == NULL || compare_with_old(old, table, &is_unchanged, run->error)) &&
+                  (is_unchanged ||
+                   ddl_put_keyspace(run, keyspace_with_table(run->keyspace, table->name, table),
+                                    old == NULL ? SCHEMA_CREATED : SCHEMA_UPDATED,
+                                    SCHEMA_TARGET_TABLE, table->name));
     table_release(table);
     return is_put;
 }
