@@ -157,13 +157,11 @@ static bool has_room(const struct simulated_disk *disk, const struct node *node,
            simulated_disk_bytes(disk, "") + end - node->contents.length <= disk->capacity_bytes;
 }
 
-/* Space is given out in whole sectors. Any other failure may strike anywhere, even past the end. */
-static size_t short_write_bytes(const struct simulated_disk *disk, size_t length, int code) {
-    struct seeded *random = disk->random;
-    size_t sector_bytes = disk->filesystem.sector_bytes;
+/* Space runs out at a page's edge. Any other failure may strike anywhere, even past the end. */
+static size_t short_write_bytes(struct seeded *random, size_t length, int code) {
     size_t written_bytes = seeded_below(random, (unsigned)length + 1);
     if (code == ENOSPC) {
-        return MIN(written_bytes, length - 1) / sector_bytes * sector_bytes;
+        return MIN(written_bytes, length - 1) / FILE_PAGE_BYTES * FILE_PAGE_BYTES;
     }
     return seeded_one_in(random, 4) ? length : written_bytes;
 }
@@ -180,7 +178,7 @@ static enum status write_file(struct file *file, uint64_t offset, struct bytes d
         code = ENOSPC;
     }
     if (code != 0) {
-        data.length = short_write_bytes(disk, data.length, code);
+        data.length = short_write_bytes(disk->random, data.length, code);
     }
 
     if (data.length > 0 && has_room(disk, node, offset + data.length)) {
