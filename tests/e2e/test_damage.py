@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from tests.harness.golden import GOLDEN, answer
+from tests.harness.golden import GOLDEN, LOCK_FILES, answer
 from tests.harness.protocol import CqlError
 from tests.harness.server import ServerError, Stationdb
 
@@ -45,7 +45,7 @@ class Copy(Stationdb):
         (self.data / name).write_bytes(contents)
 
     def files(self):
-        paths = (path for path in self.data.rglob("*") if path.is_file())
+        paths = (p for p in self.data.rglob("*") if p.is_file() and p.name not in LOCK_FILES)
         return {str(path.relative_to(self.data)): path.read_bytes() for path in paths}
 
     def group_offsets(self):

@@ -19,6 +19,7 @@ from tests.harness.protocol import Connection
 from tests.harness.server import PROJECT, Stationdb
 
 GOLDEN = PROJECT / "tests/golden"
+LOCK_FILES = (".lock", ".flock")
 STATION_COUNT = 3
 READINGS_PER_BATCH = 100
 BATCH_COUNTS = (12, 12, 2)  # For each READINGS line. Twelve fill several blocks.
@@ -85,7 +86,7 @@ def write_folder(binary: Path, target: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, Stationdb(binary, Path(folder)) as server:
         server.run(*list_statements())
         server.kill()
-        shutil.copytree(server.data, target, ignore=shutil.ignore_patterns("reserve*"))
+        shutil.copytree(server.data, target, ignore=shutil.ignore_patterns("reserve*", *LOCK_FILES))
 
 
 def main() -> None:
