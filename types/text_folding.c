@@ -1,9 +1,7 @@
 #include "types/text_folding.h"
 
-#include "base/buffer.h"
-
+#include <assert.h>
 #include <ctype.h>
-#include <stdlib.h>
 #include <unicase.h>
 #include <unictype.h>
 #include <uninorm.h>
@@ -71,54 +69,55 @@ static void append_as_ascii(struct buffer *folded, struct bytes text) {
     }
 }
 
+/* Takes `data`, which is NULL if there was no memory for it. */
 static void replace(struct buffer *text, uint8_t *data, size_t length) {
-    if (data == NULL) {
-        abort();
-    }
     buffer_free(text);
-    *text = (struct buffer){.length = length, .capacity = length};
+    length = data == NULL ? 0 : length;
+    *text = (struct buffer){.length = length, .capacity = length, .failed = data == NULL};
     text->data = data;
 }
 
-static struct buffer fold(struct bytes source, unsigned folding) {
+struct buffer text_fold(struct bytes source, unsigned folding) {
+    assert(folding != 0);
     struct buffer text = {0};
     size_t length = 0;
-    if (folding & FOLD_CASE) {
+    if (source.length > 0 && (folding & FOLD_CASE)) {
         uint8_t *lower = u8_tolower(source.data, source.length, NULL, NULL, NULL, &length);
         replace(&text, lower, length);
         source = buffer_bytes(&text);
     }
-    if (folding & FOLD_COMPOSITION) {
+    if (source.length > 0 && (folding & FOLD_COMPOSITION)) {
         uint8_t *composed = u8_normalize(UNINORM_NFC, source.data, source.length, NULL, &length);
         replace(&text, composed, length);
         source = buffer_bytes(&text);
     }
-    if (folding & FOLD_TO_ASCII) {
+    if (source.length > 0 && (folding & FOLD_TO_ASCII)) {
         struct buffer plain = {0};
         append_as_ascii(&plain, source);
-        replace(&text, plain.failed ? NULL : plain.data, plain.length);
+        buffer_free(&text);
+        return plain;
     }
     return text;
 }
 
-static bool equal_in_any_case(struct bytes left, struct bytes right) {
-    bool are_equal = left.length == right.length;
-    for (size_t index = 0; are_equal && index < left.length; index++) {
-        are_equal = tolower(left.data[index]) == tolower(right.data[index]);
+static bool equal_in_lower_case(struct bytes text, struct bytes lower) {
+    bool are_equal = text.length == lower.length;
+    for (size_t index = 0; are_equal && index < text.length; index++) {
+        are_equal = tolower(text.data[index]) == lower.data[index];
     }
     return are_equal;
 }
 
-bool text_folded_equal(struct bytes left, struct bytes right, unsigned folding) {
-    if (folding == 0 || left.length == 0 || right.length == 0 ||
-        (is_ascii(left) && is_ascii(right))) {
-        return folding & FOLD_CASE ? equal_in_any_case(left, right) : bytes_equal(left, right);
+bool text_folds_to(struct bytes text, unsigned folding, struct bytes folded, bool *is_equal_out) {
+    if (is_ascii(text)) {
+        *is_equal_out =
+            folding & FOLD_CASE ? equal_in_lower_case(text, folded) : bytes_equal(text, folded);
+        return true;
     }
 
-    struct buffer first = fold(left, folding);
-    struct buffer second = fold(right, folding);
-    bool are_equal = bytes_equal(buffer_bytes(&first), buffer_bytes(&second));
-    buffer_free(&first);
-    buffer_free(&second);
-    return are_equal;
+    struct buffer own = text_fold(text, folding);
+    bool succeeded = !own.failed;
+    *is_equal_out = succeeded && bytes_equal(buffer_bytes(&own), folded);
+    buffer_free(&own);
+    return succeeded;
 }

@@ -2,7 +2,7 @@
 #ifndef TYPES_TEXT_FOLDING_H
 #define TYPES_TEXT_FOLDING_H
 
-#include "base/bytes.h"
+#include "base/buffer.h"
 
 /* Bits, which are applied in this order. */
 enum text_folding {
@@ -11,7 +11,10 @@ enum text_folding {
     FOLD_TO_ASCII = 4, /* Latin letters lose their accents, and typographic marks become plain. */
 };
 
-/* Like GMP's functions, this ends the process if there is no memory for a long text. */
-bool text_folded_equal(struct bytes left, struct bytes right, unsigned folding);
+/* `folding` has at least one bit. The caller frees the result, which may have failed. */
+struct buffer text_fold(struct bytes source, unsigned folding);
+
+/* Compares with a result of text_fold. False when out of memory. */
+bool text_folds_to(struct bytes text, unsigned folding, struct bytes folded, bool *is_equal_out);
 
 #endif

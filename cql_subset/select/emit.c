@@ -133,14 +133,13 @@ static bool enter_group(struct select_walk *walk, struct bytes key) {
 
 /* One row */
 
-static bool passes_filters(const struct select_walk *walk) {
+static bool test_filters(const struct select_walk *walk, bool *passes_out) {
     const struct restrictions *where = &walk->plan->where;
-    for (size_t index = where->partition_filter_count; index < where->filters.count; index++) {
-        if (!predicate_holds(&walk->select->filters[index], &walk->view)) {
-            return false;
-        }
-    }
-    return true;
+    size_t first = where->partition_filter_count;
+    *passes_out = true;
+    return first == where->filters.count ||
+           predicate_test_filters(walk->execution, walk->select->filters + first,
+                                  where->filters.count - first, &walk->view, passes_out);
 }
 
 static bool show_row(struct select_walk *walk, const struct row *row) {
@@ -165,10 +164,11 @@ static bool fold_row(struct select_walk *walk, const struct row *row) {
 }
 
 bool emit_row(struct select_walk *walk, const struct row *row) {
-    if (!show_row(walk, row)) {
+    bool passes;
+    if (!show_row(walk, row) || !test_filters(walk, &passes)) {
         return false;
     }
-    if (!passes_filters(walk)) {
+    if (!passes) {
         return true;
     }
     if (walk->plan->grouping.kind != GROUPING_NONE) {

@@ -94,7 +94,9 @@ static bool filter_values(struct run_view *view, const struct bound_predicate *b
             struct bytes value = view->values[index];
             if (index == 0 || !is_same(value, view->values[index - 1])) {
                 *shown = value.data == NULL ? VALUE_NULL : wire_value_of(value);
-                holds = predicate_holds(bound, view->row);
+                if (!predicate_test_filters(view->execution, bound, 1, view->row, &holds)) {
+                    return false;
+                }
             }
             if (!holds) {
                 bitmap_unset(view->selected, batch.first + index);
@@ -118,7 +120,11 @@ static bool filter_rows(struct run_view *view, const struct bound_predicate *bou
             return false;
         }
         size_t index = run_view_take(view, &rows, 1).first;
-        if (!predicate_holds(bound, view->row)) {
+        bool holds;
+        if (!predicate_test_filters(view->execution, bound, 1, view->row, &holds)) {
+            return false;
+        }
+        if (!holds) {
             bitmap_unset(view->selected, index);
         }
     }

@@ -134,15 +134,6 @@ static bool show_partition(struct select_walk *walk, struct bytes key) {
     return succeeded;
 }
 
-static bool passes_partition_filters(const struct select_walk *walk) {
-    for (size_t index = 0; index < walk->plan->where.partition_filter_count; index++) {
-        if (!predicate_holds(&walk->select->filters[index], &walk->view)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* A partition stands for itself when static cells are all that it has. */
 static bool visit_statics(struct select_walk *walk, struct partition_key key) {
     const struct restrictions *where = &walk->plan->where;
@@ -179,9 +170,11 @@ static bool visit_partition(struct select_walk *walk, struct partition_key key) 
     bool is_resumed =
         walk->course.is_inside && bytes_equal(key.bytes, buffer_bytes(&walk->course.partition));
     struct slice unread = enter_partition(walk, is_resumed);
+    bool passes;
     if (!show_partition(walk, key.bytes) ||
-        (passes_partition_filters(walk) &&
-         !(visit_slices(walk, unread) && (walk->has_row || visit_statics(walk, key))))) {
+        !predicate_test_filters(walk->execution, walk->select->filters,
+                                walk->plan->where.partition_filter_count, &walk->view, &passes) ||
+        (passes && !(visit_slices(walk, unread) && (walk->has_row || visit_statics(walk, key))))) {
         return false;
     }
 

@@ -47,7 +47,11 @@ bool predicate_bind_condition(struct execution *execution, const struct predicat
 bool predicate_refuse_key(struct execution *execution, const struct column *column,
                           struct wire_value value);
 
-/* For a filter or a condition. */
+/* For a condition. */
 bool predicate_holds(const struct bound_predicate *bound, const struct row_view *row);
+
+/* Finds whether the row passes all the filters. False, with the error set, when out of memory. */
+bool predicate_test_filters(struct execution *execution, const struct bound_predicate *filters,
+                            size_t count, const struct row_view *row, bool *passes_out);
 
 #endif

@@ -159,6 +159,17 @@ static bool bind_filter_list(struct execution *execution, const struct predicate
     return true;
 }
 
+/* Once for the request, so that a long operand costs each row nothing. */
+static bool fold_operand(struct execution *execution, struct bound_predicate *bound) {
+    struct buffer folded =
+        text_fold(wire_value_bytes(bound->operands[0]), bound->predicate->folding);
+    struct bytes kept = {0};
+    bool succeeded = execution_keep(execution, &folded, &kept);
+    buffer_free(&folded);
+    bound->operands[0] = wire_value_of(kept);
+    return succeeded;
+}
+
 bool predicate_bind_filter(struct execution *execution, const struct predicate *predicate,
                            struct bound_predicate *bound) {
     if (predicate->kind == RELATION_TUPLE) {
@@ -176,14 +187,17 @@ bool predicate_bind_filter(struct execution *execution, const struct predicate *
         return cql_invalid(execution->error, "Unsupported %s map key for column %s",
                            absence_name(bound->element), name);
     }
-    if (predicate->has_plain_index && bound->operands[0].length > PLAIN_INDEX_MAX_OPERAND_BYTES) {
-        return execution_tolerate(execution, CQL_INVALID,
-                                  "Index expression values may not be larger than 64K");
+    if (bound->operands[0].length < 0) {
+        return cql_invalid(execution->error, "Unsupported %s %svalue for column %s",
+                           absence_name(bound->operands[0]),
+                           predicate->element != NULL ? "map " : "", name);
     }
-    return bound->operands[0].length >= 0 ||
-           cql_invalid(execution->error, "Unsupported %s %svalue for column %s",
-                       absence_name(bound->operands[0]), predicate->element != NULL ? "map " : "",
-                       name);
+    if (predicate->has_plain_index && bound->operands[0].length > PLAIN_INDEX_MAX_OPERAND_BYTES &&
+        !execution_tolerate(execution, CQL_INVALID,
+                            "Index expression values may not be larger than 64K")) {
+        return false;
+    }
+    return predicate->folding == 0 || fold_operand(execution, bound);
 }
 
 static bool check_condition_element(struct execution *execution,
@@ -248,19 +262,13 @@ bool predicate_bind_condition(struct execution *execution, const struct predicat
     return true;
 }
 
-/* With a folding it only tells equal from unequal, which is all that such an index answers. */
-static int compare(const struct predicate *predicate, struct bytes value, struct bytes operand) {
-    return predicate->folding != 0 ? !text_folded_equal(value, operand, predicate->folding)
-                                   : value_compare(predicate->type, value, operand);
-}
-
 static bool contains(const struct predicate *predicate, struct wire_value collection,
                      struct bytes wanted) {
     struct collection_cursor cursor = collection_cursor_of(predicate->column->type, collection);
     while (collection_next(&cursor)) {
         struct bytes part =
             predicate->comparison == COMPARISON_CONTAINS ? cursor.value : cursor.key;
-        if (!cursor.is_null && compare(predicate, part, wanted) == 0) {
+        if (!cursor.is_null && value_compare(predicate->type, part, wanted) == 0) {
             return true;
         }
     }
@@ -291,7 +299,7 @@ static bool compares(const struct predicate *predicate, struct wire_value value,
         return contains(predicate, value, wire_value_bytes(operand));
     }
 
-    int order = compare(predicate, wire_value_bytes(value), wire_value_bytes(operand));
+    int order = value_compare(predicate->type, wire_value_bytes(value), wire_value_bytes(operand));
     switch (comparison) {
     case COMPARISON_LESS:
         return order < 0;
@@ -308,7 +316,8 @@ static bool compares(const struct predicate *predicate, struct wire_value value,
     }
 }
 
-bool predicate_holds(const struct bound_predicate *bound, const struct row_view *row) {
+static struct wire_value find_subject(const struct bound_predicate *bound,
+                                      const struct row_view *row) {
     const struct predicate *predicate = bound->predicate;
     struct wire_value value = row->values[predicate->column->index];
     if (predicate->element != NULL) {
@@ -316,7 +325,12 @@ bool predicate_holds(const struct bound_predicate *bound, const struct row_view 
     } else if (predicate->field >= 0) {
         value = collection_field(value, (size_t)predicate->field);
     }
+    return value;
+}
 
+bool predicate_holds(const struct bound_predicate *bound, const struct row_view *row) {
+    const struct predicate *predicate = bound->predicate;
+    struct wire_value value = find_subject(bound, row);
     for (size_t index = 0; index < bound->operand_count; index++) {
         if (predicate->kind == RELATION_TUPLE
                 ? equals_tuple(predicate, row, bound->operands[index])
@@ -325,4 +339,42 @@ bool predicate_holds(const struct bound_predicate *bound, const struct row_view 
         }
     }
     return false;
+}
+
+/* An index that folds text answers only `=` and CONTAINS. False when out of memory. */
+static bool test_folded(const struct bound_predicate *bound, struct wire_value value,
+                        bool *holds_out) {
+    const struct predicate *predicate = bound->predicate;
+    struct bytes wanted = wire_value_bytes(bound->operands[0]);
+    *holds_out = false;
+    if (value.length < 0) {
+        return true;
+    }
+    if (!comparison_is_contains(predicate->comparison)) {
+        return text_folds_to(wire_value_bytes(value), predicate->folding, wanted, holds_out);
+    }
+
+    struct collection_cursor cursor = collection_cursor_of(predicate->column->type, value);
+    while (!*holds_out && collection_next(&cursor)) {
+        struct bytes part =
+            predicate->comparison == COMPARISON_CONTAINS ? cursor.value : cursor.key;
+        if (!cursor.is_null && !text_folds_to(part, predicate->folding, wanted, holds_out)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool predicate_test_filters(struct execution *execution, const struct bound_predicate *filters,
+                            size_t count, const struct row_view *row, bool *passes_out) {
+    *passes_out = true;
+    for (size_t index = 0; *passes_out && index < count; index++) {
+        const struct bound_predicate *filter = &filters[index];
+        if (filter->predicate->folding == 0 || filter->predicate->kind == RELATION_TUPLE) {
+            *passes_out = predicate_holds(filter, row);
+        } else if (!test_folded(filter, find_subject(filter, row), passes_out)) {
+            return cql_no_memory(execution->error);
+        }
+    }
+    return true;
 }
