@@ -190,8 +190,8 @@ static bool say_where(void) {
 
 /* Returns whether it aggregates. */
 static bool say_query(void) {
-    static const char *const plain[] = {"*", "at, d", "p, t, i", "st, n",
-                                        "at, ttl(f), writetime(d)"};
+    static const char *const plain[] = {"*",     "at, d",         "p, t, i",
+                                        "st, n", "JSON at, d, t", "at, ttl(f), writetime(d)"};
     static const char *const reals[] = {"sum(d), avg(f)", "avg(d), sum(f)",
                                         "avg(CAST(f AS double)), sum(d * i - 0.5)",
                                         "sum(f / i), avg(-f + n % 7)"};
