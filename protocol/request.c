@@ -36,6 +36,9 @@ struct decoder {
 
 #define refuse(decoder, ...) cql_fail((decoder)->error, CQL_PROTOCOL_ERROR, __VA_ARGS__)
 
+/* For a sound frame. Cassandra sends a protocol error, on which drivers close the connection. */
+#define refuse_content(decoder, ...) cql_invalid((decoder)->error, __VA_ARGS__)
+
 static bool refuse_short_body(struct decoder *decoder) {
     return refuse(decoder, "Not enough bytes: the request's body ends before its last field");
 }
@@ -52,14 +55,14 @@ static bool check_text(struct decoder *decoder, struct bytes text) {
         return refuse(decoder, "Not enough bytes to read an UTF8 string: the request's body ends "
                                "before the string does");
     }
-    return wire_is_utf8(text) || refuse(decoder, "Cannot decode string as UTF8");
+    return wire_is_utf8(text) || refuse_content(decoder, "Cannot decode string as UTF8");
 }
 
 static bool take_consistency(struct decoder *decoder, enum consistency *consistency_out) {
     unsigned code = byte_reader_take_u16(&decoder->reader);
     *consistency_out = (enum consistency)code;
     return code < CONSISTENCY_COUNT ||
-           refuse(decoder, "Unknown code %u for a consistency level", code);
+           refuse_content(decoder, "Unknown code %u for a consistency level", code);
 }
 
 /* Every bound value passes through here, so it works on a reader that can stay in registers. */
@@ -162,8 +165,9 @@ static bool take_parameters(struct decoder *decoder, struct query_parameters *pa
         parameters->has_timestamp = true;
         parameters->timestamp = (int64_t)byte_reader_take_u64(reader);
         if (parameters->timestamp == INT64_MIN) {
-            return refuse(decoder, "Out of bound timestamp, must be in [%lld, %lld] (got %lld)",
-                          (long long)INT64_MIN + 1, (long long)INT64_MAX, (long long)INT64_MIN);
+            return refuse_content(
+                decoder, "Out of bound timestamp, must be in [%lld, %lld] (got %lld)",
+                (long long)INT64_MIN + 1, (long long)INT64_MAX, (long long)INT64_MIN);
         }
     }
     if (is_v5 && (flags & HAS_KEYSPACE) && !take_keyspace(decoder, parameters)) {

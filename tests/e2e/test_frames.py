@@ -56,11 +56,8 @@ REFUSED_AND_STILL_OPEN = [
     (query(b"\xff\xff\xff\xff"), "Not enough bytes to read an UTF8 string"),
     (query(b"\x7f\xff\xff\xff"), "Not enough bytes to read an UTF8 string"),
     (query(QUERY + ONE), "Not enough bytes"),
-    (query(b"\0\0\0\1\xff" + ONE + b"\0"), "Cannot decode string as UTF8"),
     (query(QUERY + ONE + b"\1\0\1\xff\xff\xff\xfd"), "Invalid ByteBuf length -3"),
     (query(QUERY + ONE + b"\1\0\1\0\0\0\x09"), "Cannot read value of length 9, only 0 bytes"),
-    (query(QUERY + b"\0\x63\0"), "Unknown code 99 for a consistency level"),
-    (query(QUERY + ONE + b"\x20\x80" + bytes(7)), "Out of bound timestamp"),
     (query(QUERY + ONE + b"\0", version=3), "Invalid message version. Got 3/v3 but previous"),
     (query(QUERY + ONE + b"\0", version=5), "Invalid message version. Got 5/v5 but previous"),
     (frame(0x7F, b"skipped"), "Unknown opcode 127"),
@@ -77,6 +74,18 @@ def test_a_bad_frame_gets_a_protocol_error_and_the_next_is_answered(server):
         for data, phrase in REFUSED_AND_STILL_OPEN:
             connection.socket.sendall(data)
             assert expect_error(connection, PROTOCOL, phrase).version == 0x84
+            assert connection.rows(LOCAL) == [("local",)]
+
+
+def test_a_mistake_in_a_sound_frame_gets_no_protocol_error(server):
+    with server.connect() as connection:
+        for data, phrase in [
+            (query(b"\0\0\0\1\xff" + ONE + b"\0"), "Cannot decode string as UTF8"),
+            (query(QUERY + b"\0\x63\0"), "Unknown code 99 for a consistency level"),
+            (query(QUERY + ONE + b"\x20\x80" + bytes(7)), "Out of bound timestamp"),
+        ]:
+            connection.socket.sendall(data)
+            expect_error(connection, INVALID, phrase)
             assert connection.rows(LOCAL) == [("local",)]
 
 

@@ -133,7 +133,7 @@ static bool decode_copy(enum opcode opcode, struct bytes body, size_t damage_cou
 
     struct request request;
     bool is_decoded = decode(PROTOCOL_V5, opcode, (struct bytes){copy, body.length}, &request);
-    assert_true(is_decoded || error.code == CQL_PROTOCOL_ERROR);
+    assert_true(is_decoded || error.code == CQL_PROTOCOL_ERROR || error.code == CQL_INVALID);
     free(copy);
     return is_decoded;
 }
