@@ -207,6 +207,16 @@ static bool tolerate(struct cql *cql, struct execution *execution, enum cql_code
     return execution_tolerate(execution, code, "%s", objection);
 }
 
+static bool bind_values(struct cql *cql, struct execution *execution,
+                        const struct statement *statement, const struct bound_values *values,
+                        enum opcode opcode) {
+    return tolerate(cql, execution, CQL_SYNTAX_ERROR, statement->objection) &&
+           statement_bind(execution, statement, values, opcode) &&
+           (!statement->has_composite_markers ||
+            tolerate(cql, execution, CQL_INVALID,
+                     statement_object_to_values(statement, execution->values)));
+}
+
 static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
                                       struct execution *execution, struct statement *statement,
                                       const struct prepared *prepared) {
@@ -220,9 +230,8 @@ static enum cql_outcome run_statement(struct cql *cql, struct cql_call *call,
     if (statement_writes(statement) && !call->may_write) {
         return CQL_OUTCOME_NO_ROOM;
     }
-    if (!tolerate(cql, execution, CQL_SYNTAX_ERROR, statement->objection) ||
-        !statement_bind(execution, statement, &call->request->parameters.values,
-                        call->request->opcode)) {
+    if (!bind_values(cql, execution, statement, &call->request->parameters.values,
+                     call->request->opcode)) {
         return CQL_OUTCOME_FAILED;
     }
     return run_or_watch(cql, call, execution, (struct bound_request){statement, prepared, NULL});
@@ -319,9 +328,8 @@ static bool gather_batch(struct cql *cql, const struct cql_call *call, struct ex
         assert(statement->schema == cql->catalog.schema);
         struct batch_entry *entry = &batch->entries[batch->count++];
         entry->statement = statement;
-        if (!tolerate(cql, execution, CQL_SYNTAX_ERROR, statement->objection) ||
-            !statement_bind(execution, statement, &call->request->statements[index].values,
-                            OPCODE_BATCH)) {
+        if (!bind_values(cql, execution, statement, &call->request->statements[index].values,
+                         OPCODE_BATCH)) {
             return false;
         }
         if (statement->kind != STATEMENT_WRITE) {

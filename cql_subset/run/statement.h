@@ -59,6 +59,10 @@ static inline bool statement_writes(const struct statement *statement) {
 bool statement_bind(struct execution *execution, const struct statement *statement,
                     const struct bound_values *values, enum opcode opcode);
 
+/* Why Cassandra would refuse values that have been bound, as a static string, or NULL. */
+const char *statement_object_to_values(const struct statement *statement,
+                                       const struct wire_value *values);
+
 /* Of the decimals and varints among the values, but for those of a usual size. */
 size_t statement_count_number_bytes(const struct statement *statement,
                                     const struct wire_value *values);

@@ -124,6 +124,36 @@ bool statement_bind(struct execution *execution, const struct statement *stateme
            unpack_rows(execution, statement, own);
 }
 
+/* Cassandra decodes a collection's text, more strictly than it checks other text. */
+static bool can_decode(const struct type *type, struct bytes value) {
+    if (type->kind == TYPE_TEXT) {
+        return wire_is_utf8(value);
+    }
+    if (!(type_is_collection(type) || type->kind == TYPE_VECTOR) ||
+        !type_contains(type, TYPE_TEXT)) {
+        return true;
+    }
+
+    struct byte_reader parts = value_elements(type, value);
+    for (size_t index = 0; parts.remaining_bytes > 0; index++) {
+        if (!can_decode(type_of_element(type, index), value_take_part(type, &parts).bytes)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *statement_object_to_values(const struct statement *statement,
+                                       const struct wire_value *values) {
+    for (size_t index = 0; index < statement->marker_count; index++) {
+        const struct type *type = statement->markers[index].receiver.type;
+        if (type_is_collection(type) && !can_decode(type, wire_value_bytes(values[index]))) {
+            return "Invalid UTF-8 bytes in a collection: use blobs for binary data";
+        }
+    }
+    return NULL;
+}
+
 static size_t count_number_bytes(const struct type *type, struct bytes value) {
     enum {
         USUAL_BYTES = 256

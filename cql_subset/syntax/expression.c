@@ -2,7 +2,10 @@
 
 #include "cql_subset/syntax/type.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     CAST_NAME_MAX_BYTES = sizeof("cast_as_timestamp")
@@ -321,6 +324,14 @@ static struct expression *parse_suffixes(struct grammar *grammar, struct express
     return whole;
 }
 
+/* The words Infinity and NaN have no E, and are short. */
+static bool overflows_double(struct constant constant) {
+    const char *text = (const char *)constant.text.data;
+    return constant.kind == TOKEN_FLOAT &&
+           (constant.text.length > DBL_MAX_10_EXP || strpbrk(text, "eE") != NULL) &&
+           isinf(strtod(text, NULL));
+}
+
 /* NULL if there is none, or on failure. */
 static struct expression *accept_constant(struct grammar *grammar) {
     struct parser *parser = &grammar->parser;
@@ -336,6 +347,10 @@ static struct expression *accept_constant(struct grammar *grammar) {
                                         : NULL;
     if (expression != NULL) {
         expression->constant = constant;
+        if (overflows_double(constant)) {
+            grammar->objection = "A number with a point or an exponent must be within a double's "
+                                 "range: bind a larger decimal";
+        }
     }
     return expression;
 }

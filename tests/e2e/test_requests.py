@@ -22,6 +22,7 @@ SCHEMA = [
 ]
 ROW = "WHERE p = 1 AND c = 1"
 LONG = f"'{'a' * 65535}'"
+SURROGATE = b"\xed\xa0\x80"
 
 # What Cassandra refuses and release 0.1 took, with Cassandra's code and a phrase.
 TOLERATED = [
@@ -37,6 +38,9 @@ TOLERATED = [
     (f"UPDATE t SET at = (timestamp) 0 + P1y {ROW}", SYNTAX_ERROR, "must be capitals"),
     (f"UPDATE t SET net = 1 {ROW} IF d = P1y", SYNTAX_ERROR, "must be capitals"),
     ("SELECT p FROM t WHERE d = P1y ALLOW FILTERING", SYNTAX_ERROR, "must be capitals"),
+    ("SELECT (decimal) 1e400 FROM t", SYNTAX_ERROR, "double's range"),
+    ("SELECT (double) -1.8E308 FROM t", SYNTAX_ERROR, "double's range"),
+    (f"SELECT (decimal) {'9' * 309}.5 FROM t", SYNTAX_ERROR, "double's range"),
     (f"SELECT c-net FROM t {ROW}", SYNTAX_ERROR, "minus"),
     ("SELECT c FROM t WHERE p IN (1, 2) AND c < null ORDER BY c", INVALID, "Cannot page"),
 ]
@@ -65,6 +69,10 @@ def read_pages_of_zero(connection):
     return parse_result(connection.call(Opcode.QUERY, body))
 
 
+def list_of(element):
+    return struct.pack(">ii", 1, len(element)) + element
+
+
 def objections(result):
     return [text for text in result.warnings if text.startswith(WARNING)]
 
@@ -88,15 +96,44 @@ def test_strict_refuses_it_and_writes_nothing(connect):
         assert connection.rows("SELECT p FROM t") + connection.rows("SELECT p FROM lasting") == []
 
 
+def test_half_a_surrogate_pair_in_a_collection_is_tolerated_unless_strict(connect):
+    write = f"UPDATE t SET s = ? {ROW}"
+    values = [list_of(SURROGATE)]
+    with connect() as lenient, connect("--strict") as strict:
+        for send in [
+            lambda connection: connection.run(write, values),
+            lambda connection: connection.run(f"{write} IF EXISTS", values),
+            lambda connection: connection.batch("LOGGED", [(write, values)]),
+            lambda connection: connection.run(
+                "SELECT p FROM t WHERE w IN ? ALLOW FILTERING", values
+            ),
+        ]:
+            assert "Invalid UTF-8 bytes" in objections(send(lenient))[0]
+            assert refusal(send, strict).code == INVALID
+        assert strict.rows("SELECT p FROM t") == []
+
+
 def test_strict_takes_the_most_that_cassandra_does(connect):
     with connect("--strict", "--ephemeral") as connection:
         connection.run(f"UPDATE t SET v = '{LONG[2:]}, d = P1Y {ROW}")
         connection.run(f"SELECT c - net FROM t {ROW}")
+        connection.run(f"SELECT (double) 1.7e308, (double) -Infinity, (decimal) {'9' * 400} FROM t")
+        connection.run(f"UPDATE t SET w = ?, s = ? {ROW}", [SURROGATE, list_of("é".encode())])
 
         connection.run("STATIONDB CLOCK FREEZE")
         connection.run("STATIONDB CLOCK SET '2038-01-19 03:14:00'")
         connection.run(f"UPDATE t USING TTL 6 SET net = 1 {ROW}")
         assert refusal(connection.run, f"UPDATE t USING TTL 7 SET net = 1 {ROW}").code == INVALID
+
+
+def test_a_long_operand_is_not_folded_again_for_each_row(connect):
+    with connect() as connection:
+        connection.run("CREATE TABLE f (p int PRIMARY KEY, site text)")
+        connection.run("CREATE INDEX ON f (site) USING 'sai' WITH OPTIONS = {'ascii': true}")
+        keys = ", ".join(map(str, range(1, 5000)))
+        connection.run(f"UPDATE f SET site = 'é' WHERE p IN ({keys})")
+        connection.run("UPDATE f SET site = ? WHERE p = 0", ["e" * 200_000])
+        assert connection.rows("SELECT p FROM f WHERE site = ?", ["é" * 200_000]) == [(0,)]
 
 
 def test_a_paging_state_from_elsewhere_never_gets_a_protocol_error(connect):
