@@ -215,8 +215,9 @@ bool results_publish(const struct table_options *options, const struct table_mix
         is_well &= report_print_remarks(&servers[i].report);
     }
 
+    /* At a fixed rate the ratio would tell nothing about the servers. */
     double second_rate = count > 1 ? results_load_of(&servers[1].report).per_second : 0;
-    if (!options->report.as_json && second_rate > 0) {
+    if (!options->report.as_json && second_rate > 0 && options->remote.rate == 0) {
         printf("%s answered %.2f times as many requests a second as %s.\n", servers[0].address,
                results_load_of(&servers[0].report).per_second / second_rate, servers[1].address);
     }

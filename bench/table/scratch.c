@@ -53,6 +53,15 @@ static enum status create_keyspace(struct cluster *cluster, const struct scratch
     return cluster_define_taking(cluster, &text, error);
 }
 
+/* Or the server would keep the made-up rows after the drop. Cassandra 4 refuses the option. */
+static void forgo_snapshots(struct cluster *cluster, struct renaming renaming) {
+    struct buffer text = {0};
+    struct error ignored;
+    buffer_append_format(&text, "ALTER TABLE %s.%s WITH allow_auto_snapshot = false",
+                         renaming.scratch, identifier_quoted(renaming.original->table).text);
+    cluster_define_taking(cluster, &text, &ignored);
+}
+
 enum status scratch_create(struct cluster *cluster, const struct scratch_options *options,
                            struct error *error) {
     enum status status = create_keyspace(cluster, options, error);
@@ -74,6 +83,9 @@ enum status scratch_create(struct cluster *cluster, const struct scratch_options
                          table_name_text(options->renaming.original).text);
     }
 
+    if (status == STATUS_OK) {
+        forgo_snapshots(cluster, options->renaming);
+    }
     if (status == STATUS_OK && options->ttl_seconds > 0) {
         struct buffer text = {0};
         buffer_append_format(&text, "ALTER TABLE %s.%s WITH default_time_to_live = %" PRId64,
@@ -111,5 +123,14 @@ enum status scratch_drop(struct cluster *cluster, const struct table_name *name,
                          struct error *error) {
     struct buffer text = {0};
     buffer_append_format(&text, "DROP KEYSPACE IF EXISTS %s", name->keyspace);
-    return cluster_define_taking(cluster, &text, error);
+    enum status status = cluster_define_taking(cluster, &text, error);
+
+    /* A login that may not drop the keyspace may not have made it either. */
+    bool exists = true;
+    struct error ignored;
+    return status != STATUS_OK &&
+                   keyspace_exists(cluster, name->keyspace, &exists, &ignored) == STATUS_OK &&
+                   !exists
+               ? STATUS_OK
+               : status;
 }

@@ -213,3 +213,16 @@ def test_a_warm_up_leaves_no_rows_and_steps_go_up(bench):
     assert report["rows_read"] <= report["reads"]["count"] * report["writes"]["count"]
     low, middle, top = (point["per_second"] for point in report["latency_by_load"])
     assert low < middle < top
+
+
+def test_no_scratch_rows_are_kept_for_undrop(stationdb, start_server, server):
+    lasting = start_server()
+    flags = ["--count", "100", "--rate", "1000", "--warm-up", "0"]
+    flags += ["--port", server.port, "--against", f"127.0.0.1:{lasting.port}"]
+    said = stationdb("bench", "table", "k.t", *flags).stdout
+    assert "times as many" not in said  # The rate was fixed.
+
+    lasting.run(KEYSPACE, "CREATE TABLE k.mine (p int PRIMARY KEY)", "DROP TABLE k.mine")
+    kept = stationdb("status", "--port", lasting.port).stdout.split("Kept for")[1]
+    assert "k.mine" in kept
+    assert "stationdb_bench" not in kept

@@ -216,6 +216,21 @@ def test_the_benchmark_reads_back_what_it_wrote(locked_server, stationdb, load):
     assert json.loads(stationdb("bench", *flags).stdout)["errors"] == 0
 
 
+def test_the_tools_for_a_table_pass_every_lock(locked_server, stationdb, tmp_path):
+    port = ["--port", locked_server[0].port]
+    contents = "station,time,celsius\na,2026-03-01T10:00:00.000Z,21.5\n"
+    (tmp_path / "in.csv").write_text(contents)
+    stationdb("load", "own.t", tmp_path / "in.csv", "--create", "--key", "station, time", *port)
+    assert stationdb("query", "SELECT * FROM own.t", *port).stdout == contents
+    bench = ["bench", "table", "own.t", "--count", "100", "--verify", *port]
+    assert "100 acknowledged writes read back" in stationdb(*bench).stdout
+
+    stationdb("user", "add", "bob", "--users", tmp_path / "users")
+    said = stationdb(*bench, "--user", "bob", status=1).stderr
+    assert "only an admin" in said
+    assert "left on" not in said
+
+
 def test_the_table_of_clients_names_the_cipher(start_tls, authority):
     select = "SELECT ssl_enabled, ssl_cipher_suite, ssl_protocol FROM system_views.clients"
     with connect(start_tls(), authority.client_context()) as connection:
