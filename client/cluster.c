@@ -38,6 +38,7 @@ struct slot {
     int failure_count;
     int64_t due_milliseconds;
     bool is_preparing; /* The node is being taught the statement. */
+    bool was_unprepared;
     bool only_prepares;
 };
 
@@ -178,8 +179,8 @@ static void handle_refusal(struct cluster *cluster, struct slot *slot,
     case CQL_UNPREPARED:
         /* Only a statement that is forgotten again at once counts as a failure. */
         slot->is_preparing = slot->request.statement != NULL;
-        if (slot->failure_count == 0) {
-            slot->failure_count++;
+        if (!slot->was_unprepared) {
+            slot->was_unprepared = true;
             send_to(cluster, slot, slot->node);
         } else {
             retry_later(cluster, slot, false, reason);
@@ -445,6 +446,7 @@ static enum status submit(struct cluster *cluster, const struct cluster_request 
     slot->timestamp = timestamp > request->least_timestamp ? timestamp : request->least_timestamp;
     slot->node = NULL;
     slot->failure_count = 0;
+    slot->was_unprepared = false;
     slot->is_preparing = slot->only_prepares = only_prepares;
     if (request->statement != NULL && cluster->ring.member_count > 1) {
         client_statement_token(request->statement, request->values, request->value_count,

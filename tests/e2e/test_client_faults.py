@@ -41,6 +41,24 @@ def test_a_lasting_fault_ends_in_a_clear_failure(history):
     assert "can be imported again: gave up after 2 attempts" in errors
 
 
+def test_preparing_again_uses_up_no_retry(binary, start_server):
+    server = start_server("--ephemeral")
+    server.run(KEYSPACE, "CREATE TABLE k.t (p int PRIMARY KEY, v int)")
+    command = [binary, "load", "k.t", "--port", str(server.port), "--retries", "1"]
+    with (
+        server.connect() as connection,
+        subprocess.Popen(command, stdin=subprocess.PIPE) as loader,
+    ):
+        loader.stdin.write(b"p,v\n1,1\n")
+        loader.stdin.flush()
+        wait_until(lambda: connection.rows("SELECT p FROM k.t"))
+        server.run("STATIONDB FORGET PREPARED", "STATIONDB FAIL NEXT 1 WRITES WITH OVERLOADED")
+        loader.stdin.write(b"1,2\n")
+        loader.stdin.close()
+        assert loader.wait(60) == 0
+        assert connection.rows("SELECT v FROM k.t") == [(2,)]
+
+
 def test_a_dead_host_and_a_silent_one_are_passed_over(history, start_server, stationdb):
     silent = History(history.binary, start_server("--ephemeral"))
     silent.load([])
