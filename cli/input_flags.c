@@ -28,8 +28,11 @@ void input_flags_open(const struct command_line *line, struct input_flags *flags
     if (rules->has_zone && zone_open(flags->zone, &rules->zone, &error) != STATUS_OK) {
         options_refuse(line, "--zone: %s", error.message);
     }
-    if (flags->time_format != NULL) {
-        field_rules_set_time_format(rules, flags->time_format);
+    if (flags->time_format != NULL && !field_rules_set_time_format(rules, flags->time_format)) {
+        options_refuse(line,
+                       "--time-format takes a pattern such as '%%d.%%m.%%Y %%H:%%M', excel, "
+                       "epoch-s, epoch-ms, epoch-us or epoch-ns, not '%s'",
+                       flags->time_format);
     }
     if (flags->decimal_mark >= 0) {
         rules->mark_by_comma = rules->mark_by_point =

@@ -28,7 +28,7 @@ extern const char *const decimal_mark_choices[];
      .text = &(flags)->options.header},                                                            \
     {"zone", "ZONE", "that of times without one: UTC, Europe/Berlin, +01:00",                      \
      .text = &(flags)->zone},                                                                      \
-    {"time-format", "FORMAT", "for other times: '%d.%m.%Y %H:%M', or epoch-s, -ms, -us or -ns",    \
+    {"time-format", "FORMAT", "for other times: '%d.%m.%Y %H:%M', excel, epoch-s, -ms, -us, -ns",  \
      .text = &(flags)->time_format},                                                               \
     {"decimal-mark", NULL, "settles 1,234 and 1.234, where the file does not",                     \
      .choice = &(flags)->decimal_mark, .choices = decimal_mark_choices},                           \

@@ -109,6 +109,12 @@ int load_main(int argc, char **argv) {
                                       : "--key and --type need --create");
     }
     options.paths = take_paths(&line, paths, options.rejects_path);
+    const char *password_file = cluster.remote.password_file;
+    for (size_t i = 0; i < options.paths.count && password_file != NULL; i++) {
+        if (strcmp(password_file, "-") == 0 && strcmp(options.paths.items[i], "-") == 0) {
+            options_refuse(&line, "standard input cannot hold both the password and the rows");
+        }
+    }
     options.types = input_flags_pairs(&line, &types);
     input_flags_open(&line, &input);
     options.input = input.options;

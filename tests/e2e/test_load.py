@@ -120,6 +120,14 @@ def test_what_is_ambiguous_needs_its_flag(load, server, tmp_path):
             (TEN, 1),
         ),
         ("86400.5", "1", "--time-format", ["--time-format", "epoch-s"], (86400500, 1)),
+        ("86400.5000000001", "1", "--time-format", ["--time-format", "epoch-s"], (86400500, 1)),
+        (
+            "46082,4583333333",
+            "1",
+            "excel",
+            ["--time-format", "excel", "--zone", "+01:00"],
+            (TEN, 1),
+        ),
         (TEN, "1,250", "--decimal-mark", ["--decimal-mark", "comma"], (TEN, 1.25)),
         (TEN, "1,250", "--decimal-mark", ["--decimal-mark", "point"], (TEN, 1250)),
         (TEN, "1.250", "--decimal-mark", ["--decimal-mark", "comma"], (TEN, 1250)),
@@ -235,6 +243,28 @@ def test_create_reads_the_whole_file_and_makes_nothing_in_doubt(load, server):
         assert flag in load(f"station,time\na,{time}\n", *create, table="new.t", status=1)
     assert "--key takes" in load(CLEAN, "--create", "--key", "a, a", table="new.t", status=1)
     assert rows(server, "* FROM system_schema.keyspaces WHERE keyspace_name = 'new'") == []
+
+
+def test_create_tells_times_from_other_numbers(load, server):
+    create = ["--create", "--key", "station, time"]
+    sheet = "station,time,date,uptime,count\na,46082.4166666667,46082,12,46082\n"
+    excel = [*create, "--time-format", "excel"]
+    assert "--time-format excel" in load(sheet, *create, table="k.sheet", status=1)
+    assert "--zone" in load(sheet, *excel, table="k.sheet", status=1)
+    load(sheet, *excel, "--zone", "UTC", table="k.sheet")
+    where = "FROM k.sheet WHERE date = '2026-03-01' ALLOW FILTERING"
+    assert rows(server, f"time, uptime, count {where}") == [(TEN, 12, 46082)]
+    assert "time double" in load(sheet, *create, "--type", "time=double", table="k.kept")
+
+    epochs = f"station,time,uptime,sent_at\na,5,12,{TEN // 1000}\n"
+    said = load(epochs, *create, "--time-format", "epoch-s", table="k.epochs")
+    assert "time timestamp,\n    uptime bigint,\n    sent_at timestamp," in said
+
+
+def test_flags_that_cannot_work_are_refused(load):
+    assert "--time-format takes" in load(CLEAN, "--time-format", "yyyy-MM-dd", status=2)
+    said = load("secret\n", "--user", "ann", "--password-file", "-", piped=True, status=2)
+    assert "both the password and the rows" in said
 
 
 def test_the_first_steps_of_the_readme(binary, server, tmp_path):

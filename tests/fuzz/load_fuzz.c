@@ -117,6 +117,8 @@ static struct input_options options_of(uint8_t flags) {
     options.rules.mark_by_comma = options.rules.mark_by_point = (flags >> 1) % 3;
     if (flags >> 6 > 0) {
         field_rules_set_time_format(&options.rules, formats[(flags >> 6) - 1]);
+    } else if (flags & 32) {
+        field_rules_set_time_format(&options.rules, "excel");
     }
     return options;
 }
@@ -148,7 +150,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length) {
 
     enum type_kind kind = TYPE_TEXT;
     struct buffer svg = {0};
-    type_guess_decide(&reading.guess, "time", false, &kind, &error);
+    type_guess_decide(&reading.guess, &options.rules, "time", GUESS_IN_CLUSTERING_KEY, &kind,
+                      &error);
     row_chart_append_svg(reading.chart, &svg, &error);
     buffer_free(&svg);
     buffer_free(&reading.guess.scratch);

@@ -9,16 +9,18 @@
 #include <sodium.h>
 #include <unistr.h>
 
-void field_rules_set_time_format(struct field_rules *rules, const char *format) {
+bool field_rules_set_time_format(struct field_rules *rules, const char *format) {
     static const char *const units[] = {"epoch-ns", "epoch-us", "epoch-ms", "epoch-s"};
     int64_t nanoseconds = 1;
     for (size_t i = 0; i < ARRAY_LENGTH(units); i++, nanoseconds *= 1000) {
         if (strcmp(format, units[i]) == 0) {
             rules->epoch_unit_nanoseconds = nanoseconds;
-            return;
+            return true;
         }
     }
-    rules->time_format = format;
+    rules->reads_serial_days = strcmp(format, "excel") == 0;
+    rules->time_format = strchr(format, '%') != NULL ? format : NULL;
+    return rules->reads_serial_days || rules->time_format != NULL;
 }
 
 bool field_needs_guard(struct bytes text) {

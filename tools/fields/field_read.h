@@ -40,6 +40,7 @@ struct field_rules {
     struct zone zone;
     const char *time_format;        /* NULL, or strptime's with %f. */
     int64_t epoch_unit_nanoseconds; /* 0 if a number's length must tell. */
+    bool reads_serial_days;         /* Numbers are a spreadsheet's days, in local time. */
     const char *null_text;          /* NULL, or one more spelling of null. */
 };
 
@@ -48,8 +49,8 @@ struct field_state {
     int64_t previous_time;
 };
 
-/* Takes a pattern, or epoch-s, epoch-ms, epoch-us or epoch-ns. The text outlives the rules. */
-void field_rules_set_time_format(struct field_rules *rules, const char *format);
+/* Takes a pattern, excel, or epoch-s, -ms, -us or -ns, or gives false. It outlives the rules. */
+bool field_rules_set_time_format(struct field_rules *rules, const char *format);
 
 /* NULL, NA and their kin are null in any column but one of text. */
 bool field_is_null(const struct field_rules *rules, const struct type *type, struct field field);

@@ -9,6 +9,14 @@
 
 #define SECOND_NANOSECONDS INT64_C(1000000000)
 
+/* A spreadsheet counts days from 1899-12-30, but has a day too many before March 1900. */
+enum {
+    SERIAL_DAY_OF_MARCH_1900 = 61,
+    SERIAL_DAY_OF_1970 = 25569,
+    SERIAL_DAY_OF_2100 = 73051,
+    SERIAL_DAY_OF_10000 = 2958466,
+};
+
 static bool accept(struct byte_reader *reader, char wanted) {
     bool is_there = reader->remaining_bytes > 0 && reader->next[0] == (uint8_t)wanted;
     byte_reader_take(reader, is_there);
@@ -51,6 +59,17 @@ static int64_t take_nanoseconds(struct byte_reader *reader) {
         nanoseconds *= 10;
     }
     return nanoseconds;
+}
+
+/* The same, and digits after the ninth are passed over. */
+static int64_t take_billionths(struct byte_reader *reader) {
+    size_t before = reader->remaining_bytes;
+    int64_t billionths = take_nanoseconds(reader);
+    bool has_fraction = reader->remaining_bytes < before;
+    while (has_fraction && reader->remaining_bytes > 0 && isdigit(reader->next[0])) {
+        byte_reader_take(reader, 1);
+    }
+    return billionths;
 }
 
 static int64_t take_clock_nanoseconds(struct byte_reader *reader) {
@@ -125,11 +144,26 @@ static bool parse_epoch(struct bytes text, int64_t unit_nanoseconds,
     struct byte_reader reader = byte_reader_of(text);
     int sign = accept(&reader, '-') ? -1 : 1;
     __int128 nanoseconds = (__int128)take_number(&reader, 1, 19, UINT64_MAX) * unit_nanoseconds;
-    nanoseconds += take_nanoseconds(&reader) * unit_nanoseconds / SECOND_NANOSECONDS;
+    nanoseconds += take_billionths(&reader) * unit_nanoseconds / SECOND_NANOSECONDS;
 
     __int128 milliseconds = floor_divide(sign * nanoseconds, NANOSECONDS_PER_MILLISECOND);
     *moment = (struct written_moment){(int64_t)milliseconds, true, false};
     return ends_well(&reader) && milliseconds == moment->milliseconds;
+}
+
+/* It rounds, since 10:00 is written as .4166666666 or .4166666667. */
+static bool parse_serial(struct bytes text, int64_t first_day, int64_t end_day,
+                         struct written_moment *moment) {
+    struct byte_reader reader = byte_reader_of(text);
+    int64_t day = (int64_t)take_number(&reader, 1, 19, (uint64_t)end_day - 1);
+    bool is_date = reader.remaining_bytes == 0;
+    int64_t milliseconds =
+        (take_billionths(&reader) * MILLISECONDS_PER_DAY + SECOND_NANOSECONDS / 2) /
+        SECOND_NANOSECONDS;
+
+    milliseconds += (day - SERIAL_DAY_OF_1970) * MILLISECONDS_PER_DAY;
+    *moment = (struct written_moment){milliseconds, false, is_date};
+    return ends_well(&reader) && day >= first_day;
 }
 
 static bool parse_formatted(const char *format, struct bytes text, struct written_moment *moment,
@@ -152,6 +186,8 @@ static enum status parse(const struct field_rules *rules, struct bytes text,
                          struct written_moment *moment, struct error *error) {
     int64_t unit = rules->epoch_unit_nanoseconds;
     if ((unit > 0 && parse_epoch(text, unit, moment)) ||
+        (rules->reads_serial_days &&
+         parse_serial(text, SERIAL_DAY_OF_MARCH_1900, SERIAL_DAY_OF_10000, moment)) ||
         (rules->time_format != NULL && parse_formatted(rules->time_format, text, moment, error)) ||
         parse_iso(text, moment)) {
         return STATUS_OK;
@@ -164,6 +200,11 @@ static enum status parse(const struct field_rules *rules, struct bytes text,
     }
     if (rules->time_format != NULL) {
         return STATUS_NOT_FOUND;
+    }
+    if (time_could_be_serial(text)) {
+        return error_set(error, STATUS_NOT_FOUND,
+                         "'%s' looks like a spreadsheet's date; --time-format excel reads it",
+                         text_excerpt(text).text);
     }
     return error_set(error, STATUS_NOT_FOUND,
                      "'%s' is neither an ISO 8601 time nor an epoch time of 10, 13, 16 or 19 "
@@ -273,11 +314,24 @@ enum type_kind time_kind_of(const struct field_rules *rules, struct bytes text) 
     return is_compact || text_contains(text, ":") ? TYPE_TIMESTAMP : TYPE_DATE;
 }
 
+bool time_could_be_serial(struct bytes text) {
+    struct written_moment moment;
+    return parse_serial(text, SERIAL_DAY_OF_1970, SERIAL_DAY_OF_2100, &moment);
+}
+
 bool time_could_be_epoch(const struct field_rules *rules, struct bytes text) {
+    /* Three years. Nearer to 1970, the number is rather a length of time, such as an uptime. */
+    const int64_t least_milliseconds = INT64_C(100000000000);
+    struct written_moment moment;
+    if (rules->epoch_unit_nanoseconds > 0) {
+        return parse_epoch(text, rules->epoch_unit_nanoseconds, &moment) &&
+               (moment.milliseconds >= least_milliseconds ||
+                moment.milliseconds <= -least_milliseconds);
+    }
+
     size_t count = 0;
     while (count < text.length && isdigit(text.data[count])) {
         count++;
     }
-    return rules->epoch_unit_nanoseconds > 0 ||
-           (count >= 10 && count <= 19 && count % 3 == 1 && text.data[0] <= '2');
+    return count >= 10 && count <= 19 && count % 3 == 1 && text.data[0] <= '2';
 }

@@ -18,4 +18,7 @@ enum type_kind time_kind_of(const struct field_rules *rules, struct bytes text);
 /* Whether the number would be a plausible time. */
 bool time_could_be_epoch(const struct field_rules *rules, struct bytes text);
 
+/* Whether it would be a spreadsheet's date, from 1970 to 2099. */
+bool time_could_be_serial(struct bytes text);
+
 #endif

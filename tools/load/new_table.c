@@ -274,8 +274,11 @@ static enum status decide_type(const struct new_table *table, size_t index, stru
     }
 
     enum type_kind kind = TYPE_TEXT;
-    enum status status = type_guess_decide(&column->guess, column->name,
-                                           index < table->partition_count, &kind, error);
+    enum guess_place place = index < table->partition_count ? GUESS_IN_PARTITION_KEY
+                             : index < table->key_count     ? GUESS_IN_CLUSTERING_KEY
+                                                            : GUESS_OUTSIDE_KEY;
+    enum status status = type_guess_decide(&column->guess, &table->options->input.rules,
+                                           column->name, place, &kind, error);
     column->type = type_kind_name(kind);
     if (kind == TYPE_TEXT && type_guess_is_spoilt(&column->guess)) {
         fprintf(stderr, "The column %s is text, for values such as '%s'; --type sets another.\n",

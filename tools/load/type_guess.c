@@ -26,6 +26,7 @@ static enum type_kind kind_of_number(const struct field_rules *rules, struct fie
     }
 
     guess->epoch_count += time_could_be_epoch(rules, text);
+    guess->serial_count += time_could_be_serial(text);
     if (form != NUMBER_WHOLE) {
         return TYPE_DOUBLE;
     }
@@ -117,18 +118,37 @@ bool type_guess_is_spoilt(const struct type_guess *guess) {
     return count > total_count(guess) / 2 && guess->counts[TYPE_TEXT] > 0;
 }
 
-enum status type_guess_decide(const struct type_guess *guess, const char *name, bool takes_all,
-                              enum type_kind *kind_out, struct error *error) {
+/* For `count` numbers under a name such as time. It leaves the kind alone if they are no times. */
+static enum status decide_on_numbers(const struct type_guess *guess,
+                                     const struct field_rules *rules, bool is_in_key,
+                                     uint64_t count, enum type_kind *kind, struct error *error) {
+    if (guess->epoch_count > count / 2 || (is_in_key && rules->epoch_unit_nanoseconds > 0)) {
+        *kind = TYPE_TIMESTAMP;
+    } else if (rules->reads_serial_days && guess->serial_count > count / 2) {
+        *kind = *kind == TYPE_BIGINT ? TYPE_DATE : TYPE_TIMESTAMP;
+    } else if (is_in_key && guess->serial_count == count) {
+        return error_set(error, STATUS_INVALID,
+                         "its numbers look like a spreadsheet's dates; --time-format excel reads "
+                         "them so, and --type keeps them as a %s",
+                         type_kind_name(*kind));
+    }
+    return STATUS_OK;
+}
+
+enum status type_guess_decide(const struct type_guess *guess, const struct field_rules *rules,
+                              const char *name, enum guess_place place, enum type_kind *kind_out,
+                              struct error *error) {
     uint64_t count = 0;
     uint64_t total = total_count(guess);
     enum type_kind kind = likeliest(guess, &count);
     bool is_time = kind == TYPE_TIMESTAMP || kind == TYPE_DATE;
-    uint64_t spared = takes_all ? 0 : is_time ? total / 2 : total / 20;
+    uint64_t spared = place == GUESS_IN_PARTITION_KEY ? 0 : is_time ? total / 2 : total / 20;
 
     *kind_out = count > 0 && total - count <= spared ? kind : TYPE_TEXT;
     if ((*kind_out == TYPE_BIGINT || *kind_out == TYPE_DOUBLE) && is_named_as_time(name) &&
-        guess->epoch_count > count / 2) {
-        *kind_out = TYPE_TIMESTAMP;
+        decide_on_numbers(guess, rules, place != GUESS_OUTSIDE_KEY, count, kind_out, error) !=
+            STATUS_OK) {
+        return error_wrap(error, STATUS_INVALID, "column %s", name);
     }
     return *kind_out != TYPE_TEXT && guess->doubt_count > (is_time ? total / 2 : 0)
                ? error_set(error, STATUS_INVALID, "column %s: %s", name, guess->first_doubt.message)
