@@ -103,6 +103,28 @@ def test_one_tables_deleted_rows_come_back_into_the_live_server(stationdb, sourc
 
 
 @pytest.mark.slow
+def test_a_deleted_counter_gets_its_value_back_once(stationdb, source, backup):
+    source.run(
+        "CREATE TABLE k.c (p int PRIMARY KEY, a counter, b counter)",
+        *(f"UPDATE k.c SET a = a + 5, b = b + 7 WHERE p = {p}" for p in range(3)),
+    )
+    stationdb("backup", backup.path, "--port", source.port)
+    source.run(
+        "DELETE FROM k.c WHERE p = 0",
+        "DELETE a FROM k.c WHERE p = 1",
+        "UPDATE k.c SET a = a + 1 WHERE p = 2",
+    )
+
+    with backup.restore() as earlier:
+        ends = ["--from", f"127.0.0.1:{earlier.port}", "--to", f"127.0.0.1:{source.port}"]
+        command = ["copy", "k.c", *ends, "--state", earlier.folder / "state", "--undelete"]
+        assert ": 2 rows" in stationdb(*command).stdout
+        assert ": 0 rows" in stationdb(*command).stdout
+    with source.connect() as connection:
+        assert sorted(connection.rows("SELECT * FROM k.c")) == [(0, 5, 7), (1, 5, 7), (2, 6, 7)]
+
+
+@pytest.mark.slow
 def test_restarts_and_a_broken_network_leave_no_gap(source, backup, network, follower):
     moments = []
     for number, kill in enumerate([False, True], 1):
@@ -199,6 +221,23 @@ def test_an_undrop_forces_a_base_that_has_what_is_still_kept(start_server, backu
         connection.run("STATIONDB UNDROP k.b")
         assert sorted(connection.rows("SELECT p FROM k.a")) == [(1,), (3,)]
         assert connection.rows("SELECT p FROM k.b") == [(2,)]
+
+
+@pytest.mark.slow
+def test_a_follower_that_waits_to_try_again_watches_the_server(start_server, backup, follower):
+    follower.stop()
+    other = start_server("--test-controls")
+    other.run("STATIONDB DELAY ALL ON system.local BY 1ms")  # Puts those reads in the log.
+
+    with Follower(backup, other.port) as refused, other.connect() as connection:
+
+        def has_asked_between_tries():
+            reads = connection.rows("SELECT request FROM system_views.stationdb_statements")
+            tries = refused.log.read_text().count("history is not the folder's")
+            return len(reads) > 2 * tries + 3
+
+        wait_until(has_asked_between_tries)
+        assert "restore the server from it" in refused.log.read_text()
 
 
 @pytest.mark.slow

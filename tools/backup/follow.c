@@ -213,6 +213,14 @@ static enum status take_base(struct backup_follower *follower, struct error *err
 
 /* The loop */
 
+/* Without a log to pull, nothing else would notice that the server has gone. */
+static enum status keep_in_touch(struct backup_follower *follower, struct error *error) {
+    struct bytes ignored;
+    return follower->tail.is_alive
+               ? pull_log(follower, error)
+               : backup_ask(follower->client, &ignored, error, "SELECT host_id FROM system.local");
+}
+
 static enum status take_turn(struct backup_follower *follower, struct error *error) {
     enum status status = STATUS_OK;
     if (follower->client == NULL) {
@@ -220,7 +228,12 @@ static enum status take_turn(struct backup_follower *follower, struct error *err
         status = status == STATUS_OK ? resume_log(follower, error) : status;
     }
     if (status == STATUS_OK) {
-        status = pull_log(follower, error);
+        status = keep_in_touch(follower, error);
+    }
+
+    /* The server that comes back may have been restored or mended, and needs its base at once. */
+    if (status == STATUS_IO_ERROR || status == STATUS_TIMEOUT) {
+        follower->base_not_before_microseconds = follower->base_delay_seconds = 0;
     }
     if (status == STATUS_OK && !*follower->must_stop && is_base_due(follower)) {
         status = take_base(follower, error);

@@ -273,7 +273,8 @@ static enum status refuse_other_database(const struct backup_folder *folder,
         const struct generation *earlier = backup_folder_at(folder, index);
         if (earlier->state != GENERATION_DAMAGED && earlier->facts.salt != generation->facts.salt) {
             return error_set(error, STATUS_INVALID,
-                             "it holds the backup of another database; choose a new folder");
+                             "the folder holds the backup of another database; restore the server "
+                             "from it, or choose a new folder");
         }
     }
     return STATUS_OK;
