@@ -137,6 +137,11 @@ void kept_tick(struct engine *engine) {
         }
     }
 
+    if (count > KEPT_MOST_DROPPED_COUNT) {
+        log_warning("only %d dropped or truncated tables are kept, so the oldest %zu can no longer "
+                    "be undropped",
+                    KEPT_MOST_DROPPED_COUNT, count - KEPT_MOST_DROPPED_COUNT);
+    }
     for (; count > KEPT_MOST_DROPPED_COUNT; count--) {
         forget(engine, find_oldest(engine, false));
     }
