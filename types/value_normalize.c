@@ -193,6 +193,7 @@ static void append_normal(struct buffer *out, const struct type *type, struct by
         append_normal_parts(&unsorted, type, value);
         out->failed |= unsorted.failed;
         if (!unsorted.failed) {
+            assert(unsorted.data != NULL); /* It has the count of its entries, at least. */
             append_sorted(out, (struct sorting){type, buffer_bytes(&unsorted)});
         }
         buffer_free(&unsorted);
