@@ -67,6 +67,12 @@ def test_python(example):
     run(programs / "python", "-c", killed, status=-9)
 
 
+def test_python_in_a_target_folder():
+    run(sys.executable, "-m", "pip", "install", "--target=packages", artefact(f"-*{NATIVE}.whl"))
+    program = "import stationdb; stationdb.Stationdb().start().savepoint()"
+    run(sys.executable, "-c", program, env=os.environ | {"PYTHONPATH": "packages"})
+
+
 def test_python_from_the_checkout(example):
     example("python")
     programs = pip_install(PROJECT, env=without_make())

@@ -21,7 +21,11 @@ READY_LINE = re.compile(r" on \[?(\S+?)\]?:(\d+)")
 def installed_binary() -> str:
     """Found without the PATH, which lacks it unless the virtual environment is activated."""
     [binary] = [file for file in metadata.files("stationdb") or [] if file.name == "stationdb"]
-    return str(binary.locate())
+    if os.path.exists(binary.locate()):
+        return str(binary.locate())
+
+    # `pip install --target` moves it beside the package, after it has recorded the place.
+    return os.path.join(os.path.dirname(os.path.dirname(__file__)), "bin", "stationdb")
 
 
 def environment() -> dict[str, str]:
