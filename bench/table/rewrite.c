@@ -66,6 +66,7 @@ static void skip_if_exists(struct rewriter *rewriter) {
 
 static bool move_subject(struct rewriter *rewriter, struct definition_state *state) {
     const char *table = rewriter->renaming.original->table;
+    assert(table != NULL && rewriter->renaming.original->keyspace != NULL);
     if (!accept(rewriter, "create") && !accept(rewriter, "alter")) {
         return false;
     }
