@@ -141,7 +141,8 @@ void commit_refuse_if_hopeless(struct engine *engine) {
 
     const struct trouble *trouble =
         engine->failure.status != STATUS_OK ? &engine->failure : &engine->log_failure;
-    if (engine->checkpoint.is_postponed && engine->durable_generation < engine->schema_generation) {
+    if (trouble->status == STATUS_OK && engine->checkpoint.is_postponed &&
+        engine->durable_generation < engine->schema_generation) {
         trouble = &engine->full_disk;
     }
     if (trouble->status != STATUS_OK && commit->has_writes) {
