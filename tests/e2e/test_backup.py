@@ -1,6 +1,7 @@
 """stationdb backup and restore: generations, and no harm to what a folder holds."""
 
 import json
+import os
 import re
 import resource
 import shutil
@@ -181,6 +182,25 @@ def test_a_failed_repeat_leaves_the_earlier_backup(binary, source, copy, back_up
     back_up(source)
     with copy, copy.connect() as connection:
         assert connection.rows("SELECT v FROM k.a WHERE n = 2") == [(digits,)]
+
+
+def test_what_a_killed_restore_leaves_is_refused(
+    binary, stationdb, source, copy, back_up, tmp_path
+):
+    insert(source, 1)
+    back_up(source)
+    for path in list(copy.data.rglob("*.sst")):
+        path.unlink()
+        os.mkfifo(path)  # The restore waits at it for ever.
+
+    target = tmp_path / "target"
+    with subprocess.Popen([binary, "restore", copy.data, "--to", target]) as restore:
+        try:
+            wait_until((target / "tables").exists)
+        finally:
+            restore.kill()
+    for command in (("serve", "--port", 0), ("check", "--salvage")):
+        assert "has not finished" in stationdb(*command, "--data", target, status=1).stderr
 
 
 def test_a_folder_with_other_contents_is_refused(stationdb, start_server, source, copy, back_up):

@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define UNFINISHED_PATH "restore.unfinished"
+
 enum {
     MEMORY_BYTES = 256 << 20,
 };
@@ -282,6 +284,27 @@ static enum status refuse_contents(const struct tree *tree, const char *path, st
                : error_set(error, STATUS_INVALID, "%s is not empty; choose a new folder", path);
 }
 
+/* Until this ends, the folder would serve as an earlier moment, or as an empty database. */
+static enum status restore_under_mark(struct restoration *restoration,
+                                      const struct generation *generation, struct error *error) {
+    const struct tree *target = restoration->target;
+    enum status status = tree_store(target, ".", UNFINISHED_PATH, (struct bytes){0}, error);
+    if (status != STATUS_OK) {
+        return status;
+    }
+
+    struct error ignored;
+    status = restore_or_stand_in(restoration, generation, error);
+    if (status != STATUS_OK) {
+        (void)tree_remove(target, UNFINISHED_PATH, &ignored);
+        return status;
+    }
+
+    status = tree_remove(target, UNFINISHED_PATH, error);
+    return status == STATUS_OK ? target->filesystem->sync_folder(target->filesystem, ".", error)
+                               : status;
+}
+
 /* Looks before it locks, so that a folder which was named by mistake gets no lock files. */
 static enum status open_target(struct tree *target, const char *path, struct error *error) {
     enum status status = tree_open(target, path, false, error);
@@ -314,7 +337,7 @@ enum status backup_restore(const struct restore_options *options, struct restore
         status = open_target(&target, options->target_path, error);
     }
     if (status == STATUS_OK) {
-        status = restore_or_stand_in(&restoration, generation, error);
+        status = restore_under_mark(&restoration, generation, error);
     }
 
     *totals_out = restoration.totals;
@@ -348,7 +371,22 @@ static enum status restore_top(struct backup_folder *folder, size_t memory_bytes
     return status;
 }
 
+static bool is_unfinished(const char *path) {
+    struct tree tree = {0};
+    struct error ignored;
+    bool has_mark = tree_open(&tree, path, false, &ignored) == STATUS_OK &&
+                    tree_has(&tree, UNFINISHED_PATH, NULL);
+    tree_close(&tree);
+    return has_mark;
+}
+
 enum status backup_prepare_to_serve(const char *path, size_t memory_bytes, struct error *error) {
+    if (is_unfinished(path)) {
+        return error_set(error, STATUS_INVALID,
+                         "a restore into %s has not finished; if it was interrupted, empty that "
+                         "folder and run `stationdb restore` again",
+                         path);
+    }
     if (!backup_folder_has_generations(path)) {
         return STATUS_OK;
     }

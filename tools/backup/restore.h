@@ -33,7 +33,8 @@ enum status backup_restore(const struct restore_options *options, struct restore
 
 /*
  * Call before a server or a salvage opens a folder. If that is a backup which was never served, its
- * top becomes its latest moment, log included. The generations stay as they are.
+ * top becomes its latest moment, log included. The generations stay as they are. It refuses the
+ * target of a restore that has not finished.
  */
 enum status backup_prepare_to_serve(const char *path, size_t memory_bytes, struct error *error);
 
