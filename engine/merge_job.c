@@ -31,12 +31,24 @@ static bool is_input(const struct source_list *inputs, const struct file_source 
     return false;
 }
 
+/*
+ * While a log is replayed, the rest of it is as a newer memtable that cannot be looked into. Any
+ * cell that was still live when those writes arrived may hide one of them.
+ */
+static int64_t latest_purge_seconds(const struct merge_job *job) {
+    const struct source_list *inputs = &job->task.inputs;
+    int64_t now_seconds = clock_guard_seconds(job->engine);
+    return job->engine->is_running || inputs->memtable_count == 0
+               ? now_seconds
+               : MIN(now_seconds, inputs->memtables[0]->arrival_seconds);
+}
+
 /* Holds only the files that the purge may have to read, so the others can expire meanwhile. */
 static void prepare_purge(struct merge_job *job, const struct source_list *sources) {
     struct merge_task *task = &job->task;
     struct purge_scope scope = purge_scope_of(&task->inputs);
     int64_t now_seconds = safety_purge_seconds(sources, task->inputs.memtable_count, &scope,
-                                               clock_guard_seconds(job->engine));
+                                               latest_purge_seconds(job));
     task->output.now_seconds = now_seconds;
     task->may_purge = scope.first_expiry_seconds <= now_seconds;
 
