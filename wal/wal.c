@@ -231,6 +231,8 @@ static void free_pages(struct wal *wal) {
     wal->pages_bytes = 0;
 }
 
+static void run_inquiry(struct job *job);
+
 static void finish_write(struct job *job) {
     struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
     const struct synced_write *write = &wal->write;
@@ -249,6 +251,10 @@ static void finish_write(struct job *job) {
     wal->synced_position = wal->group.end_position;
     wal->active.group_count++;
     wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
+    /* Growing a file that ends within a sector rewrites that sector, which a crash may tear. */
+    if (job->run == run_inquiry) {
+        close_segment(wal, &wal->active);
+    }
     wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
 }
 
@@ -339,7 +345,7 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_microsecond
     memset(wal->pages + group_bytes, 0, written_bytes - group_bytes);
 
     wal->is_writing = true;
-    wal->write.job.finish = finish_attempt;
+    wal->write.job = (struct job){.finish = finish_attempt};
     wal->write.file = wal->active.file;
     wal->write.offset = offset;
     wal->write.data = (struct bytes){wal->pages, written_bytes};
