@@ -196,8 +196,8 @@ static bool take_files(struct engine *engine, struct byte_reader *source,
     for (size_t index = 0; index < count && !source->failed; index++) {
         struct sstable_summary summary;
         take(source, &summary);
-        require(source,
-                summary_is_sound(&summary) && (uint64_t)summary.number < engine->next_file_number);
+        require(source, summary_is_sound(&summary) && summary.first_token <= summary.last_token &&
+                            (uint64_t)summary.number < engine->next_file_number);
         remove_file(sources, old_count, (uint64_t)summary.number);
         if (!source_set_adopt_file(sources, &summary)) {
             return false;
