@@ -59,7 +59,7 @@ static void show_progress(struct import_run *run, const struct log_file *file) {
         snprintf(share, sizeof(share), "%" PRIu64 "%%, ",
                  100 * (run->finished_bytes + file->text.read_bytes) / run->total_bytes);
     }
-    progress_show(&run->progress, "%s%s frames, %s a second", share, grouped(frames).text,
+    progress_show(&run->progress, "%s%s, %s a second", share, counted(frames, "frame").text,
                   grouped((uint64_t)((double)frames / progress_seconds(&run->progress))).text);
 }
 
@@ -115,8 +115,8 @@ static enum status import_files(struct import_run *run, struct error *error) {
 static enum status summarize(const struct import_run *run, struct error *error) {
     struct import_counts counts = importer_counts(run->importer);
     if (counts.frames > 0 || run->failed_files == 0) {
-        printf("Imported %s calls and %s responses in %.1f s.\n", grouped(counts.calls).text,
-               grouped(counts.responses).text, progress_seconds(&run->progress));
+        printf("Imported %s and %s in %.1f s.\n", counted(counts.calls, "call").text,
+               counted(counts.responses, "response").text, progress_seconds(&run->progress));
     }
     if (counts.unmatched > 0) {
         printf("Responses without a call: %s.\n", grouped(counts.unmatched).text);

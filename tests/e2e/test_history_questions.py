@@ -68,6 +68,14 @@ def test_stations_in_trouble_come_first(history, web):
     assert row.index("#1 Available, #2 Faulted (GroundFailure)") == heading.index("CONNECTORS")
 
 
+def test_one_of_a_thing_is_singular(history, station):
+    imported = history.load(command(station, ago(5), "Heartbeat", {}))
+    assert imported.stdout.startswith("Imported 1 call and 1 response in ")
+    assert history.run("history", station).stdout.endswith("\n1 of 1 result\n")
+    filtered = history.run("history", station, "--connector", 9)
+    assert "leave out the 1 command in this range" in filtered.stderr
+
+
 def test_an_old_log_does_not_turn_a_station_back(history, station):
     history.load(status(station, 100, 1, "Available"))
     history.load(

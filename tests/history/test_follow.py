@@ -53,7 +53,7 @@ class Log:
 
     @property
     def imported(self):
-        return int(re.search(r"Imported (\d+) calls", self.output.read_text())[1])
+        return int(re.search(r"Imported (\d+) call", self.output.read_text())[1])
 
     @contextmanager
     def follow(self, *paths, status=0):

@@ -364,7 +364,8 @@ def test_a_database_in_trouble_gets_advice_and_the_page_recovers(tab, own_histor
         finally:
             server.process.send_signal(signal.SIGCONT) if trouble == "frozen" else server.start()
 
-        tab.await_text("1 of 1 results")
+        tab.await_text("1 of 1 result")
+        assert tab.one("#count").text == "1 of 1 result"
         assert not tab.one("#problem").is_displayed()
 
 

@@ -29,7 +29,7 @@ static enum status add_page(void *context, struct response *rows, struct error *
             backfill->count++;
         }
     }
-    progress_show(&backfill->progress, "%s commands", grouped(backfill->count).text);
+    progress_show(&backfill->progress, "%s", counted(backfill->count, "command").text);
     return status;
 }
 

@@ -236,7 +236,7 @@ enum status notes_check_page(struct history_store *store, const struct history_q
                              struct error *error) {
     bool has_rows = page->rows_read > 0;
     if (has_rows && page->count == 0 && page->count_kind == COUNT_EXACT) {
-        notes_add(answer, "filtered", NULL, "The filters let through none of the %s in this range.",
+        notes_add(answer, "filtered", NULL, "The filters leave out the %s in this range.",
                   counted((uint64_t)page->rows_read, "command").text);
     }
 

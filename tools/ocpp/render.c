@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 struct count_line {
-    char text[96];
+    char text[128];
 };
 
 static struct count_line count_line(const struct history_page *page) {
@@ -20,8 +20,8 @@ static struct count_line count_line(const struct history_page *page) {
     if (page->count_kind == COUNT_MANY) {
         snprintf(line.text, sizeof(line.text), "%s of many results", shown.text);
     } else {
-        snprintf(line.text, sizeof(line.text), "%s of %s%s results", shown.text,
-                 leads[page->count_kind], grouped((uint64_t)page->count).text);
+        snprintf(line.text, sizeof(line.text), "%s of %s%s", shown.text, leads[page->count_kind],
+                 counted((uint64_t)page->count, "result").text);
     }
     return line;
 }

@@ -1,7 +1,7 @@
 // A list of commands, and the view of those that have one message id.
 
 import { crumbs, fill, html, link, note, only, pager } from "./dom.js";
-import { grouped, indent, placeName, toMillisecond } from "./format.js";
+import { counted, grouped, indent, placeName, toMillisecond } from "./format.js";
 import { timeOf } from "./parts.js";
 import { recalled, remember } from "./visit.js";
 
@@ -105,11 +105,11 @@ function commandRow(command, { namesStation, isMarked, isOpen }) {
 
 function countLine({ commands, count }) {
   const totals = {
-    exact: grouped(count.value),
-    more_than: `more than ${grouped(count.value)}`,
-    many: "many",
+    exact: counted(count.value, "result"),
+    more_than: `more than ${counted(count.value, "result")}`,
+    many: "many results",
   };
-  return `${grouped(commands.length)} of ${totals[count.kind]} results`;
+  return `${grouped(commands.length)} of ${totals[count.kind]}`;
 }
 
 /** `words` name the links to the first page and to the next. `extra` stands beside them. */
