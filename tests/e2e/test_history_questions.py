@@ -68,6 +68,24 @@ def test_stations_in_trouble_come_first(history, web):
     assert row.index("#1 Available, #2 Faulted (GroundFailure)") == heading.index("CONNECTORS")
 
 
+def test_part_of_a_list_says_how_many_matched(history, station):
+    for name in f"{station}-a", f"{station}-b", f"{station}-c", "another":
+        history.load(charge(name, 0, 1) + charge(name, 1000, 2))
+
+    def last_line(*arguments):
+        return history.run(*arguments).stdout.splitlines()[-1]
+
+    size = history.ask("stations")["count"]
+    assert last_line("stations", "--limit", 1).startswith(f"1 of {size} stations. ")
+    assert last_line("stations", "--name", f"{station}-", "--limit", 2).startswith(
+        f"2 of 3 matching stations. The fleet has {size}: "
+    )
+
+    charges = "transactions", f"{station}-a", "--to", moment(DAY)
+    assert last_line(*charges) == "2 charges, 2.000 kWh"
+    assert last_line(*charges, "--limit", 1) == "1 of 2 charges, 2.000 kWh in all"
+
+
 def test_one_of_a_thing_is_singular(history, station):
     imported = history.load(command(station, ago(5), "Heartbeat", {}))
     assert imported.stdout.startswith("Imported 1 call and 1 response in ")

@@ -56,17 +56,23 @@ static json_t *list_json(const struct history_query *query, const struct charge 
 
 static void append_list(const struct history_query *query, const struct charge *charges,
                         size_t count, struct buffer *out) {
+    size_t shown = 0;
     if (count > 0) {
         struct text_table table = charge_view_table();
         for (size_t i = 0; i < count; i++) {
             if (query_shows(query, i)) {
                 charge_view_add_row(&table, &charges[i]);
+                shown++;
             }
         }
         text_table_finish(&table, out);
     }
-    buffer_append_format(out, "%s, %.3f kWh\n", counted(count, "charge").text,
-                         total_energy_wh(charges, count) / 1000);
+
+    if (shown < count) {
+        buffer_append_format(out, "%s of ", grouped(shown).text);
+    }
+    buffer_append_format(out, "%s, %.3f kWh%s\n", counted(count, "charge").text,
+                         total_energy_wh(charges, count) / 1000, shown < count ? " in all" : "");
 }
 
 enum status question_transactions(struct history_store *store, const struct history_query *query,

@@ -108,9 +108,14 @@ static void append_list(const struct station_list *list, struct buffer *out) {
     }
     text_table_finish(&table, out);
 
+    bool is_filtered = match_count(list) < fleet_size(&list->fleet);
+    buffer_append_format(
+        out, "%s of %s. ", grouped(shown).text,
+        counted(match_count(list), is_filtered ? "matching station" : "station").text);
+
     const int64_t *counts = list->health_counts;
-    buffer_append_format(out, "%s of %s. In all, %s faulted, %s silent and %s with errors.\n",
-                         grouped(shown).text, counted(fleet_size(&list->fleet), "station").text,
+    buffer_append_format(out, "The fleet has %s: %s faulted, %s silent and %s with errors.\n",
+                         grouped(fleet_size(&list->fleet)).text,
                          grouped((uint64_t)counts[HEALTH_FAULTED]).text,
                          grouped((uint64_t)counts[HEALTH_SILENT]).text,
                          grouped((uint64_t)counts[HEALTH_ERRORS]).text);
