@@ -18,6 +18,16 @@ struct text_list input_flags_pairs(const struct command_line *line,
     return (struct text_list){texts->items, texts->count};
 }
 
+void input_flags_set_time_format(const struct command_line *line, const char *format,
+                                 struct field_rules *rules) {
+    if (format != NULL && !field_rules_set_time_format(rules, format)) {
+        options_refuse(line,
+                       "--time-format takes a pattern such as '%%d.%%m.%%Y %%H:%%M', excel, "
+                       "epoch-s, epoch-ms, epoch-us or epoch-ns, not '%s'",
+                       format);
+    }
+}
+
 void input_flags_open(const struct command_line *line, struct input_flags *flags) {
     struct field_rules *rules = &flags->options.rules;
     flags->options.maps = input_flags_pairs(line, &flags->maps);
@@ -28,12 +38,7 @@ void input_flags_open(const struct command_line *line, struct input_flags *flags
     if (rules->has_zone && zone_open(flags->zone, &rules->zone, &error) != STATUS_OK) {
         options_refuse(line, "--zone: %s", error.message);
     }
-    if (flags->time_format != NULL && !field_rules_set_time_format(rules, flags->time_format)) {
-        options_refuse(line,
-                       "--time-format takes a pattern such as '%%d.%%m.%%Y %%H:%%M', excel, "
-                       "epoch-s, epoch-ms, epoch-us or epoch-ns, not '%s'",
-                       flags->time_format);
-    }
+    input_flags_set_time_format(line, flags->time_format, rules);
     if (flags->decimal_mark >= 0) {
         rules->mark_by_comma = rules->mark_by_point =
             flags->decimal_mark == 0 ? DECIMAL_POINT : DECIMAL_COMMA;

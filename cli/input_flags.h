@@ -43,4 +43,8 @@ void input_flags_open(const struct command_line *line, struct input_flags *flags
 /* The values of a repeated flag, each of which must have a name and an '='. */
 struct text_list input_flags_pairs(const struct command_line *line, const struct flag_texts *texts);
 
+/* Takes the value of --time-format, or NULL. Exits if it names no format. */
+void input_flags_set_time_format(const struct command_line *line, const char *format,
+                                 struct field_rules *rules);
+
 #endif

@@ -1,3 +1,4 @@
+#include "cli/input_flags.h"
 #include "cli/ocpp.h"
 #include "tools/common/progress.h"
 #include "tools/common/text.h"
@@ -240,7 +241,7 @@ int ocpp_import_main(int argc, char **argv) {
          .text = &layout->names[FIELD_DIRECTION]},
         {"pattern", "REGEX", "a text log's lines, with groups time, station, direction, frame",
          .text = &layout->pattern},
-        {"time-format", "FORMAT", "for times that are neither ISO 8601 nor epoch: '%d.%m.%Y %T'",
+        {"time-format", "FORMAT", "for other times: '%d.%m.%Y %T', excel, epoch-s, -ms, -us, -ns",
          .text = &layout->times.format},
         {"encoding", "NAME", "the files', if not UTF-8: windows-1252, say",
          .text = &run.options.encoding},
@@ -266,6 +267,12 @@ int ocpp_import_main(int argc, char **argv) {
     shared.store.tables = TABLES_CREATE;
     layout->times.zone = ocpp_open_zone(&line, zone);
     check_options(&line, &run.options);
+
+    struct field_rules time_rules = {0};
+    input_flags_set_time_format(&line, layout->times.format, &time_rules);
+    if (layout->times.format != NULL && time_rules.time_format == NULL) {
+        layout->time_numbers = &time_rules;
+    }
 
     for (; path != NULL; path = *more_paths++) {
         buffer_append(&run.paths, &path, sizeof(path));

@@ -67,6 +67,14 @@ LOGS = {
         f"time\tframe\n1740787200120\t{CALL}\n1740787200150\t{RESULT}\n",
         *("--station", "BOX"),
     ],
+    "epoch_seconds": [
+        f"time\tframe\n1740787200.12\t{CALL}\n01740787200.15\t{RESULT}\n",
+        *("--station", "BOX", "--time-format", "epoch-s", "--zone", "Asia/Tokyo"),
+    ],
+    "spreadsheet_dates": [
+        f"time\tframe\n45717.250001389\t{CALL}\n45717.250001736\t{RESULT}\n",
+        *("--station", "BOX", "--time-format", "excel", "--zone", "+06:00"),
+    ],
     "named_zone": [STEVE.replace(" 00:00:", " 01:00:"), "--zone", "Europe/Berlin"],
     "offset": [STEVE.replace(" 00:00:", " 05:30:"), "--zone", "+05:30"],
     "zone_yields_to_the_log": [EVEREST, "--station", "BOX", "--zone", "Asia/Tokyo"],
@@ -100,10 +108,12 @@ def test_a_log_in_each_format(history, station, name):
         (STEVE, ["--pattern", "(?<time>x"], 2, "missing closing parenthesis"),
         (STEVE, ["--pattern", "(?<time>x)"], 2, "(?<station>...), or --station"),
         (STEVE, ["--time-format", "%T"], 1, "in the format '%T'"),
+        (STEVE, ["--time-format", "yyyy-MM-dd"], 2, "--time-format takes"),
+        (json_lines([RECORDS[0] | {"time": 10**12}]), ["--time-format", "epoch-s"], 1, "to 2999"),
         (STEVE, ["--zone", "Europe"], 2, "neither a zone"),
         (gzip.compress(b"\n")[:-4], [], 1, "cut short"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_log_that_cannot_be_read_is_refused_by_cause(history, text, flags, status, phrase):
     assert phrase in history.run("import", "-", *flags, text=text, status=status).stderr

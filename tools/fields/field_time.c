@@ -182,12 +182,17 @@ static bool parse_formatted(const char *format, struct bytes text, struct writte
     return true;
 }
 
+bool time_parse_number(const struct field_rules *rules, struct bytes text,
+                       struct written_moment *moment) {
+    int64_t unit = rules->epoch_unit_nanoseconds;
+    return (unit > 0 && parse_epoch(text, unit, moment)) ||
+           (rules->reads_serial_days &&
+            parse_serial(text, SERIAL_DAY_OF_MARCH_1900, SERIAL_DAY_OF_10000, moment));
+}
+
 static enum status parse(const struct field_rules *rules, struct bytes text,
                          struct written_moment *moment, struct error *error) {
-    int64_t unit = rules->epoch_unit_nanoseconds;
-    if ((unit > 0 && parse_epoch(text, unit, moment)) ||
-        (rules->reads_serial_days &&
-         parse_serial(text, SERIAL_DAY_OF_MARCH_1900, SERIAL_DAY_OF_10000, moment)) ||
+    if (time_parse_number(rules, text, moment) ||
         (rules->time_format != NULL && parse_formatted(rules->time_format, text, moment, error)) ||
         parse_iso(text, moment)) {
         return STATUS_OK;

@@ -2,12 +2,17 @@
 #ifndef TOOLS_FIELDS_FIELD_TIME_H
 #define TOOLS_FIELDS_FIELD_TIME_H
 
+#include "tools/common/moment.h"
 #include "tools/fields/field_read.h"
 
 /* As field_read, for a timestamp or a date. A moment's date is its day in UTC. */
 enum status time_read(const struct field_rules *rules, struct field_state *state,
                       enum type_kind kind, struct bytes text, struct buffer *value,
                       struct error *error);
+
+/* Reads only the epoch times or the spreadsheet's days that the rules' time format names. */
+bool time_parse_number(const struct field_rules *rules, struct bytes text,
+                       struct written_moment *moment);
 
 bool time_append_of_day(struct buffer *value, struct bytes text);
 bool time_append_duration(struct buffer *value, struct bytes text);

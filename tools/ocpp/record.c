@@ -2,6 +2,7 @@
 
 #include "tools/common/moment.h"
 #include "tools/common/text.h"
+#include "tools/fields/field_time.h"
 #include "tools/records/json_walk.h"
 
 #include <strings.h>
@@ -57,12 +58,29 @@ static enum status set_direction(struct parse *parse, struct bytes word, struct 
     return STATUS_OK;
 }
 
+static enum status read_time(struct record_layout *layout, struct bytes text,
+                             int64_t *milliseconds_out, struct error *error) {
+    if (layout->time_numbers == NULL) {
+        return time_reader_read(&layout->times, text, milliseconds_out, error);
+    }
+
+    const int64_t start_of_3000 = INT64_C(32503680000000);
+    struct written_moment moment;
+    if (!time_parse_number(layout->time_numbers, text_trim(text), &moment) ||
+        moment.milliseconds < 0 || moment.milliseconds >= start_of_3000) {
+        return error_set(error, STATUS_INVALID,
+                         "'%s' is not a time from 1970 to 2999 in the format '%s'",
+                         text_excerpt(text).text, layout->times.format);
+    }
+    return time_reader_place(&layout->times, text, moment, milliseconds_out, error);
+}
+
 static enum status set_field(struct parse *parse, enum record_field field, struct bytes text,
                              struct error *error) {
     parse->seen[field] = true;
     switch (field) {
     case FIELD_TIME:
-        return time_reader_read(&parse->parser->layout.times, text, &parse->message->time, error);
+        return read_time(&parse->parser->layout, text, &parse->message->time, error);
     case FIELD_FRAME:
         return message_parse_frame(text, &parse->parser->storage, parse->message, error);
     case FIELD_DIRECTION:

@@ -6,6 +6,8 @@
 #include "tools/records/record_reader.h"
 #include "tools/records/record_time.h"
 
+struct field_rules;
+
 enum record_field {
     FIELD_STATION,
     FIELD_TIME,
@@ -24,7 +26,8 @@ struct record_layout {
     const char *pattern; /* That of a text log, or NULL to find the format. */
     const char *station; /* For records that name none, or NULL. */
     struct time_reader times;
-    bool is_time_optional; /* A JSON record without one gets the present time. */
+    const struct field_rules *time_numbers; /* NULL, unless `times.format` is epoch-s or its kin. */
+    bool is_time_optional;                  /* A JSON record without one gets the present time. */
 };
 
 const char *record_layout_name(const struct record_layout *layout, enum record_field field);

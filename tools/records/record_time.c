@@ -96,10 +96,13 @@ enum status time_reader_read(struct time_reader *reader, struct bytes text,
                              int64_t *milliseconds_out, struct error *error) {
     struct written_moment moment = {0};
     enum status status = time_reader_parse(reader, text_trim(text), &moment, error);
-    if (status != STATUS_OK) {
-        return status;
-    }
+    return status == STATUS_OK ? time_reader_place(reader, text, moment, milliseconds_out, error)
+                               : status;
+}
 
+enum status time_reader_place(struct time_reader *reader, struct bytes text,
+                              struct written_moment moment, int64_t *milliseconds_out,
+                              struct error *error) {
     int64_t time = moment.has_zone
                        ? moment.milliseconds
                        : zone_to_utc(reader->zone, moment.milliseconds, reader->previous);

@@ -24,4 +24,9 @@ enum status time_reader_read(struct time_reader *reader, struct bytes text,
 enum status time_reader_parse(const struct time_reader *reader, struct bytes text,
                               struct written_moment *moment, struct error *error);
 
+/* The last step alone, for a moment that was written as `text`. */
+enum status time_reader_place(struct time_reader *reader, struct bytes text,
+                              struct written_moment moment, int64_t *milliseconds_out,
+                              struct error *error);
+
 #endif
