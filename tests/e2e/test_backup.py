@@ -384,6 +384,32 @@ def test_a_folder_of_the_release_becomes_a_generation(binary, stationdb, copy, b
             assert {query: answer(connection, query) for query in answers} == answers
 
 
+def test_the_golden_backup_of_format_2_gives_each_of_its_moments(stationdb, backup):
+    answers = json.loads((GOLDEN / "format-2/answers.json").read_text())
+    moments = json.loads((GOLDEN / "backup-2/moments.json").read_text())
+    shutil.copytree(GOLDEN / "backup-2/backup", backup.path)
+    assert "Nothing is damaged" in stationdb("check", "--data", backup.path).stdout
+    assert [(span.generation, span.history) for span in backup.spans()] == [(1, 1), (2, 1)]
+
+    with backup.restore("--at", moments["before_mistake"]) as server, server.connect() as client:
+        assert {query: answer(client, query) for query in answers} == answers
+
+    def tally(*flags):
+        """The readings, the counter, the rows that TRUNCATE takes, and the tables."""
+        queries = (
+            "SELECT count(*) FROM golden.readings",
+            "SELECT n FROM golden.counters",
+            "SELECT count(*) FROM golden.emptied",
+            "SELECT count(*) FROM system_schema.tables WHERE keyspace_name = 'golden'",
+        )
+        with backup.restore(*flags) as server, server.connect() as client:
+            return [client.rows(query)[0][0] for query in queries]
+
+    assert tally("--generation", 1) == [1200, 5, 0, 8]
+    assert tally("--at", moments["before_truncate"]) == [2400, -2, 1, 8]
+    assert tally() == [2600 - 900, 98, 0, 7]
+
+
 def back_up_as_the_release_does(server, folder):
     """Its client goes by the fingerprints, and keeps only the files of the last manifest."""
     record = json.loads((folder / "backup.json").read_text())
