@@ -231,31 +231,28 @@ static void free_pages(struct wal *wal) {
     wal->pages_bytes = 0;
 }
 
-static void run_inquiry(struct job *job);
+static void advance_past_group(struct wal *wal) {
+    assert(wal->group.position >= wal->synced_position);
+    wal->synced_position = wal->group.end_position;
+    wal->active.group_count++;
+    wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
+}
 
-static void finish_write(struct job *job) {
-    struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
+/* This comes last, since `on_synced` may start the next write. */
+static void report_write(struct wal *wal) {
     const struct synced_write *write = &wal->write;
     wal->is_writing = false;
     if (wal->pages_bytes > KEPT_PAGES_BYTES) {
         free_pages(wal);
     }
-    if (write->status != STATUS_OK) {
-        struct error error = write->error;
-        wal->options.on_synced(wal->options.context, wal->group, write->status,
-                               write->sync_failed || write->status != STATUS_NO_SPACE, &error);
+    if (write->status == STATUS_OK) {
+        wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
         return;
     }
 
-    assert(wal->group.position >= wal->synced_position);
-    wal->synced_position = wal->group.end_position;
-    wal->active.group_count++;
-    wal->active.segment.end_offset = wal_position_offset(wal->synced_position);
-    /* Growing a file that ends within a sector rewrites that sector, which a crash may tear. */
-    if (job->run == run_inquiry) {
-        close_segment(wal, &wal->active);
-    }
-    wal->options.on_synced(wal->options.context, wal->group, STATUS_OK, false, NULL);
+    struct error error = write->error;
+    wal->options.on_synced(wal->options.context, wal->group, write->status,
+                           write->sync_failed || write->status != STATUS_NO_SPACE, &error);
 }
 
 static enum status find_whole_group(const struct wal *wal, bool *is_whole_out,
@@ -303,16 +300,30 @@ static void run_inquiry(struct job *job) {
     }
 }
 
-static void finish_attempt(struct job *job) {
+static void finish_inquiry(struct job *job) {
+    struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
+    if (wal->write.status == STATUS_OK) {
+        advance_past_group(wal);
+        /* Growing a file that ends within a sector rewrites that sector, which a crash may tear. */
+        close_segment(wal, &wal->active);
+    }
+    report_write(wal);
+}
+
+static void finish_write(struct job *job) {
     struct wal *wal = CONTAINER_OF(job, struct wal, write.job);
     const struct synced_write *write = &wal->write;
     if (write->status == STATUS_NO_SPACE && !write->sync_failed &&
         write->data.length > wal->group.end_position - wal->group.position) {
-        *job = (struct job){run_inquiry, finish_write, NULL};
+        *job = (struct job){run_inquiry, finish_inquiry, NULL};
         wal->options.jobs->submit(wal->options.jobs, JOB_LANE_LOG, job);
-    } else {
-        finish_write(job);
+        return;
     }
+
+    if (write->status == STATUS_OK) {
+        advance_past_group(wal);
+    }
+    report_write(wal);
 }
 
 static bool reserve_pages(struct wal *wal, size_t size_bytes) {
@@ -345,7 +356,7 @@ bool wal_write(struct wal *wal, struct bytes writes, int64_t arrival_microsecond
     memset(wal->pages + group_bytes, 0, written_bytes - group_bytes);
 
     wal->is_writing = true;
-    wal->write.job = (struct job){.finish = finish_attempt};
+    wal->write.job.finish = finish_write;
     wal->write.file = wal->active.file;
     wal->write.offset = offset;
     wal->write.data = (struct bytes){wal->pages, written_bytes};

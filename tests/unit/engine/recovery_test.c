@@ -1,7 +1,10 @@
 /* Crashes, failing syncs and full disks, each told as one story on a simulated disk. */
 #include "base/files.h"
+#include "tests/support/faults.h"
 #include "tests/support/readings.h"
 #include "tests/support/testing.h"
+
+#include <errno.h>
 
 enum {
     GROUP_COUNT = 3,
@@ -96,6 +99,44 @@ static void both_logs_follow_the_folder_from_disk_to_disk(void **state) {
     }
     simulation_cut_power(simulation);
     check_recovery(readings, (int)group * GROUP_ROWS);
+}
+
+/* Returns whether the disk ran out only in the zeros after the group, which is then taken. */
+static bool fill_the_disk_within_a_sector_then_crash(struct readings *readings) {
+    struct simulation *simulation = &readings->simulation;
+    simulation->disk->filesystem.sector_bytes = (size_t)16 * FILE_PAGE_BYTES;
+    assert_ok(simulation_open(simulation));
+    assert_ok(readings_truncate(readings));
+    assert_ok(readings_use_one_segment(readings));
+    assert_ok(write_group(readings, 0));
+
+    faults.disk = (struct fault_cue){.failing_count = 1};
+    faults.disk_errno = ENOSPC;
+    if (write_group(readings, 1) != STATUS_OK) {
+        return false;
+    }
+
+    /* In the same file, this is between the next group's write and its sync. */
+    simulation->disk->changes_until_cut = 2;
+    assert_int_not_equal(write_group(readings, 2), STATUS_OK);
+    simulation_cut_power(simulation);
+    return true;
+}
+
+/* Where the write ends, and whether the cut tears the sector, are left to chance. */
+static void a_group_in_a_sector_cut_short_survives_the_next_write(void **state) {
+    (void)state;
+    unsigned taken_count = 0;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        struct readings *readings = readings_create(seed);
+        if (fill_the_disk_within_a_sector_then_crash(readings)) {
+            taken_count++;
+            assert_ok(simulation_open(&readings->simulation));
+            assert_in_range(readings_count(readings, 0), 2 * GROUP_ROWS, ALL_ROWS);
+        }
+        readings_destroy(readings);
+    }
+    assert_in_range(taken_count, 20, 40);
 }
 
 static void a_clean_stop_leaves_no_log(void **state) {
@@ -340,6 +381,7 @@ int main(void) {
         readings_test(a_torn_group_is_left_out_whole),
         readings_test(damage_to_the_synced_log_says_where),
         readings_test(both_logs_follow_the_folder_from_disk_to_disk),
+        cmocka_unit_test(a_group_in_a_sector_cut_short_survives_the_next_write),
         readings_test(a_clean_stop_leaves_no_log),
         readings_test(small_writes_do_not_grow_the_log_without_end),
         readings_test(a_trickle_of_writes_does_not_make_a_segment_for_each),
