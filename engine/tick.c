@@ -62,18 +62,23 @@ static void trim_memory(struct engine *engine) {
 }
 
 /* Spare pages stand in for memtables, so they get only what those leave of their share. */
-static void fit_spare_pages(const struct budget *budget) {
+static size_t spare_room_bytes(const struct budget *budget) {
     size_t share_bytes = budget_share_bytes(budget, BUDGET_MEMTABLES);
     size_t free_bytes = share_bytes - MIN(share_bytes, budget_used_bytes(budget, BUDGET_MEMTABLES));
-    huge_pages_trim(MIN(free_bytes, budget_unused_bytes(budget)));
+    return MIN(free_bytes, budget_unused_bytes(budget));
 }
 
-void engine_fit_cache(struct engine *engine) {
-    fit_spare_pages(engine->options.budget);
+static void fit_memory(struct engine *engine, size_t most_spare_bytes) {
+    size_t room_bytes = spare_room_bytes(engine->options.budget);
+    huge_pages_trim(MIN(most_spare_bytes, room_bytes));
     cache_fit_budget(engine->cache);
     if (!engine->is_trimming && cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
         trim_memory(engine);
     }
+}
+
+void engine_fit_cache(struct engine *engine) {
+    fit_memory(engine, SIZE_MAX);
 }
 
 void engine_make_room(struct engine *engine) {
@@ -119,8 +124,7 @@ void engine_tick(struct engine *engine) {
         shrink_while_idle(engine);
     }
     /* Slow writes would leave spare pages unused for long, when the cache could have them. */
-    huge_pages_trim(commit->idle_tick_count > 1 ? 0 : huge_pages_spare_bytes() / 8 * 7);
-    engine_fit_cache(engine);
+    fit_memory(engine, commit->idle_tick_count > 1 ? 0 : huge_pages_spare_bytes() / 8 * 7);
 
     checkpoint_start_if_due(engine);
     reserve_tick(engine);
