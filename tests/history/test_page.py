@@ -453,6 +453,15 @@ CUT_TIMES = """return [...document.querySelectorAll('time')].filter(time => {
 }).length"""
 
 
+def test_the_fleets_filter_is_not_cut_off_on_a_phone(tab, web, history):
+    history.load(command("phone", ago(1), "Heartbeat", {}))
+    tab.resize(PHONE)
+    tab.open(web.url)
+    shown = tab.one("#filter select").size["width"]
+    tab.run("document.querySelector('#filter select').style.minWidth = 'max-content'")
+    assert tab.one("#filter select").size["width"] == shown
+
+
 @pytest.mark.parametrize("width", [PHONE, 801, 1101])
 def test_every_screen_fits_whatever_the_names(tab, web, history, width):
     name = "W" * 255
