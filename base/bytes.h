@@ -138,4 +138,15 @@ static inline int64_t sign_extend(uint64_t value, size_t length) {
     return (int64_t)(value << unused_bits) >> unused_bits;
 }
 
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
+/* Asks memory for all of them at once, which takes little longer than one miss of the cache. */
+static inline void bytes_prefetch(struct bytes bytes) {
+    for (size_t offset = 0; offset < bytes.length; offset += CACHE_LINE_BYTES) {
+        __builtin_prefetch(bytes.data + offset);
+    }
+}
+
 #endif

@@ -63,8 +63,7 @@ static enum status find_partition(struct cursor *cursor, struct partition_key ke
 /* Token order is random order in memory. */
 static void prefetch_partition(const struct item_array *array) {
     enum {
-        PREFETCH_DISTANCE = 4,
-        CACHE_LINE_BYTES = 64
+        PREFETCH_DISTANCE = 4
     };
     if (array->left.low + PREFETCH_DISTANCE < array->count) {
         const char *upcoming = array->items[array->left.low + PREFETCH_DISTANCE];

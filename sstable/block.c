@@ -26,6 +26,7 @@ struct block *block_allocate(size_t numbers_bytes, size_t text_bytes, uint8_t **
         cache_entry_allocate(sizeof(*block) + numbers_bytes + text_bytes + VECTOR_PADDING_BYTES);
     if (block != NULL) {
         *block = (struct block){.entry = block->entry};
+        block->entry.arena = arena_over(block->parsed, sizeof(block->parsed));
         *numbers_out = (uint8_t *)(block + 1);
         *text_out = *numbers_out + numbers_bytes;
         memset(*text_out + text_bytes, 0, VECTOR_PADDING_BYTES);

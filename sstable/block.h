@@ -10,6 +10,8 @@
 #include "sstable/shape.h"
 #include "sstable/values.h"
 
+#include <sys/param.h>
+
 struct block_partition {
     struct partition_key key;
     uint32_t first_row;
@@ -42,6 +44,11 @@ struct block_stamps {
     struct integers fields[STAMP_FIELD_COUNT];
 };
 
+enum {
+    BLOCK_PARSED_BYTES = 4096,
+    BLOCK_PREFETCHED_NUMBERS_BYTES = 2048,
+};
+
 struct block {
     struct cache_entry entry;
     size_t row_count;
@@ -72,6 +79,9 @@ struct block {
 
     size_t slot_count; /* What a struct unpacked needs, like the next. */
     size_t room_count;
+
+    /* What the pointers above lead to, as far as it fits. The numbers follow, and then the text. */
+    _Alignas(ARENA_ALIGNMENT_BYTES) uint8_t parsed[BLOCK_PARSED_BYTES];
 };
 
 /* With room for the two sections, which the caller fills and then parses. NULL on no memory. */
@@ -81,6 +91,13 @@ struct block *block_allocate(size_t numbers_bytes, size_t text_bytes, uint8_t **
 /* Malformed sections give STATUS_CORRUPT. `scratch` is a table that may be reused. */
 enum status block_parse(struct block *block, struct bytes numbers, struct bytes text,
                         struct shape_table *scratch, struct error *error);
+
+/* A short read would otherwise wait for memory at each of some forty pointers, one by one. */
+static inline void block_prefetch(const struct block *block) {
+    size_t size_bytes =
+        MIN(block->entry.size_bytes, sizeof(*block) + BLOCK_PREFETCHED_NUMBERS_BYTES);
+    bytes_prefetch((struct bytes){(const uint8_t *)block, size_bytes});
+}
 
 static inline const struct block *block_retain(const struct block *block) {
     atomic_fetch_add(&((struct block *)block)->entry.reference_count, 1);

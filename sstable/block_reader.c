@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 bool block_reader_attach(struct block_reader *reader, const struct block *block) {
+    block_prefetch(block);
     block_reader_detach(reader);
     size_t room_bytes = block->room_count * sizeof(union number);
     size_t slots_bytes = block->slot_count * sizeof(uint32_t);

@@ -1,5 +1,10 @@
 #include "sstable/index.h"
 
+enum {
+    /* Once a search is down to this many entries, fetching them all beats waiting for each. */
+    NEAR_ENTRY_COUNT = 12
+};
+
 void index_builder_free(struct index_builder *builder) {
     buffer_free(&builder->encoded);
     buffer_free(&builder->last_partition_key);
@@ -86,12 +91,32 @@ enum status index_parse(struct index *index, struct bytes encoded, struct error 
     return STATUS_OK;
 }
 
+/* Narrows the entries that may be the first to start after the position, to at most that many. */
+static void narrow(const struct index *index, const struct position *position, size_t most_count,
+                   size_t *low, size_t *high) {
+    while (*high - *low > most_count) {
+        size_t middle = *low + (*high - *low) / 2;
+        __builtin_prefetch(&index->entries[(*low + middle) / 2]);
+        __builtin_prefetch(&index->entries[(middle + *high) / 2]);
+        bool has_started = position_compare(&index->entries[middle].first, position) <= 0;
+        *(has_started ? low : high) = middle + has_started;
+    }
+}
+
+/* The entries from `first` up to `end`, and the keys and facts that they point to. */
+static void prefetch_entries(const struct index_entry *first, const struct index_entry *end) {
+    for (const struct index_entry *entry = first; entry < end; entry++) {
+        __builtin_prefetch(entry->first.partition.bytes.data);
+        __builtin_prefetch(entry->first.clustering.data);
+        __builtin_prefetch(entry->facts.data);
+    }
+}
+
 size_t index_find_child(const struct index *index, const struct position *position) {
     size_t low = 1;
-    for (size_t high = index->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        bool has_started = position_compare(&index->entries[middle].first, position) <= 0;
-        *(has_started ? &low : &high) = middle + has_started;
-    }
+    size_t high = index->count;
+    narrow(index, position, NEAR_ENTRY_COUNT, &low, &high);
+    prefetch_entries(index->entries + low - 1, index->entries + high);
+    narrow(index, position, 0, &low, &high);
     return low - 1;
 }

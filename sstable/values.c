@@ -2,6 +2,11 @@
 
 #include <sys/param.h>
 
+enum {
+    /* The processor sees for itself what follows. */
+    PREFETCHED_TEXT_BYTES = 2048
+};
+
 const double powers_of_ten[DECIMALS_MAX_EXPONENT + 1] = {
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
 
@@ -189,6 +194,9 @@ static void read_some(const struct values *values, const struct unpacked *unpack
     if (values->mode == VALUES_PLAIN) {
         const uint32_t *offsets = values->text_offsets + wanted.first;
         assert(wanted.first + wanted.count <= values->text_count);
+        size_t text_bytes = offsets[wanted.count] - offsets[0];
+        bytes_prefetch(
+            (struct bytes){values->text + offsets[0], MIN(text_bytes, PREFETCHED_TEXT_BYTES)});
         for (size_t index = 0; index < wanted.count; index++) {
             values_out[index] =
                 (struct bytes){values->text + offsets[index], offsets[index + 1] - offsets[index]};
