@@ -317,6 +317,21 @@ bool block_read_values(const struct block_reader *reader, uint32_t column_id, st
     return true;
 }
 
+/* From the back, and 64 at once where none is null. A null takes a neighbour's number. */
+static void spread_numbers(struct run_numbers *numbers, size_t stored_count, size_t row_count) {
+    union number *items = numbers->items;
+    while (row_count > stored_count) {
+        if (row_count % 64 == 0 && numbers->present[row_count / 64 - 1] == UINT64_MAX) {
+            row_count -= 64;
+            stored_count -= 64;
+            memmove(items + row_count, items + stored_count, 64 * sizeof(*items));
+        } else {
+            stored_count -= bitmap_get(numbers->present, --row_count);
+            items[row_count] = items[stored_count];
+        }
+    }
+}
+
 bool block_read_numbers(const struct block_reader *reader, uint32_t column_id,
                         struct number_form form, struct stretch rows,
                         struct run_numbers *numbers_out) {
@@ -337,11 +352,7 @@ bool block_read_numbers(const struct block_reader *reader, uint32_t column_id,
         return true;
     }
 
-    /* A null takes a neighbour's number, which spares a branch. */
     bitmap_extract(numbers_out->present, series->placement.present, rows.first, rows.count);
-    for (size_t index = rows.count; index > stored.count; index--) {
-        stored.count -= bitmap_get(numbers_out->present, index - 1);
-        items[index - 1] = items[stored.count];
-    }
+    spread_numbers(numbers_out, stored.count, rows.count);
     return true;
 }
