@@ -1,5 +1,5 @@
 /*
- * Writes one file from sorted sources: a flush, or one step of a compaction. Any one thread may run
+ * Writes a file from sorted sources: a flush, or one step of a compaction. Any one thread may run
  * it. It touches nothing but what it is given, and all of that is borrowed.
  */
 #ifndef COMPACTION_MERGE_TASK_H
@@ -7,6 +7,12 @@
 
 #include "compaction/source_reader.h"
 #include "sstable/writer.h"
+
+enum merge_side {
+    MERGE_MAIN,
+    MERGE_OLDER, /* Only where late rows are moved: see late_rows.h. */
+    MERGE_SIDE_COUNT
+};
 
 struct merge_task {
     struct source_list inputs;
@@ -19,18 +25,19 @@ struct merge_task {
     struct cache *cache;
     size_t most_held_bytes;
 
-    /* `output.now_seconds` decides what is dead. */
-    struct sstable_writer_options output;
-    uint64_t file_bytes; /* Past this size the output ends, at the next token. */
+    /* The main one's `now_seconds` decides what is dead. */
+    struct sstable_writer_options outputs[MERGE_SIDE_COUNT];
+    int64_t older_run_number; /* Or 0. All within the keys of these inputs goes to MERGE_OLDER. */
+    uint64_t file_bytes;      /* Past this size the outputs end, at the next token. */
     atomic_bool is_cancelled;
 
-    /* Results. The output covers the inputs' tokens below `next_token`, or all if complete. */
-    struct sstable_summary summary;
+    /* Results. The outputs cover the inputs' tokens below `next_token`, or all if complete. */
+    struct sstable_summary summaries[MERGE_SIDE_COUNT];
     bool is_complete;
     int64_t next_token;
 };
 
-/* After a failure there is no file. */
+/* After a failure, a file may be left only if its summary gives it a size. */
 enum status merge_task_run(struct merge_task *task, struct error *error);
 
 /* For the task's parts. */

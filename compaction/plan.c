@@ -1,5 +1,6 @@
 #include "compaction/plan.h"
 
+#include "compaction/late_rows.h"
 #include "compaction/safety.h"
 
 #include <stdlib.h>
@@ -194,12 +195,11 @@ static size_t count_affordable(const struct planning *planning, struct choice ch
     return choice.count;
 }
 
-static void add_run(const struct planning *planning, file_test *passes, const struct file_run *run,
+static void add_run(const struct planning *planning, file_test *passes, int64_t run_number,
                     struct plan *plan) {
-    plan->arrival_seconds = MAX(plan->arrival_seconds, run->arrival_seconds);
     for (size_t index = 0; index < planning->sources->file_count; index++) {
         const struct file_source *file = &planning->sources->files[index];
-        if (file->summary.run_number == run->number && passes(planning, file)) {
+        if (file->summary.run_number == run_number && passes(planning, file)) {
             buffer_append(&plan->file_numbers, &file->summary.number, sizeof(int64_t));
         }
     }
@@ -235,7 +235,14 @@ static bool plan_merge(const struct planning *planning, file_test *passes, run_c
 
     size_t count = count_affordable(planning, choice);
     for (size_t index = 0; index < count; index++) {
-        add_run(planning, passes, &choice.runs[index], plan);
+        const struct file_run *run = &choice.runs[index];
+        add_run(planning, passes, run->number, plan);
+        plan->outputs->arrival_seconds = MAX(plan->outputs->arrival_seconds, run->arrival_seconds);
+    }
+    if (count > 0 && planning->sources->settings->window_seconds > 0) {
+        plan->late_check = passes == is_forced                       ? LATE_CHECK_FOR_ANY
+                           : is_closed(planning, choice.last_window) ? LATE_CHECK_FOR_MANY
+                                                                     : LATE_CHECK_NONE;
     }
     plan->stays_forced = passes == is_forced && count < choice.count;
     plan->file_numbers.failed |= list.failed;
@@ -273,8 +280,9 @@ static bool plan_rewrite(const struct planning *planning, struct plan *plan) {
         }
 
         buffer_append(&plan->file_numbers, &file->summary.number, sizeof(int64_t));
-        plan->arrival_seconds = file->summary.arrival_seconds;
-        plan->run_number = file->summary.run_number;
+        plan->outputs[MERGE_MAIN] =
+            (struct planned_output){file->summary.arrival_seconds, file->summary.run_number};
+        plan->late_check = file->late_check;
         return true;
     }
     return false;
@@ -285,19 +293,69 @@ static bool plan_survey(const struct planning *planning, struct plan *plan) {
         const struct sstable_summary *summary = &planning->sources->files[index].summary;
         if (summary->flags & SUMMARY_UNSURVEYED) {
             buffer_append(&plan->file_numbers, &summary->number, sizeof(int64_t));
-            plan->is_survey = true;
+            plan->kind = PLAN_SURVEY;
             return true;
         }
     }
     return false;
 }
 
+/* The oldest goes first, since the keys of a window that still has late rows reach too far. */
+static bool plan_late_check(const struct planning *planning, enum late_check check,
+                            struct plan *plan) {
+    const struct sstable_summary *oldest = NULL;
+    for (size_t index = 0; index < planning->sources->file_count; index++) {
+        const struct file_source *file = &planning->sources->files[index];
+        if (file->late_check == check && is_worth_merging(planning, file) &&
+            (oldest == NULL || file->summary.arrival_seconds < oldest->arrival_seconds)) {
+            oldest = &file->summary;
+        }
+    }
+    if (oldest != NULL) {
+        buffer_append(&plan->file_numbers, &oldest->number, sizeof(int64_t));
+        plan->kind = PLAN_LATE_CHECK;
+    }
+    return oldest != NULL;
+}
+
+struct plan plan_after_late_check(const struct planning *planning, const struct file_source *file,
+                                  const struct source_list *neighbours, const int64_t *counts) {
+    __int128 total_count = 0;
+    for (size_t index = 0; index < neighbours->file_count; index++) {
+        total_count += counts[index];
+    }
+
+    const struct sstable_summary *oldest = NULL;
+    for (size_t index = 0; index < neighbours->file_count; index++) {
+        const struct file_source *older = &neighbours->files[index];
+        if (late_rows_are_worth_moving(file, older, counts[index], liveness_clamp(total_count)) &&
+            is_worth_merging(planning, older) &&
+            (oldest == NULL || older->summary.arrival_seconds < oldest->arrival_seconds)) {
+            oldest = &older->summary;
+        }
+    }
+    if (oldest == NULL) {
+        return (struct plan){0};
+    }
+
+    struct plan plan = {.outputs = {{file->summary.arrival_seconds}, {oldest->arrival_seconds}},
+                        .older_run_number = oldest->run_number,
+                        .late_check = file->late_check};
+    add_run(planning, is_worth_merging, file->summary.run_number, &plan);
+    add_run(planning, is_worth_merging, oldest->run_number, &plan);
+    return plan;
+}
+
+static bool plan_forced_work(const struct planning *planning, struct plan *plan) {
+    return plan_survey(planning, plan) || plan_merge(planning, is_forced, choose_forced, plan) ||
+           plan_late_check(planning, LATE_CHECK_FOR_ANY, plan);
+}
+
 struct plan plan_next(const struct planning *planning) {
-    struct plan plan = {.arrival_seconds = INT64_MIN};
-    bool has_plan = plan_survey(planning, &plan) ||
-                    plan_merge(planning, is_forced, choose_forced, &plan) ||
-                    plan_rewrite(planning, &plan) ||
-                    plan_merge(planning, is_worth_merging, choose_by_size, &plan);
+    struct plan plan = {.outputs = {{INT64_MIN}}};
+    bool has_plan = plan_forced_work(planning, &plan) || plan_rewrite(planning, &plan) ||
+                    plan_merge(planning, is_worth_merging, choose_by_size, &plan) ||
+                    plan_late_check(planning, LATE_CHECK_FOR_MANY, &plan);
     if (!has_plan && planning->sources->settings->window_seconds > 0) {
         plan_merge(planning, lasts, choose_span, &plan);
     }
@@ -306,8 +364,7 @@ struct plan plan_next(const struct planning *planning) {
 
 bool plan_has_forced_work(const struct planning *planning) {
     struct plan plan = {0};
-    bool has_work =
-        plan_survey(planning, &plan) || plan_merge(planning, is_forced, choose_forced, &plan);
+    bool has_work = plan_forced_work(planning, &plan);
     buffer_free(&plan.file_numbers);
     return has_work;
 }

@@ -10,13 +10,21 @@ struct memtable_source {
     int64_t arrival_seconds; /* Of its first write. */
 };
 
+/* Whether a file is yet to be searched for late rows, and how many would be moved. */
+enum late_check {
+    LATE_CHECK_NONE,
+    LATE_CHECK_FOR_MANY,
+    LATE_CHECK_FOR_ANY, /* The `compact` command waits for it. */
+};
+
 struct file_source {
     struct sstable *table;
     struct sstable_summary summary;
     uint64_t changed_generation; /* The engine's, when the summary last changed. */
 
     /* For planning. Only the loop thread looks at these, and it may change them. */
-    bool is_forced;                /* The `compact` command waits for it. */
+    bool is_forced; /* The `compact` command waits for it. */
+    enum late_check late_check;
     int64_t avoided_until_seconds; /* A merge of it failed. */
 };
 

@@ -16,22 +16,24 @@ struct survey {
 };
 
 /* Runs that the deletion covers are dead, and whole blocks of them are counted by the index. */
-static enum status count_in(struct cursor *cursor, const struct run_terms *terms,
-                            struct slice slice, int64_t *count, struct error *error) {
+enum status survey_count_rows(struct cursor *cursor, const struct table_settings *settings,
+                              struct slice slice, int64_t timestamp, int64_t *count,
+                              struct error *error) {
+    struct run_terms terms = {settings, INT64_MIN, .wanted_rows = SIZE_MAX,
+                              .covering_timestamp = timestamp};
     enum status status = cursor->operations->open_slice(cursor, slice, false, error);
     while (status == STATUS_OK && cursor->has_row) {
         const struct row *row = &cursor->row.row;
         cursor->run.count = 0;
         if (row->kind == ROW_REGULAR) {
-            status = cursor->operations->find_run(cursor, terms, error);
+            status = cursor->operations->find_run(cursor, &terms, error);
         }
 
         if (status == STATUS_OK && cursor->run.count > 0) {
             *count += cursor->run.is_dead ? (int64_t)cursor->run.count : 0;
-        } else if (status == STATUS_OK) {
+        } else if (status == STATUS_OK && row->kind == ROW_REGULAR) {
             status = cursor->operations->read_cells(cursor, error);
-            *count +=
-                status == STATUS_OK && row->cells[0].stamp.timestamp <= terms->covering_timestamp;
+            *count += status == STATUS_OK && row->cells[0].stamp.timestamp <= timestamp;
         }
         if (status == STATUS_OK) {
             status = cursor->operations->skip_rows(cursor, MAX(cursor->run.count, 1), error);
@@ -44,8 +46,6 @@ static enum status count_in(struct cursor *cursor, const struct run_terms *terms
 static enum status count_hidden(struct survey *survey, struct slice slice, int64_t timestamp,
                                 bool is_one_row, struct error *error) {
     const struct source_list *files = &survey->task->neighbours;
-    struct run_terms terms = {files->settings, INT64_MIN, .wanted_rows = SIZE_MAX,
-                              .covering_timestamp = timestamp};
     enum status status = STATUS_OK;
     for (size_t file = 0; file < files->file_count && status == STATUS_OK; file++) {
         struct key_bounds bounds =
@@ -59,7 +59,8 @@ static enum status count_hidden(struct survey *survey, struct slice slice, int64
         if (cursor != NULL && is_one_row) {
             survey->hidden_counts[file] += survey->row_sample_stride;
         } else if (cursor != NULL) {
-            status = count_in(cursor, &terms, slice, &survey->hidden_counts[file], error);
+            status = survey_count_rows(cursor, files->settings, slice, timestamp,
+                                       &survey->hidden_counts[file], error);
         }
     }
     return status;

@@ -1,5 +1,5 @@
 /*
- * Runs the planned merges, one step at a time and the tables in turn. A step writes one file and
+ * Runs the planned merges, one step at a time and the tables in turn. A step writes its output and
  * raises every input's first token past it in the same change, so spare disk stays bounded and no
  * crash can show a row whose deletion was just purged.
  */
@@ -38,6 +38,13 @@ static void end_merge(struct stored_table *table) {
     table->needs_planning = true;
 }
 
+static void adopt_plan(struct stored_table *table, struct plan plan) {
+    table->merge = plan;
+    if (plan.file_numbers.failed) {
+        buffer_free(&table->merge.file_numbers);
+    }
+}
+
 static bool has_unreadable_input(const struct stored_table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         const struct file_source *file = &table->sources->list.files[index];
@@ -54,6 +61,7 @@ static void avoid_file(struct engine *engine, struct file_source *file, enum sta
     bool is_damaged = atomic_exchange(&file->table->read_failure, STATUS_OK) == STATUS_CORRUPT;
     int64_t now_seconds = clock_wall_seconds(engine->options.clock);
     file->avoided_until_seconds = is_damaged ? INT64_MAX : now_seconds + FAILED_MERGE_WAIT_SECONDS;
+    file->late_check = LATE_CHECK_NONE;
     if (file->is_forced) {
         file->is_forced = false;
         trouble_set(&engine->compaction_failure, status, error);
@@ -101,8 +109,7 @@ static void release_merged_tokens(struct engine *engine, struct stored_table *ta
 static void install_step(struct merge_job *job) {
     struct engine *engine = job->engine;
     struct stored_table *table = engine_find_table(engine, job->storage_id);
-    struct source_set *sources =
-        merge_job_add_output(job, table != NULL && table->merge.stays_forced);
+    struct source_set *sources = merge_job_add_outputs(job, table == NULL ? NULL : &table->merge);
     if (table == NULL || job->status == STATUS_CANCELLED) {
         return;
     }
@@ -113,7 +120,9 @@ static void install_step(struct merge_job *job) {
 
     release_merged_tokens(engine, table, &job->task, sources);
     table_replace_sources(table, sources);
-    table->compacted_bytes += (uint64_t)job->task.summary.file_bytes;
+    for (enum merge_side side = 0; side < MERGE_SIDE_COUNT; side++) {
+        table->compacted_bytes += (uint64_t)job->task.summaries[side].file_bytes;
+    }
     table_note_change(engine, table);
     if (job->task.is_complete) {
         end_merge(table);
@@ -137,10 +146,9 @@ static void install_survey(struct merge_job *job) {
             file->changed_generation = table_note_change(engine, table);
         }
         for (size_t other = 0; other < surveyed->file_count; other++) {
-            if (job->hidden_counts[other] > 0 && surveyed->files[other].table == file->table) {
-                file->summary.hidden_row_count =
-                    MIN(file->summary.hidden_row_count + job->hidden_counts[other],
-                        file->summary.row_count);
+            if (job->counts[other] > 0 && surveyed->files[other].table == file->table) {
+                file->summary.hidden_row_count = MIN(
+                    file->summary.hidden_row_count + job->counts[other], file->summary.row_count);
                 file->changed_generation = table_note_change(engine, table);
             }
         }
@@ -151,13 +159,64 @@ static void install_survey(struct merge_job *job) {
     end_merge(table);
 }
 
+/* If it failed, or its file has gone, the rows just stay where they are. */
+static void install_late_check(struct merge_job *job) {
+    struct engine *engine = job->engine;
+    struct stored_table *table = engine_find_table(engine, job->storage_id);
+    if (table == NULL || job->status == STATUS_CANCELLED) {
+        return;
+    }
+
+    struct planning planning = planning_for(engine, table);
+    struct plan next = {0};
+    for (size_t index = 0; index < table->sources->list.file_count; index++) {
+        struct file_source *file = &table->sources->list.files[index];
+        if (is_planned(&table->merge, file)) {
+            if (job->status == STATUS_OK) {
+                next = plan_after_late_check(&planning, file, &job->task.neighbours, job->counts);
+            }
+            file->late_check = LATE_CHECK_NONE;
+        }
+    }
+    end_merge(table);
+    adopt_plan(table, next);
+}
+
 static void finish_step(struct job *job) {
+    static void (*const installers[])(struct merge_job *) = {[PLAN_MERGE] = install_step,
+                                                             [PLAN_SURVEY] = install_survey,
+                                                             [PLAN_LATE_CHECK] =
+                                                                 install_late_check};
     struct merge_job *step = CONTAINER_OF(job, struct merge_job, job);
     struct engine *engine = step->engine;
     engine->compaction = NULL;
-    (step->hidden_counts != NULL ? install_survey : install_step)(step);
+    installers[step->kind](step);
     merge_job_destroy(step);
     engine_end_job(engine);
+}
+
+static struct merge_job *create_merge(struct engine *engine, struct stored_table *table,
+                                      struct source_set *inputs) {
+    struct plan *plan = &table->merge;
+    struct merge_job *job = merge_job_create(engine, table, inputs, FRAME_ZSTD);
+    if (job == NULL) {
+        return NULL;
+    }
+    if (plan->older_run_number != 0 && !merge_job_add_older_side(job, plan->older_run_number)) {
+        merge_job_destroy(job);
+        return NULL;
+    }
+
+    for (enum merge_side side = 0; side < MERGE_SIDE_COUNT; side++) {
+        struct planned_output *planned = &plan->outputs[side];
+        struct sstable_writer_options *output = &job->task.outputs[side];
+        planned->run_number =
+            planned->run_number != 0 ? planned->run_number : (int64_t)output->number;
+        output->run_number = planned->run_number;
+        output->arrival_seconds = planned->arrival_seconds;
+    }
+    job->task.file_bytes = engine->options.file_bytes;
+    return job;
 }
 
 /* False if it has to wait for memory. */
@@ -182,21 +241,15 @@ static bool start_step(struct engine *engine, struct stored_table *table) {
         return false;
     }
 
-    struct merge_job *job = table->merge.is_survey
-                                ? merge_job_create_survey(engine, table, inputs)
-                                : merge_job_create(engine, table, inputs, FRAME_ZSTD);
+    struct merge_job *job = table->merge.kind == PLAN_MERGE
+                                ? create_merge(engine, table, inputs)
+                                : merge_job_create_count(engine, table, inputs, table->merge.kind);
     if (job == NULL) {
         struct error error;
         fail_merge(engine, table, error_no_memory(&error), &error);
         return true;
     }
 
-    if (table->merge.run_number == 0) {
-        table->merge.run_number = (int64_t)job->task.output.number;
-    }
-    job->task.output.run_number = table->merge.run_number;
-    job->task.output.arrival_seconds = table->merge.arrival_seconds;
-    job->task.file_bytes = engine->options.file_bytes;
     job->job.finish = finish_step;
     engine->compaction = job;
     engine_start_job(engine, JOB_LANE_COMPACTION, &job->job);
@@ -206,10 +259,7 @@ static bool start_step(struct engine *engine, struct stored_table *table) {
 static void plan_merge(struct engine *engine, struct stored_table *table) {
     struct planning planning = planning_for(engine, table);
     table->needs_planning = false;
-    table->merge = plan_next(&planning);
-    if (table->merge.file_numbers.failed) {
-        buffer_free(&table->merge.file_numbers);
-    }
+    adopt_plan(table, plan_next(&planning));
     if (table->merge.wants_flush && table->sources->list.memtable_count == 1) {
         table_freeze(engine, table);
     }
@@ -244,10 +294,14 @@ void compact_start_if_due(struct engine *engine) {
 static void set_forced(struct engine *engine, bool is_forced) {
     for (size_t position = 0; position < engine->table_count; position++) {
         struct stored_table *table = &engine->tables[position];
+        bool has_windows = table->sources->settings.window_seconds > 0;
+        enum late_check check = is_forced && has_windows ? LATE_CHECK_FOR_ANY : LATE_CHECK_NONE;
         table->merge.stays_forced = is_forced;
+        table->merge.late_check = check;
         table->needs_planning |= is_forced;
         for (size_t index = 0; index < table->sources->list.file_count; index++) {
             table->sources->list.files[index].is_forced = is_forced;
+            table->sources->list.files[index].late_check = check;
         }
     }
 }
@@ -265,19 +319,20 @@ void compact_stop_forcing(struct engine *engine) {
     set_forced(engine, false);
 }
 
-static bool has_forced_file(const struct stored_table *table) {
+static bool may_have_forced_work(const struct stored_table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
-        if (table->sources->list.files[index].is_forced) {
+        const struct file_source *file = &table->sources->list.files[index];
+        if (file->is_forced || file->late_check == LATE_CHECK_FOR_ANY) {
             return true;
         }
     }
-    return false;
+    return is_merging(table) && table->merge.late_check == LATE_CHECK_FOR_ANY;
 }
 
 bool compact_is_forced_work_left(struct engine *engine) {
     for (size_t index = 0; index < engine->table_count; index++) {
         const struct stored_table *table = &engine->tables[index];
-        if (table->standing != TABLE_IN_SCHEMA || !has_forced_file(table)) {
+        if (table->standing != TABLE_IN_SCHEMA || !may_have_forced_work(table)) {
             continue;
         }
 

@@ -118,22 +118,22 @@ static struct merge_job *create_flush(struct engine *engine) {
     }
 
     const struct held_memtable *memtable = held_memtable_of(table->sources, 0);
-    job->task.output.arrival_seconds = memtable->source.arrival_seconds;
-    job->task.output.log_position = memtable->end_position;
-    job->task.output.is_unsurveyed = table->sources->list.file_count > 0;
+    job->task.outputs->arrival_seconds = memtable->source.arrival_seconds;
+    job->task.outputs->log_position = memtable->end_position;
+    job->task.outputs->is_unsurveyed = table->sources->list.file_count > 0;
     return job;
 }
 
 static void install_flush(struct merge_job *job) {
     struct engine *engine = job->engine;
     const struct held_memtable *memtable = held_memtable_of(job->inputs, 0);
-    struct source_set *sources = merge_job_add_output(job, false);
+    struct source_set *sources = merge_job_add_outputs(job, NULL);
     if (sources != NULL) {
         struct stored_table *table = engine_find_table(engine, job->storage_id);
         assert(memtable == held_memtable_of(sources, 0) && memtable != table->active);
         assert(memtable->end_position >= table->flushed_position);
         table->flushed_position = memtable->end_position;
-        table->flushed_bytes += (uint64_t)job->task.summary.file_bytes;
+        table->flushed_bytes += (uint64_t)job->task.summaries->file_bytes;
         source_set_remove_oldest_memtable(sources);
         table_replace_sources(table, sources);
         engine->flush_failure.status = STATUS_OK;

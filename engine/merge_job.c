@@ -1,5 +1,6 @@
 #include "engine/merge_job.h"
 
+#include "compaction/late_rows.h"
 #include "compaction/safety.h"
 #include "compaction/survey.h"
 
@@ -14,7 +15,12 @@ enum {
 
 static void run_survey(struct job *job) {
     struct merge_job *survey = CONTAINER_OF(job, struct merge_job, job);
-    survey->status = survey_run(&survey->task, survey->hidden_counts, &survey->error);
+    survey->status = survey_run(&survey->task, survey->counts, &survey->error);
+}
+
+static void run_late_check(struct job *job) {
+    struct merge_job *check = CONTAINER_OF(job, struct merge_job, job);
+    check->status = late_rows_count(&check->task, check->counts, &check->error);
 }
 
 static void run_merge(struct job *job) {
@@ -49,7 +55,7 @@ static void prepare_purge(struct merge_job *job, const struct source_list *sourc
     struct purge_scope scope = purge_scope_of(&task->inputs);
     int64_t now_seconds = safety_purge_seconds(sources, task->inputs.memtable_count, &scope,
                                                latest_purge_seconds(job));
-    task->output.now_seconds = now_seconds;
+    task->outputs->now_seconds = now_seconds;
     task->may_purge = scope.first_expiry_seconds <= now_seconds;
 
     for (size_t index = 0; task->may_purge && index < sources->file_count; index++) {
@@ -126,9 +132,10 @@ static struct merge_job *create(struct engine *engine, const struct stored_table
     job->task.sequence = engine->sequence;
     job->task.cache = engine->cache;
     job->task.most_held_bytes = engine->options.budget->limit_bytes / HELD_BYTES_DIVISOR;
-    job->task.output = (struct sstable_writer_options){.filesystem = engine->options.filesystem,
-                                                       .settings = &inputs->settings,
-                                                       .block_bytes = engine->options.block_bytes};
+    job->task.outputs[MERGE_MAIN] =
+        (struct sstable_writer_options){.filesystem = engine->options.filesystem,
+                                        .settings = &inputs->settings,
+                                        .block_bytes = engine->options.block_bytes};
     reserve_memory(job);
     return job;
 }
@@ -153,6 +160,12 @@ static bool prepare_erasers(struct merge_job *job, const struct source_list *sou
     return true;
 }
 
+static bool create_output(struct merge_job *job, enum merge_side side) {
+    job->task.outputs[side].number = job->engine->next_file_number++;
+    job->outputs[side] = held_file_create(job->engine, job->task.outputs[side].number);
+    return job->outputs[side] != NULL;
+}
+
 struct merge_job *merge_job_create(struct engine *engine, const struct stored_table *table,
                                    struct source_set *inputs, enum frame_compression compression) {
     struct merge_job *job = create(engine, table, inputs);
@@ -160,8 +173,7 @@ struct merge_job *merge_job_create(struct engine *engine, const struct stored_ta
         return NULL;
     }
 
-    job->output = held_file_create(engine, engine->next_file_number++);
-    if (job->output == NULL || !prepare_erasers(job, &table->sources->list)) {
+    if (!create_output(job, MERGE_MAIN) || !prepare_erasers(job, &table->sources->list)) {
         merge_job_destroy(job);
         return NULL;
     }
@@ -169,41 +181,69 @@ struct merge_job *merge_job_create(struct engine *engine, const struct stored_ta
     source_set_keep_returnable_cells(inputs);
     job->job.run = run_merge;
     job->task.file_bytes = UINT64_MAX;
-    job->task.output.number = job->output->table.number;
-    job->task.output.compression = compression;
-    job->task.output.log_position = table->flushed_position;
+    job->task.outputs->compression = compression;
+    job->task.outputs->log_position = table->flushed_position;
     prepare_purge(job, &table->sources->list);
     return job;
 }
 
-struct merge_job *merge_job_create_survey(struct engine *engine, const struct stored_table *table,
-                                          struct source_set *inputs) {
+bool merge_job_add_older_side(struct merge_job *job, int64_t older_run_number) {
+    job->task.older_run_number = older_run_number;
+    job->task.outputs[MERGE_OLDER] = job->task.outputs[MERGE_MAIN];
+    return create_output(job, MERGE_OLDER);
+}
+
+struct merge_job *merge_job_create_count(struct engine *engine, const struct stored_table *table,
+                                         struct source_set *inputs, enum plan_kind kind) {
     const struct source_list *sources = &table->sources->list;
     struct merge_job *job = create(engine, table, inputs);
     if (job == NULL) {
         return NULL;
     }
 
-    job->hidden_counts = calloc(sources->file_count + 1, sizeof(*job->hidden_counts));
-    if (job->hidden_counts == NULL) {
+    job->counts = calloc(sources->file_count + 1, sizeof(*job->counts));
+    if (job->counts == NULL) {
         merge_job_destroy(job);
         return NULL;
     }
 
     for (size_t index = 0; index < sources->file_count; index++) {
         const struct file_source *file = &sources->files[index];
-        if (may_delete_from(job->task.inputs.files, file) && !is_input(&job->task.inputs, file)) {
+        const struct file_source *input = job->task.inputs.files;
+        if (kind == PLAN_SURVEY ? may_delete_from(input, file) && input->table != file->table
+                                : late_rows_may_move(sources->settings, input, file)) {
             source_set_add_file(job->neighbours, file);
         }
     }
     job->task.neighbours = job->neighbours->list;
-    job->job.run = run_survey;
+    job->kind = kind;
+    job->job.run = kind == PLAN_SURVEY ? run_survey : run_late_check;
     return job;
 }
 
-struct source_set *merge_job_add_output(struct merge_job *job, bool is_forced) {
-    bool has_file = job->status == STATUS_OK && job->task.summary.file_bytes > 0;
-    job->output->is_obsolete = has_file;
+static bool has_file(const struct merge_job *job, enum merge_side side) {
+    return job->task.summaries[side].file_bytes > 0;
+}
+
+static void add_output(struct merge_job *job, enum merge_side side, const struct plan *plan,
+                       struct source_set *sources) {
+    struct file_source file = {.table = &job->outputs[side]->table,
+                               .summary = job->task.summaries[side],
+                               .changed_generation = job->engine->generation + 1};
+    if (plan != NULL && side == MERGE_MAIN) {
+        file.is_forced = plan->stays_forced;
+        file.late_check = plan->late_check;
+    }
+    job->outputs[side]->is_obsolete = false;
+    source_set_add_file(sources, &file);
+}
+
+struct source_set *merge_job_add_outputs(struct merge_job *job, const struct plan *plan) {
+    for (enum merge_side side = 0; side < MERGE_SIDE_COUNT; side++) {
+        if (has_file(job, side)) {
+            job->outputs[side]->is_obsolete = true;
+        }
+    }
 
     const struct stored_table *table = engine_find_table(job->engine, job->storage_id);
     if (table == NULL || job->engine->failure.status != STATUS_OK) {
@@ -216,13 +256,11 @@ struct source_set *merge_job_add_output(struct merge_job *job, bool is_forced) {
     struct source_set *sources = source_set_copy(table->sources, &table->sources->settings);
     if (sources == NULL) {
         job->status = error_no_memory(&job->error);
-    } else if (has_file) {
-        job->output->is_obsolete = false;
-        source_set_add_file(sources,
-                            &(struct file_source){.table = &job->output->table,
-                                                  .summary = job->task.summary,
-                                                  .changed_generation = job->engine->generation + 1,
-                                                  .is_forced = is_forced});
+    }
+    for (enum merge_side side = 0; sources != NULL && side < MERGE_SIDE_COUNT; side++) {
+        if (has_file(job, side)) {
+            add_output(job, side, plan, sources);
+        }
     }
     return sources;
 }
@@ -231,9 +269,10 @@ void merge_job_destroy(struct merge_job *job) {
     source_set_release(job->inputs);
     source_set_release(job->neighbours);
     source_set_release(job->erasers);
-    held_file_release(job->output);
+    held_file_release(job->outputs[MERGE_MAIN]);
+    held_file_release(job->outputs[MERGE_OLDER]);
     budget_return(job->engine->options.budget, BUDGET_WORK, job->reserved_bytes);
-    free(job->hidden_counts);
+    free(job->counts);
     free(job);
 }
 

@@ -134,7 +134,7 @@ struct source_set *source_set_copy(const struct source_set *set,
                                    const struct table_settings *settings) {
     const struct source_list *list = &set->list;
     struct source_set *copy =
-        source_set_create(set->engine, settings, list->memtable_count + 1, list->file_count + 1);
+        source_set_create(set->engine, settings, list->memtable_count + 1, list->file_count + 2);
     for (size_t index = 0; copy != NULL && index < list->memtable_count; index++) {
         source_set_add_memtable(copy, held_memtable_of(set, index));
     }

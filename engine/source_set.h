@@ -62,7 +62,7 @@ void held_file_release(struct held_file *file);
 struct source_set *source_set_create(struct engine *engine, const struct table_settings *settings,
                                      size_t memtable_room, size_t file_room);
 
-/* A set with the same sources and room for one more of each kind, or NULL. */
+/* A set with the same sources and room for one more memtable and two more files, or NULL. */
 struct source_set *source_set_copy(const struct source_set *set,
                                    const struct table_settings *settings);
 

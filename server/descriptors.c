@@ -13,8 +13,11 @@ enum {
     /* The users file, the timer of delayed answers, and what a library opens for a moment. */
     SUNDRY_COUNT = 4,
     LOG_SEGMENT_COUNT = 2,
-    /* The metadata, flush and merge threads each write a file, and read one or sync a folder. */
-    WRITER_COUNT = 3 * 2,
+    /*
+     * The metadata, flush and merge threads each write a file, and read one or sync a folder. A
+     * merge that moves late rows writes two.
+     */
+    WRITER_COUNT = 3 * 2 + 1,
 
     FEWEST_CONNECTIONS = 8, /* Drivers open two or more each. */
     MOST_HTTP_CONNECTIONS = 32,

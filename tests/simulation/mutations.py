@@ -86,6 +86,18 @@ RULES = [
         "",
     ),
     (
+        "the ends of a deleted range stay in one file when late rows move",
+        "compaction/merge_task.c",
+        " && row->kind == ROW_REGULAR ? MERGE_OLDER",
+        " ? MERGE_OLDER",
+    ),
+    (
+        "both files of a move are listed together",
+        "engine/merge_job.c",
+        "job->engine->generation + 1}",
+        "job->engine->generation + (side == MERGE_MAIN)}",
+    ),
+    (
         "a deletion erases only what is older",
         "compaction/eraser.c",
         "= eraser->covering_timestamp}",

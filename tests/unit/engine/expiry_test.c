@@ -91,6 +91,8 @@ static void files_expire_after_a_restart_too(void **state) {
     int64_t last_expiry_seconds = fill_windows(readings, in_microseconds, false);
     simulation_cut_power(&readings->simulation);
     assert_ok(simulation_open(&readings->simulation));
+    /* The start looks at any file whose unlinking the cut has undone. */
+    readings->simulation.disk->table_read_count = 0;
 
     wait_until(readings, last_expiry_seconds + PROMISED_SECONDS);
     assert_int_equal(table_bytes(readings), 0);

@@ -69,6 +69,7 @@ static void a_silent_station_is_remembered(void **state) {
     struct readings *readings = *state;
     struct simulation *simulation = &readings->simulation;
     fill_windows(readings, LONG_TTL_SECONDS);
+    restart(readings);
     size_t limit_bytes = simulation->budget.limit_bytes;
     simulation->budget.limit_bytes = 1;
 

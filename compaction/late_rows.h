@@ -1,0 +1,25 @@
+/*
+ * A late row has a key among those that an older window holds of its partition: a reading that was
+ * delayed, a correction, a deletion. Each one breaks a run, and keeps a block's statistics from
+ * answering. So a few such rows are moved to that window, by a merge of the two with two outputs.
+ */
+#ifndef COMPACTION_LATE_ROWS_H
+#define COMPACTION_LATE_ROWS_H
+
+#include "compaction/merge_task.h"
+
+/* Whether `older` may take rows of `file`. They must not keep it on disk for much longer. */
+bool late_rows_may_move(const struct table_settings *settings, const struct file_source *file,
+                        const struct file_source *older);
+
+/* Whether that many of them are worth rewriting both. */
+bool late_rows_are_worth_moving(const struct file_source *file, const struct file_source *older,
+                                int64_t count, int64_t total_count);
+
+/*
+ * Estimates how many rows of the task's one input are late for each of its neighbours. Any one
+ * thread may run it, and all that it is given is borrowed.
+ */
+enum status late_rows_count(const struct merge_task *task, int64_t *counts, struct error *error);
+
+#endif

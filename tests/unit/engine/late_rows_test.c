@@ -1,0 +1,103 @@
+/* When late rows move to the window that holds their neighbours, and when they stay. */
+#include "tests/support/readings.h"
+#include "tests/support/testing.h"
+
+enum {
+    STATION_COUNT = 3,
+    ROWS_PER_WINDOW = 400,
+    LONG_TTL_SECONDS = 100000,
+    SHORT_TTL_SECONDS = 10 * READINGS_WINDOW_SECONDS,
+};
+
+/* Each station's next readings, and then `late_count` of the first window's again. */
+static void write_window(struct readings *readings, unsigned window, unsigned late_count,
+                         uint32_t ttl_seconds) {
+    for (unsigned station = 0; station < STATION_COUNT; station++) {
+        assert_ok(
+            readings_write(readings, (struct batch){station, window * ROWS_PER_WINDOW,
+                                                    ROWS_PER_WINDOW, .ttl_seconds = ttl_seconds}));
+        if (late_count > 0) {
+            assert_ok(readings_write(
+                readings, (struct batch){station, 100, late_count, .ttl_seconds = ttl_seconds}));
+        }
+    }
+}
+
+static void fill_window(struct readings *readings, unsigned window, unsigned late_count,
+                        uint32_t ttl_seconds) {
+    write_window(readings, window, late_count, ttl_seconds);
+    readings_wait(readings, READINGS_WINDOW_SECONDS);
+}
+
+static void compact(struct readings *readings) {
+    assert_ok(simulation_run(&readings->simulation, engine_compact));
+}
+
+/* An overwritten row is stored twice until its late version has moved. */
+static void assert_stored(struct readings *readings, unsigned window_count, unsigned twice_count) {
+    struct table_usage usage = readings_usage(readings);
+    assert_int_equal(usage.window_count, window_count);
+    assert_int_equal(usage.row_count,
+                     STATION_COUNT * (window_count * ROWS_PER_WINDOW + twice_count));
+    for (unsigned station = 0; station < STATION_COUNT; station++) {
+        assert_int_equal(readings_count(readings, station), window_count * ROWS_PER_WINDOW);
+    }
+}
+
+static void one_in_a_hundred_moves_when_its_window_closes(void **state) {
+    struct readings *readings = *state;
+    fill_window(readings, 0, 0, LONG_TTL_SECONDS);
+    fill_window(readings, 1, 0, LONG_TTL_SECONDS);
+    fill_window(readings, 2, ROWS_PER_WINDOW / 100, LONG_TTL_SECONDS);
+    assert_stored(readings, 3, 0);
+}
+
+static void a_single_one_waits_for_compact(void **state) {
+    struct readings *readings = *state;
+    fill_window(readings, 0, 0, LONG_TTL_SECONDS);
+    fill_window(readings, 1, 1, LONG_TTL_SECONDS);
+    assert_stored(readings, 2, 1);
+
+    compact(readings);
+    assert_stored(readings, 2, 0);
+
+    uint64_t compacted_bytes = readings_usage(readings).compacted_bytes;
+    compact(readings);
+    assert_int_equal(readings_usage(readings).compacted_bytes, compacted_bytes);
+}
+
+static void a_large_part_of_a_window_stays(void **state) {
+    struct readings *readings = *state;
+    fill_window(readings, 0, 0, LONG_TTL_SECONDS);
+    fill_window(readings, 1, ROWS_PER_WINDOW / 4, LONG_TTL_SECONDS);
+    compact(readings);
+    assert_stored(readings, 2, ROWS_PER_WINDOW / 4);
+}
+
+static void rows_that_would_hold_up_an_expiry_stay(void **state) {
+    struct readings *readings = *state;
+    for (unsigned window = 0; window < 4; window++) {
+        fill_window(readings, window, window == 3 ? 10 : 0, SHORT_TTL_SECONDS);
+    }
+    compact(readings);
+    assert_stored(readings, 4, 10);
+}
+
+static void rows_without_a_ttl_stay_out_of_a_window_that_expires(void **state) {
+    struct readings *readings = *state;
+    fill_window(readings, 0, 0, SHORT_TTL_SECONDS);
+    fill_window(readings, 1, 10, 0);
+    compact(readings);
+    assert_stored(readings, 2, 10);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        readings_test(one_in_a_hundred_moves_when_its_window_closes),
+        readings_test(a_single_one_waits_for_compact),
+        readings_test(a_large_part_of_a_window_stays),
+        readings_test(rows_that_would_hold_up_an_expiry_stay),
+        readings_test(rows_without_a_ttl_stay_out_of_a_window_that_expires),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
