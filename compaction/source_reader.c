@@ -7,6 +7,7 @@ enum {
     KEPT_BUFFER_BYTES = 128 * 1024,
     STEPS_PER_FILE = 8,
     CELLS_PER_STEP = 16,
+    EXAMINED_ROWS_PER_STEP = 4,
     /* Ordering more files than this is too long for the loop thread. */
     BRIEF_ORDER_COUNT = 64,
 };
@@ -330,9 +331,11 @@ enum status source_reader_advance(struct source_reader *reader, struct error *er
 
 enum status source_reader_take_run(struct source_reader *reader, struct run_terms *terms,
                                    struct run **run_out, struct error *error) {
-    reader->step_count++;
     terms->limit = reader->walk.has_file ? &reader->walk.entry_key : NULL;
-    return merge_cursor_take_run(&reader->merge, terms, run_out, error);
+    enum status status = merge_cursor_take_run(&reader->merge, terms, run_out, error);
+    reader->step_count +=
+        1 + (*run_out == NULL ? 0 : (*run_out)->examined_count / EXAMINED_ROWS_PER_STEP);
+    return status;
 }
 
 enum status source_reader_take_row(struct source_reader *reader, struct row_buffer **row_out,

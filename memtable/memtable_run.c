@@ -158,6 +158,7 @@ enum status memtable_run_find(struct memtable_cursor *cursor, const struct run_t
     cursor->run.entries = cursor->reversed ? first + 1 - found : first;
     cursor->run.column_ids = terms->column_ids;
     cursor->run.column_count = terms->column_count;
-    cursor->cursor.run = (struct run){.operations = &operations, .count = found};
+    cursor->cursor.run =
+        (struct run){.operations = &operations, .count = found, .examined_count = found};
     return STATUS_OK;
 }

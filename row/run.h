@@ -90,8 +90,9 @@ struct run {
     size_t count; /* 0 if there is none here. */
     /* If the terms take holes: how many rows between its ends are deleted, and so all null. */
     size_t hole_count;
-    bool is_dead;        /* Instead, none of these rows is live, and nothing may be asked. */
-    bool is_whole_block; /* So the statistics are of exactly these rows. */
+    bool is_dead;          /* Instead, none of these rows is live, and nothing may be asked. */
+    bool is_whole_block;   /* So the statistics are of exactly these rows. */
+    size_t examined_count; /* Of the rows that were looked at one by one to find it. */
 };
 
 /* A `numbers` operation that goes by way of `values`. */

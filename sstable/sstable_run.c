@@ -187,6 +187,7 @@ static bool stop_at_change(struct sstable_cursor *self, const struct run_terms *
                are_dead) {
         count++;
     }
+    self->cursor.run.examined_count = count;
     stop_at(rows, reversed ? rows->high - count : rows->low + count);
     return are_dead;
 }

@@ -172,8 +172,9 @@ def test_a_long_read_ends_in_a_timeout(start_server, is_flushed):
         absent = ", ".join(f"'x{number}'" for number in range(90_000))
         for select in (
             "SELECT count(*) FROM t",
-            # Write times need whole rows. A filter on a number may end within its first turn.
+            # This one also sorts the partition, and a first turn is longer by how long that takes.
             "SELECT max(writetime(n)) FROM t WHERE p = 'wide' AND n = 1 ALLOW FILTERING",
+            "SELECT c FROM t WHERE p = 'wide' AND n = 2 ALLOW FILTERING",
             "SELECT DISTINCT p FROM t WHERE p > 'z' ALLOW FILTERING",
             # Billions of keys, none of which has a row.
             f"SELECT * FROM t WHERE p IN ({absent}) AND c IN ({absent})",

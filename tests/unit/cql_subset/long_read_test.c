@@ -22,15 +22,19 @@ static int64_t leaping_microseconds(struct clock *clock) {
 }
 
 /* Ends a statement by naming ROW_COUNT rows of one partition. It lasts until the next call. */
-static const char *on_many_rows(const char *start) {
+static const char *on_rows_from(const char *start, int first) {
     static struct buffer text;
     buffer_clear(&text);
-    buffer_append_format(&text, "%s WHERE p = 1 AND c IN (0", start);
+    buffer_append_format(&text, "%s WHERE p = 1 AND c IN (%d", start, first);
     for (int row = 1; row < ROW_COUNT; row++) {
-        buffer_append_format(&text, ",%d", row);
+        buffer_append_format(&text, ",%d", first + row);
     }
     buffer_append(&text, ")", sizeof(")"));
     return (const char *)text.data;
+}
+
+static const char *on_many_rows(const char *start) {
+    return on_rows_from(start, 0);
 }
 
 static int set_up(void **state) {
@@ -115,6 +119,22 @@ static size_t count_steps(struct database *database) {
         count++;
     }
     return count;
+}
+
+static void many_rows_of_a_memtable_leave_the_loop(void **state) {
+    struct client client = {.database = *state};
+    database_expect(client.database, "TRUNCATE wide");
+    for (int first = 0; first < 3 * ROW_COUNT; first += ROW_COUNT) {
+        database_expect(client.database, on_rows_from("UPDATE wide SET v = 1", first));
+    }
+
+    /* The first read leaves it anyway, to sort them. */
+    database_expect(client.database, "SELECT sum(v) FROM wide WHERE p = 1");
+    send(&client, "SELECT sum(v) FROM wide WHERE p = 1", 0);
+    count_steps(client.database);
+    assert_int_equal(client.answer_count, 1);
+    assert_int_equal(client.failure_count, 0);
+    read_all(&client);
 }
 
 static void short_work_passes_the_scans(void **state) {
@@ -233,6 +253,7 @@ static void a_row_that_is_large_for_the_budget_is_read(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_scan_that_runs_too_long_times_out, set_up),
+        cmocka_unit_test_setup(many_rows_of_a_memtable_leave_the_loop, set_up),
         cmocka_unit_test_setup(short_work_passes_the_scans, set_up),
         cmocka_unit_test_setup(a_lone_aggregate_uses_the_free_threads, set_up),
         cmocka_unit_test_setup(reads_wait_for_their_own_client, set_up),
