@@ -12,6 +12,10 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size_bytes) ((void)0)
 #endif
 
+enum {
+    SMALL_PAGE_BYTES = 4096
+};
+
 struct spare_page {
     struct spare_page *next;
 };
@@ -66,6 +70,16 @@ void huge_page_keep(void *page) {
     first_spare = spare;
     spare_bytes += HUGE_PAGE_BYTES;
     pthread_mutex_unlock(&lock);
+}
+
+void huge_pages_prepare(size_t count) {
+    for (uint8_t *page; spare_bytes < count * HUGE_PAGE_BYTES && (page = map_page()) != NULL;) {
+        /* The kernel may have given small pages after all. */
+        for (size_t offset = 0; offset < HUGE_PAGE_BYTES; offset += SMALL_PAGE_BYTES) {
+            page[offset] = 0;
+        }
+        huge_page_keep(page);
+    }
 }
 
 size_t huge_pages_spare_bytes(void) {

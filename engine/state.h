@@ -195,6 +195,8 @@ struct engine {
     bool is_waking;
     struct job trim;
     bool is_trimming;
+    struct job page_fetch;
+    bool is_fetching_pages;
     struct reserve_state reserve;
     struct disk_gauge gauge;
     struct clock_guard clock_guard;
@@ -280,10 +282,15 @@ void engine_advance(struct engine *engine);
 /* Has engine_advance called soon. */
 void engine_wake(struct engine *engine);
 
-/* Shrinks the cache to what the other uses leave it, and returns that memory to the system. */
+void engine_fail(struct engine *engine, enum status status, const struct error *error);
+
+/* resident.c */
+
+/* Shrinks the cache to what the other uses leave it, and keeps some pages ready for memtables. */
 void engine_fit_cache(struct engine *engine);
 
-void engine_fail(struct engine *engine, enum status status, const struct error *error);
+void resident_trim(struct engine *engine);
+void resident_tick(struct engine *engine);
 
 /* requests.c */
 

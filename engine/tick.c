@@ -1,17 +1,11 @@
 /* What the engine does because time has passed, so that it also happens with no traffic. */
 #include "engine/state.h"
 
-#include "base/huge_pages.h"
-
-#include <malloc.h>
-#include <sys/param.h>
-
 enum {
     IDLE_TICK_COUNT = 4,
     QUIET_TABLE_SECONDS = 2,
     /* Less than this, in a memtable or in the log, is not worth a file. */
     NEGLIGIBLE_BYTES = 256 * 1024,
-    TRIM_BYTES = 8 * 1024 * 1024,
 };
 
 /* Its window has closed, or writes have stopped and the last TTL in it has run out. */
@@ -41,54 +35,6 @@ static void tick_tables(struct engine *engine) {
     }
 }
 
-static void run_trim(struct job *job) {
-    (void)job;
-    malloc_trim(0);
-}
-
-static void finish_trim(struct job *job) {
-    struct engine *engine = CONTAINER_OF(job, struct engine, trim);
-    engine->is_trimming = false;
-    engine_end_job(engine);
-}
-
-/* Freed memory stays resident in malloc's holes unless it is handed back. */
-static void trim_memory(struct engine *engine) {
-    if (!engine->is_trimming) {
-        engine->is_trimming = true;
-        engine->trim = (struct job){run_trim, finish_trim, NULL};
-        engine_start_job(engine, JOB_LANE_CLEANUP, &engine->trim);
-    }
-}
-
-/* Spare pages stand in for memtables, so they get only what those leave of their share. */
-static size_t spare_room_bytes(const struct budget *budget) {
-    size_t share_bytes = budget_share_bytes(budget, BUDGET_MEMTABLES);
-    size_t free_bytes = share_bytes - MIN(share_bytes, budget_used_bytes(budget, BUDGET_MEMTABLES));
-    return MIN(free_bytes, budget_unused_bytes(budget));
-}
-
-static void fit_memory(struct engine *engine, size_t most_spare_bytes) {
-    size_t room_bytes = spare_room_bytes(engine->options.budget);
-    huge_pages_trim(MIN(most_spare_bytes, room_bytes));
-    cache_fit_budget(engine->cache);
-    if (!engine->is_trimming && cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
-        trim_memory(engine);
-    }
-}
-
-void engine_fit_cache(struct engine *engine) {
-    fit_memory(engine, SIZE_MAX);
-}
-
-void engine_make_room(struct engine *engine) {
-    huge_pages_trim(0);
-    cache_fit_budget(engine->cache);
-    if (cache_take_yielded_bytes(engine->cache, TRIM_BYTES)) {
-        malloc_trim(0);
-    }
-}
-
 static void shrink_while_idle(struct engine *engine) {
     /* A few small memtables must not keep a long log of rows that are flushed or dropped. */
     uint64_t log_bytes = wal_bytes_since(engine->wal, engine->durable_replay_position);
@@ -103,7 +49,7 @@ static void shrink_while_idle(struct engine *engine) {
         buffer_free(&engine->commit.filling);
         buffer_free(&engine->commit.syncing);
         buffer_free(&engine->commit.applying);
-        trim_memory(engine);
+        resident_trim(engine);
     }
 }
 
@@ -123,8 +69,7 @@ void engine_tick(struct engine *engine) {
         ++commit->idle_tick_count >= IDLE_TICK_COUNT) {
         shrink_while_idle(engine);
     }
-    /* Slow writes would leave spare pages unused for long, when the cache could have them. */
-    fit_memory(engine, commit->idle_tick_count > 1 ? 0 : huge_pages_spare_bytes() / 8 * 7);
+    resident_tick(engine);
 
     checkpoint_start_if_due(engine);
     reserve_tick(engine);

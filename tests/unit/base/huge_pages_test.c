@@ -25,9 +25,18 @@ static void a_recycled_arena_leaves_its_pages_to_the_next(void **state) {
     assert_int_equal(huge_pages_spare_bytes(), 0);
 }
 
+static void pages_are_prepared_up_to_a_count(void **state) {
+    (void)state;
+    huge_pages_prepare(3);
+    huge_pages_prepare(2);
+    assert_int_equal(huge_pages_spare_bytes(), 3 * (size_t)HUGE_PAGE_BYTES);
+    huge_pages_trim(0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_recycled_arena_leaves_its_pages_to_the_next),
+        cmocka_unit_test(pages_are_prepared_up_to_a_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
