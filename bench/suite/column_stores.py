@@ -24,6 +24,7 @@ from tests.harness.server import Stationdb
 
 DUCKDB, CLICKHOUSE = "DuckDB", "ClickHouse"
 BYTES = "bytes per row"
+AN_HOUR_LATER, AT_THE_END = "an hour later", "all on the last day"
 QUOTED = ", ".join(f'"{name}"' for name in COLUMNS)
 INSERT = f"INSERT INTO k.t ({QUOTED}) VALUES (?, ?, ?, ?, ?, ?, ?) USING TIMESTAMP ?"
 TABLE = (
@@ -110,13 +111,24 @@ def ask_stationdb(server: Stationdb) -> tuple[Figures, dict[str, Answer]]:
         )
 
 
-def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
-    """With `is_irregular`, one row in a hundred is late, overwritten or deleted, an hour later."""
+def spoil(data: Readings, is_irregular: bool) -> tuple[Readings, Readings, Readings]:
+    """The rows that come in time, those that are late or overwritten, and those that are deleted.
+
+    The last two are one row in a hundred together, and are stamped an hour after their time.
+    """
     late, overwritten, deleted = 0, 1, 2
     kinds = np.random.default_rng(SEED).integers(0 if is_irregular else 3, 300, len(data["at"]))
     later = data | {"written": data["written"] + 3_600_000_000}
-    inserts = [readings.pick(data, kinds != late), readings.pick(later, kinds <= overwritten)]
-    deletions = readings.pick(later, kinds == deleted)
+    return (
+        readings.pick(data, kinds != late),
+        readings.pick(later, kinds <= overwritten),
+        readings.pick(later, kinds == deleted),
+    )
+
+
+def load_days(server: Stationdb, data: Readings, lateness: str | None) -> None:
+    timely, *irregular = spoil(data, lateness is not None)
+    last_day = (int(data["written"].max()) // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS + 1
 
     def of_day(rows: Readings, day: int) -> Readings:
         chosen = np.flatnonzero(
@@ -125,12 +137,16 @@ def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
         return readings.pick(rows, chosen[rows["written"][chosen].argsort()])
 
     with server.connect() as connection:
-        for day in range(
-            (int(later["written"].max()) // 1000 - FIRST_MILLISECOND) // DAY_MILLISECONDS + 1
-        ):
-            for rows in inserts:
-                readings.write(connection, INSERT, list(of_day(rows, day).values()))
-            keys = of_day(deletions, day)
+        for day in range(last_day + 1):
+            if lateness == AT_THE_END:
+                inserts, keys = (
+                    readings.pick(rows, np.full(len(rows["at"]), day == last_day))
+                    for rows in irregular
+                )
+            else:
+                inserts, keys = (of_day(rows, day) for rows in irregular)
+            for rows in of_day(timely, day), inserts:
+                readings.write(connection, INSERT, list(rows.values()))
             readings.write(
                 connection,
                 "DELETE FROM k.t USING TIMESTAMP ? WHERE station = ? AND at = ?",
@@ -140,18 +156,34 @@ def load_days(server: Stationdb, data: Readings, is_irregular: bool) -> None:
             connection.run("STATIONDB CLOCK ADVANCE 24h")
 
 
-def run_stationdb(
-    rig: Rig, data: Readings, is_irregular: bool
-) -> tuple[Figures, dict[str, Answer]]:
+def run_stationdb(rig: Rig, data: Readings) -> tuple[Figures, dict[str, Answer]]:
     with rig.stationdb("--test-controls") as server:
         server.run(KEYSPACE, TABLE)
-        load_days(server, data, is_irregular)
+        load_days(server, data, None)
         server.compact()
         server.flags = []
         server.restart()
         await_idle(server, rig.seconds(10))
         figures, answers = ask_stationdb(server)
         return figures | {BYTES: server.table_bytes() / len(data["at"])}, answers
+
+
+def run_irregular(rig: Rig, data: Readings, lateness: str) -> dict[str, Figures]:
+    with rig.stationdb("--test-controls") as server:
+        server.run(KEYSPACE, TABLE)
+        load_days(server, data, lateness)
+        await_idle(server, rig.seconds(30))
+        before, answers = ask_stationdb(server)
+        server.compact()
+        after, later_answers = ask_stationdb(server)
+    check_agreement(later_answers, answers, "the answers before and after a compaction")
+    return {lateness: before, f"{lateness}, after `compact`": after}
+
+
+def check_agreement(answers: dict[str, Answer], expected: dict[str, Answer], who: str) -> None:
+    for name, wanted in expected.items():
+        if not all(math.isclose(*pair) for pair in zip(answers[name], wanted, strict=True)):
+            raise ValueError(f"{who} disagree on: {name}")
 
 
 def run_duckdb(data: Readings, folder: Path) -> tuple[Figures, dict[str, Answer]]:
@@ -194,17 +226,15 @@ def run_clickhouse(row_count: int, folder: Path) -> tuple[Figures, dict[str, Ans
 def run(rig: Rig) -> Figures:
     data = readings.generate(rig.rows(10_000_000))
     say(OURS)
-    outcomes = {OURS: run_stationdb(rig, data, False)}
-    irregular, _ = run_stationdb(rig, data, True)
+    outcomes = {OURS: run_stationdb(rig, data)}
+    irregular = run_irregular(rig, data, AN_HOUR_LATER) | run_irregular(rig, data, AT_THE_END)
     with rig.scratch() as folder:
         say(f"{DUCKDB} and {CLICKHOUSE}")
         outcomes[DUCKDB] = run_duckdb(data, folder)
         outcomes[CLICKHOUSE] = run_clickhouse(len(data["at"]), folder)
 
     for store, (_, answers) in outcomes.items():
-        for name, expected in outcomes[DUCKDB][1].items():
-            if not all(math.isclose(*pair) for pair in zip(answers[name], expected, strict=True)):
-                raise ValueError(f"{store} and {DUCKDB} disagree on: {name}")
+        check_agreement(answers, outcomes[DUCKDB][1], f"{store} and {DUCKDB}")
     return {
         "stores": {store: figures for store, (figures, _) in outcomes.items()},
         "irregular": irregular,
@@ -220,14 +250,19 @@ def tabulate(results: Figures) -> dict[str, str]:
                 name,
                 *(number(each[name]) for each in stores.values()),
                 number(ours / stores[best][name]),
-                number(results["irregular"][name]),
             ]
         )
         if ours > stores[best][name]:
             losses.append(f"- {name}: {number(ours / stores[best][name])} times {best}'s.")
 
-    heading = ["", *stores, "ratio to the best", f"{OURS}, irregular"]
+    heading = ["", *stores, "ratio to the best"]
+    irregular = results["irregular"]
+    ratios = [
+        [name, *(number(each[name] / stores[OURS][name]) for each in irregular.values())]
+        for name in questions(CQL)
+    ]
     return {
+        "columns-irregular": table(["", *irregular], ratios),
         "columns": table(heading, rows),
         "columns-losses": "\n".join(losses)
         or "- No measure of this run was behind a column store.",
