@@ -8,16 +8,21 @@
 
 #include "compaction/merge_task.h"
 
-/* Whether `older` may take rows of `file`. They must not keep it on disk for much longer. */
-bool late_rows_may_move(const struct table_settings *settings, const struct file_source *file,
-                        const struct file_source *older);
+/* Whether `older` may take rows of these files. They must not keep it on disk for much longer. */
+bool late_rows_may_move(const struct source_list *files, const struct file_source *older);
 
-/* Whether that many of them are worth rewriting both. */
-bool late_rows_are_worth_moving(const struct file_source *file, const struct file_source *older,
-                                int64_t count, int64_t total_count);
+/* Of two runs of files, since a move rewrites both of them whole. */
+struct late_tally {
+    int64_t own_rows;
+    int64_t older_rows;
+    int64_t count;
+    int64_t total_count; /* For all older runs. */
+};
+
+bool late_rows_are_worth_moving(struct late_tally tally, enum late_check check);
 
 /*
- * Estimates how many rows of the task's one input are late for each of its neighbours. Any one
+ * Estimates how many rows of the task's one run are late for each of its neighbours. Any one
  * thread may run it, and all that it is given is borrowed.
  */
 enum status late_rows_count(const struct merge_task *task, int64_t *counts, struct error *error);

@@ -312,25 +312,41 @@ static bool plan_late_check(const struct planning *planning, enum late_check che
         }
     }
     if (oldest != NULL) {
-        buffer_append(&plan->file_numbers, &oldest->number, sizeof(int64_t));
+        add_run(planning, is_worth_merging, oldest->run_number, plan);
         plan->kind = PLAN_LATE_CHECK;
     }
     return oldest != NULL;
 }
 
-struct plan plan_after_late_check(const struct planning *planning, const struct file_source *file,
-                                  const struct source_list *neighbours, const int64_t *counts) {
-    __int128 total_count = 0;
-    for (size_t index = 0; index < neighbours->file_count; index++) {
-        total_count += counts[index];
-    }
+static void add_clamped(int64_t *sum, int64_t count) {
+    *sum = liveness_clamp((__int128)*sum + count);
+}
 
+static struct late_tally tally_run(const struct merge_task *task, const int64_t *counts,
+                                   int64_t older_run_number) {
+    struct late_tally tally = {0};
+    for (size_t index = 0; index < task->inputs.file_count; index++) {
+        add_clamped(&tally.own_rows, task->inputs.files[index].summary.row_count);
+    }
+    for (size_t index = 0; index < task->neighbours.file_count; index++) {
+        const struct sstable_summary *summary = &task->neighbours.files[index].summary;
+        add_clamped(&tally.total_count, counts[index]);
+        if (summary->run_number == older_run_number) {
+            add_clamped(&tally.older_rows, summary->row_count);
+            add_clamped(&tally.count, counts[index]);
+        }
+    }
+    return tally;
+}
+
+struct plan plan_after_late_check(const struct planning *planning, const struct merge_task *task,
+                                  const int64_t *counts, enum late_check check) {
     const struct sstable_summary *oldest = NULL;
-    for (size_t index = 0; index < neighbours->file_count; index++) {
-        const struct file_source *older = &neighbours->files[index];
-        if (late_rows_are_worth_moving(file, older, counts[index], liveness_clamp(total_count)) &&
-            is_worth_merging(planning, older) &&
-            (oldest == NULL || older->summary.arrival_seconds < oldest->arrival_seconds)) {
+    for (size_t index = 0; index < task->neighbours.file_count; index++) {
+        const struct file_source *older = &task->neighbours.files[index];
+        if (counts[index] > 0 && is_worth_merging(planning, older) &&
+            (oldest == NULL || older->summary.arrival_seconds < oldest->arrival_seconds) &&
+            late_rows_are_worth_moving(tally_run(task, counts, older->summary.run_number), check)) {
             oldest = &older->summary;
         }
     }
@@ -338,10 +354,11 @@ struct plan plan_after_late_check(const struct planning *planning, const struct 
         return (struct plan){0};
     }
 
-    struct plan plan = {.outputs = {{file->summary.arrival_seconds}, {oldest->arrival_seconds}},
+    const struct sstable_summary *own = &task->inputs.files->summary;
+    struct plan plan = {.outputs = {{own->arrival_seconds}, {oldest->arrival_seconds}},
                         .older_run_number = oldest->run_number,
-                        .late_check = file->late_check};
-    add_run(planning, is_worth_merging, file->summary.run_number, &plan);
+                        .late_check = check};
+    add_run(planning, is_worth_merging, own->run_number, &plan);
     add_run(planning, is_worth_merging, oldest->run_number, &plan);
     return plan;
 }

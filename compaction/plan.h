@@ -22,9 +22,8 @@ struct planning {
 
 enum plan_kind {
     PLAN_MERGE,
-    /* These two only read their one file. */
-    PLAN_SURVEY,
-    PLAN_LATE_CHECK,
+    PLAN_SURVEY,     /* Only reads its one file. */
+    PLAN_LATE_CHECK, /* Only reads its one run. */
 };
 
 struct plan {
@@ -50,8 +49,8 @@ static inline int64_t plan_window(const struct table_settings *settings, int64_t
 struct plan plan_next(const struct planning *planning);
 
 /* What follows a late check, given its count for each of the neighbours. It may have no files. */
-struct plan plan_after_late_check(const struct planning *planning, const struct file_source *file,
-                                  const struct source_list *neighbours, const int64_t *counts);
+struct plan plan_after_late_check(const struct planning *planning, const struct merge_task *task,
+                                  const int64_t *counts, enum late_check check);
 
 /* Whether other files have deleted enough of it to be worth a rewrite. */
 static inline bool plan_is_worth_erasing(const struct sstable_summary *summary) {

@@ -159,7 +159,7 @@ static void install_survey(struct merge_job *job) {
     end_merge(table);
 }
 
-/* If it failed, or its file has gone, the rows just stay where they are. */
+/* If it failed, or its files have gone, the rows just stay where they are. */
 static void install_late_check(struct merge_job *job) {
     struct engine *engine = job->engine;
     struct stored_table *table = engine_find_table(engine, job->storage_id);
@@ -167,19 +167,19 @@ static void install_late_check(struct merge_job *job) {
         return;
     }
 
-    struct planning planning = planning_for(engine, table);
-    struct plan next = {0};
+    enum late_check check = LATE_CHECK_NONE;
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         struct file_source *file = &table->sources->list.files[index];
         if (is_planned(&table->merge, file)) {
-            if (job->status == STATUS_OK) {
-                next = plan_after_late_check(&planning, file, &job->task.neighbours, job->counts);
-            }
+            check = MAX(check, file->late_check);
             file->late_check = LATE_CHECK_NONE;
         }
     }
     end_merge(table);
-    adopt_plan(table, next);
+    if (job->status == STATUS_OK && check != LATE_CHECK_NONE) {
+        struct planning planning = planning_for(engine, table);
+        adopt_plan(table, plan_after_late_check(&planning, &job->task, job->counts, check));
+    }
 }
 
 static void finish_step(struct job *job) {

@@ -211,7 +211,7 @@ struct merge_job *merge_job_create_count(struct engine *engine, const struct sto
         const struct file_source *file = &sources->files[index];
         const struct file_source *input = job->task.inputs.files;
         if (kind == PLAN_SURVEY ? may_delete_from(input, file) && input->table != file->table
-                                : late_rows_may_move(sources->settings, input, file)) {
+                                : late_rows_may_move(&job->task.inputs, file)) {
             source_set_add_file(job->neighbours, file);
         }
     }

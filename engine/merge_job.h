@@ -36,7 +36,7 @@ struct merge_job *merge_job_create(struct engine *engine, const struct stored_ta
 /* Gives such a job its second output. False when out of memory. */
 bool merge_job_add_older_side(struct merge_job *job, int64_t older_run_number);
 
-/* Like merge_job_create, for a survey or a late check of one file. */
+/* Like merge_job_create, for a survey of one file or a late check of one run. */
 struct merge_job *merge_job_create_count(struct engine *engine, const struct stored_table *table,
                                          struct source_set *inputs, enum plan_kind kind);
 

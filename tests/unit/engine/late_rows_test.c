@@ -4,6 +4,7 @@
 
 enum {
     STATION_COUNT = 3,
+    MANY_STATIONS = 100,
     ROWS_PER_WINDOW = 400,
     LONG_TTL_SECONDS = 100000,
     SHORT_TTL_SECONDS = 10 * READINGS_WINDOW_SECONDS,
@@ -27,6 +28,18 @@ static void fill_window(struct readings *readings, unsigned window, unsigned lat
                         uint32_t ttl_seconds) {
     write_window(readings, window, late_count, ttl_seconds);
     readings_wait(readings, READINGS_WINDOW_SECONDS);
+}
+
+static void write_many_stations(struct readings *readings, struct batch batch) {
+    for (batch.station = 0; batch.station < MANY_STATIONS; batch.station++) {
+        assert_ok(readings_write(readings, batch));
+    }
+}
+
+static void use_small_files(struct readings *readings) {
+    simulation_kill(&readings->simulation);
+    readings->simulation.options.file_bytes = (size_t)200 * READING_VALUE_BYTES;
+    assert_ok(simulation_open(&readings->simulation));
 }
 
 static void compact(struct readings *readings) {
@@ -74,6 +87,32 @@ static void a_large_part_of_a_window_stays(void **state) {
     assert_stored(readings, 2, ROWS_PER_WINDOW / 4);
 }
 
+/* The two windows are cut into files at other tokens, so some files share only a few stations. */
+static void a_large_part_of_a_window_of_many_files_stays(void **state) {
+    struct readings *readings = *state;
+    use_small_files(readings);
+    for (unsigned count = 10; count <= 11; count++) {
+        write_many_stations(readings, (struct batch){.count = count});
+        readings_wait(readings, READINGS_WINDOW_SECONDS);
+    }
+    compact(readings);
+    assert_int_equal(readings_usage(readings).row_count, MANY_STATIONS * (10 + 11));
+}
+
+static void one_row_is_not_worth_a_window_of_many_files(void **state) {
+    struct readings *readings = *state;
+    use_small_files(readings);
+    write_many_stations(readings, (struct batch){.count = 10});
+    readings_wait(readings, READINGS_WINDOW_SECONDS);
+    write_many_stations(readings, (struct batch){.first = 10, .count = 10});
+    assert_ok(readings_write(readings, (struct batch){7, 5, .count = 1}));
+    readings_wait(readings, READINGS_WINDOW_SECONDS);
+    assert_int_equal(readings_usage(readings).row_count, MANY_STATIONS * 20 + 1);
+
+    compact(readings);
+    assert_int_equal(readings_usage(readings).row_count, MANY_STATIONS * 20);
+}
+
 static void rows_that_would_hold_up_an_expiry_stay(void **state) {
     struct readings *readings = *state;
     for (unsigned window = 0; window < 4; window++) {
@@ -96,6 +135,8 @@ int main(void) {
         readings_test(one_in_a_hundred_moves_when_its_window_closes),
         readings_test(a_single_one_waits_for_compact),
         readings_test(a_large_part_of_a_window_stays),
+        readings_test(a_large_part_of_a_window_of_many_files_stays),
+        readings_test(one_row_is_not_worth_a_window_of_many_files),
         readings_test(rows_that_would_hold_up_an_expiry_stay),
         readings_test(rows_without_a_ttl_stay_out_of_a_window_that_expires),
     };
