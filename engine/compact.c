@@ -84,6 +84,9 @@ static void fail_merge(struct engine *engine, struct stored_table *table, enum s
             avoid_file(engine, file, status, error);
         }
     }
+    if (table->merge.older_run_number != 0 && table->merge.late_check == LATE_CHECK_FOR_ANY) {
+        trouble_set(&engine->compaction_failure, status, error);
+    }
     end_merge(table);
     engine_wake(engine);
 }

@@ -113,6 +113,20 @@ static void one_row_is_not_worth_a_window_of_many_files(void **state) {
     assert_int_equal(readings_usage(readings).row_count, MANY_STATIONS * 20);
 }
 
+/* The deletion has both windows rewritten first, and the disk has room for only one at a time. */
+static void compact_tells_of_a_move_that_failed(void **state) {
+    struct readings *readings = *state;
+    struct simulation *simulation = &readings->simulation;
+    fill_window(readings, 0, 0, LONG_TTL_SECONDS);
+    fill_window(readings, 1, 1, LONG_TTL_SECONDS);
+    assert_ok(
+        readings_write(readings, (struct batch){0, ROWS_PER_WINDOW - 1, 2, .is_deletion = true}));
+
+    simulation->disk->capacity_bytes =
+        simulated_disk_bytes(simulation->disk, "") + readings_usage(readings).file_bytes * 9 / 10;
+    assert_int_equal(simulation_run(simulation, engine_compact), STATUS_NO_SPACE);
+}
+
 static void rows_that_would_hold_up_an_expiry_stay(void **state) {
     struct readings *readings = *state;
     for (unsigned window = 0; window < 4; window++) {
@@ -137,6 +151,7 @@ int main(void) {
         readings_test(a_large_part_of_a_window_stays),
         readings_test(a_large_part_of_a_window_of_many_files_stays),
         readings_test(one_row_is_not_worth_a_window_of_many_files),
+        readings_test(compact_tells_of_a_move_that_failed),
         readings_test(rows_that_would_hold_up_an_expiry_stay),
         readings_test(rows_without_a_ttl_stay_out_of_a_window_that_expires),
     };
