@@ -17,22 +17,43 @@ enum {
     MOST_CHECKS = 1 << 14,
 };
 
+int64_t late_rows_life_seconds(const struct source_list *sources) {
+    int64_t last_arrival_seconds = INT64_MIN;
+    int64_t last_end_seconds = INT64_MIN;
+    for (size_t index = 0; index < sources->file_count; index++) {
+        const struct sstable_summary *summary = &sources->files[index].summary;
+        int64_t end_seconds =
+            summary_removable_seconds(summary, sources->settings->gc_grace_seconds);
+        if (end_seconds != EXPIRY_NEVER) {
+            last_arrival_seconds = MAX(last_arrival_seconds, summary->arrival_seconds);
+            last_end_seconds = MAX(last_end_seconds, end_seconds);
+        }
+    }
+    return liveness_clamp((__int128)last_end_seconds - last_arrival_seconds);
+}
+
 static bool may_move(const struct table_settings *settings, const struct file_source *file,
-                     const struct file_source *older) {
+                     const struct file_source *older, int64_t life_seconds) {
     const struct sstable_summary *from = &file->summary;
     const struct sstable_summary *to = &older->summary;
     __int128 from_end = summary_removable_seconds(from, settings->gc_grace_seconds);
     __int128 to_end = summary_removable_seconds(to, settings->gc_grace_seconds);
-    __int128 delay = MAX(from_end - to_end, (__int128)from->arrival_seconds - to->arrival_seconds);
+
+    /* A file that has taken late rows must not pass them on as if they were as old as it is. */
+    __int128 arrival = from_end == EXPIRY_NEVER
+                           ? from->arrival_seconds
+                           : MAX(from->arrival_seconds, from_end - life_seconds);
+    __int128 delay = MAX(from_end - to_end, arrival - to->arrival_seconds);
     return plan_window(settings, to->arrival_seconds) <
                plan_window(settings, from->arrival_seconds) &&
            delay <= MAX((to_end - to->arrival_seconds) / DELAY_DIVISOR,
                         (__int128)DELAY_WINDOWS * settings->window_seconds);
 }
 
-bool late_rows_may_move(const struct source_list *files, const struct file_source *older) {
+bool late_rows_may_move(const struct source_list *files, const struct file_source *older,
+                        int64_t life_seconds) {
     for (size_t index = 0; index < files->file_count; index++) {
-        if (!may_move(files->settings, &files->files[index], older)) {
+        if (!may_move(files->settings, &files->files[index], older, life_seconds)) {
             return false;
         }
     }

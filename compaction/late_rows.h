@@ -8,8 +8,12 @@
 
 #include "compaction/merge_task.h"
 
+/* How long the table's rows stay, judging by its newest files that will expire. */
+int64_t late_rows_life_seconds(const struct source_list *sources);
+
 /* Whether `older` may take rows of these files. They must not keep it on disk for much longer. */
-bool late_rows_may_move(const struct source_list *files, const struct file_source *older);
+bool late_rows_may_move(const struct source_list *files, const struct file_source *older,
+                        int64_t life_seconds);
 
 /* Of two runs of files, since a move rewrites both of them whole. */
 struct late_tally {

@@ -207,11 +207,12 @@ struct merge_job *merge_job_create_count(struct engine *engine, const struct sto
         return NULL;
     }
 
+    int64_t life_seconds = late_rows_life_seconds(sources);
     for (size_t index = 0; index < sources->file_count; index++) {
         const struct file_source *file = &sources->files[index];
         const struct file_source *input = job->task.inputs.files;
         if (kind == PLAN_SURVEY ? may_delete_from(input, file) && input->table != file->table
-                                : late_rows_may_move(&job->task.inputs, file)) {
+                                : late_rows_may_move(&job->task.inputs, file, life_seconds)) {
             source_set_add_file(job->neighbours, file);
         }
     }

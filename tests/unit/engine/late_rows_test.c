@@ -127,6 +127,17 @@ static void compact_tells_of_a_move_that_failed(void **state) {
     assert_int_equal(simulation_run(simulation, engine_compact), STATUS_NO_SPACE);
 }
 
+/* Rows may go back five windows. Those of window 9 reach window 5, whose one late row is for 0. */
+static void rows_do_not_hop_further_than_they_may_move(void **state) {
+    struct readings *readings = *state;
+    static const unsigned late_counts[] = {[4] = 10, [5] = 1, [9] = 10};
+    for (unsigned window = 0; window < ARRAY_LENGTH(late_counts); window++) {
+        fill_window(readings, window, late_counts[window], 40 * READINGS_WINDOW_SECONDS);
+    }
+    compact(readings);
+    assert_stored(readings, ARRAY_LENGTH(late_counts), 10);
+}
+
 static void rows_that_would_hold_up_an_expiry_stay(void **state) {
     struct readings *readings = *state;
     for (unsigned window = 0; window < 4; window++) {
@@ -152,6 +163,7 @@ int main(void) {
         readings_test(a_large_part_of_a_window_of_many_files_stays),
         readings_test(one_row_is_not_worth_a_window_of_many_files),
         readings_test(compact_tells_of_a_move_that_failed),
+        readings_test(rows_do_not_hop_further_than_they_may_move),
         readings_test(rows_that_would_hold_up_an_expiry_stay),
         readings_test(rows_without_a_ttl_stay_out_of_a_window_that_expires),
     };
