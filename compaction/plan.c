@@ -355,7 +355,7 @@ struct plan plan_after_late_check(const struct planning *planning, const struct 
     }
 
     const struct sstable_summary *own = &task->inputs.files->summary;
-    struct plan plan = {.outputs = {{own->arrival_seconds}, {oldest->arrival_seconds}},
+    struct plan plan = {.outputs = {{own->arrival_seconds, 0}, {oldest->arrival_seconds, 0}},
                         .older_run_number = oldest->run_number,
                         .late_check = check};
     add_run(planning, is_worth_merging, own->run_number, &plan);
@@ -369,7 +369,7 @@ static bool plan_forced_work(const struct planning *planning, struct plan *plan)
 }
 
 struct plan plan_next(const struct planning *planning) {
-    struct plan plan = {.outputs = {{INT64_MIN}}};
+    struct plan plan = {.outputs = {{INT64_MIN, 0}}};
     bool has_plan = plan_forced_work(planning, &plan) || plan_rewrite(planning, &plan) ||
                     plan_merge(planning, is_worth_merging, choose_by_size, &plan) ||
                     plan_late_check(planning, LATE_CHECK_FOR_MANY, &plan);
