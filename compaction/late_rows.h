@@ -15,20 +15,14 @@ int64_t late_rows_life_seconds(const struct source_list *sources);
 bool late_rows_may_move(const struct source_list *files, const struct file_source *older,
                         int64_t life_seconds);
 
-/* Of two runs of files, since a move rewrites both of them whole. */
-struct late_tally {
-    int64_t own_rows;
-    int64_t older_rows;
-    int64_t count;
-    int64_t total_count; /* For all older runs. */
-};
-
-bool late_rows_are_worth_moving(struct late_tally tally, enum late_check check);
-
 /*
- * Estimates how many rows of the task's one run are late for each of its neighbours. Any one
- * thread may run it, and all that it is given is borrowed.
+ * Estimates how many rows of the task's one run are late for each of its neighbours, which go
+ * from the oldest. Any one thread may run it, and all that it is given is borrowed.
  */
 enum status late_rows_count(const struct merge_task *task, int64_t *counts, struct error *error);
+
+/* Given those counts: whether the rows for one run of the neighbours are worth a move. */
+bool late_rows_are_worth_moving(const struct merge_task *task, const int64_t *counts,
+                                int64_t older_run_number, enum late_check check);
 
 #endif

@@ -240,7 +240,7 @@ static bool plan_merge(const struct planning *planning, file_test *passes, run_c
         plan->outputs->arrival_seconds = MAX(plan->outputs->arrival_seconds, run->arrival_seconds);
     }
     if (count > 0 && planning->sources->settings->window_seconds > 0) {
-        plan->late_check = passes == is_forced                       ? LATE_CHECK_FOR_ANY
+        plan->late_check = passes == is_forced                       ? LATE_CHECK_FOR_FEW
                            : is_closed(planning, choice.last_window) ? LATE_CHECK_FOR_MANY
                                                                      : LATE_CHECK_NONE;
     }
@@ -318,27 +318,6 @@ static bool plan_late_check(const struct planning *planning, enum late_check che
     return oldest != NULL;
 }
 
-static void add_clamped(int64_t *sum, int64_t count) {
-    *sum = liveness_clamp((__int128)*sum + count);
-}
-
-static struct late_tally tally_run(const struct merge_task *task, const int64_t *counts,
-                                   int64_t older_run_number) {
-    struct late_tally tally = {0};
-    for (size_t index = 0; index < task->inputs.file_count; index++) {
-        add_clamped(&tally.own_rows, task->inputs.files[index].summary.row_count);
-    }
-    for (size_t index = 0; index < task->neighbours.file_count; index++) {
-        const struct sstable_summary *summary = &task->neighbours.files[index].summary;
-        add_clamped(&tally.total_count, counts[index]);
-        if (summary->run_number == older_run_number) {
-            add_clamped(&tally.older_rows, summary->row_count);
-            add_clamped(&tally.count, counts[index]);
-        }
-    }
-    return tally;
-}
-
 struct plan plan_after_late_check(const struct planning *planning, const struct merge_task *task,
                                   const int64_t *counts, enum late_check check) {
     const struct sstable_summary *oldest = NULL;
@@ -346,7 +325,7 @@ struct plan plan_after_late_check(const struct planning *planning, const struct 
         const struct file_source *older = &task->neighbours.files[index];
         if (counts[index] > 0 && is_worth_merging(planning, older) &&
             (oldest == NULL || older->summary.arrival_seconds < oldest->arrival_seconds) &&
-            late_rows_are_worth_moving(tally_run(task, counts, older->summary.run_number), check)) {
+            late_rows_are_worth_moving(task, counts, older->summary.run_number, check)) {
             oldest = &older->summary;
         }
     }
@@ -365,7 +344,7 @@ struct plan plan_after_late_check(const struct planning *planning, const struct 
 
 static bool plan_forced_work(const struct planning *planning, struct plan *plan) {
     return plan_survey(planning, plan) || plan_merge(planning, is_forced, choose_forced, plan) ||
-           plan_late_check(planning, LATE_CHECK_FOR_ANY, plan);
+           plan_late_check(planning, LATE_CHECK_FOR_FEW, plan);
 }
 
 struct plan plan_next(const struct planning *planning) {

@@ -14,7 +14,7 @@ struct memtable_source {
 enum late_check {
     LATE_CHECK_NONE,
     LATE_CHECK_FOR_MANY,
-    LATE_CHECK_FOR_ANY, /* The `compact` command waits for it. */
+    LATE_CHECK_FOR_FEW, /* The `compact` command waits for it. */
 };
 
 struct file_source {

@@ -84,7 +84,7 @@ static void fail_merge(struct engine *engine, struct stored_table *table, enum s
             avoid_file(engine, file, status, error);
         }
     }
-    if (table->merge.older_run_number != 0 && table->merge.late_check == LATE_CHECK_FOR_ANY) {
+    if (table->merge.older_run_number != 0 && table->merge.late_check == LATE_CHECK_FOR_FEW) {
         trouble_set(&engine->compaction_failure, status, error);
     }
     end_merge(table);
@@ -298,7 +298,7 @@ static void set_forced(struct engine *engine, bool is_forced) {
     for (size_t position = 0; position < engine->table_count; position++) {
         struct stored_table *table = &engine->tables[position];
         bool has_windows = table->sources->settings.window_seconds > 0;
-        enum late_check check = is_forced && has_windows ? LATE_CHECK_FOR_ANY : LATE_CHECK_NONE;
+        enum late_check check = is_forced && has_windows ? LATE_CHECK_FOR_FEW : LATE_CHECK_NONE;
         table->merge.stays_forced = is_forced;
         table->merge.late_check = check;
         table->needs_planning |= is_forced;
@@ -325,11 +325,11 @@ void compact_stop_forcing(struct engine *engine) {
 static bool may_have_forced_work(const struct stored_table *table) {
     for (size_t index = 0; index < table->sources->list.file_count; index++) {
         const struct file_source *file = &table->sources->list.files[index];
-        if (file->is_forced || file->late_check == LATE_CHECK_FOR_ANY) {
+        if (file->is_forced || file->late_check == LATE_CHECK_FOR_FEW) {
             return true;
         }
     }
-    return is_merging(table) && table->merge.late_check == LATE_CHECK_FOR_ANY;
+    return is_merging(table) && table->merge.late_check == LATE_CHECK_FOR_FEW;
 }
 
 bool compact_is_forced_work_left(struct engine *engine) {

@@ -193,6 +193,12 @@ bool merge_job_add_older_side(struct merge_job *job, int64_t older_run_number) {
     return create_output(job, MERGE_OLDER);
 }
 
+static int compare_arrivals(const void *left, const void *right) {
+    int64_t first = ((const struct file_source *)left)->summary.arrival_seconds;
+    int64_t second = ((const struct file_source *)right)->summary.arrival_seconds;
+    return (first > second) - (first < second);
+}
+
 struct merge_job *merge_job_create_count(struct engine *engine, const struct stored_table *table,
                                          struct source_set *inputs, enum plan_kind kind) {
     const struct source_list *sources = &table->sources->list;
@@ -216,7 +222,9 @@ struct merge_job *merge_job_create_count(struct engine *engine, const struct sto
             source_set_add_file(job->neighbours, file);
         }
     }
-    job->task.neighbours = job->neighbours->list;
+    struct source_list *neighbours = &job->neighbours->list;
+    qsort(neighbours->files, neighbours->file_count, sizeof(*neighbours->files), compare_arrivals);
+    job->task.neighbours = *neighbours;
     job->kind = kind;
     job->job.run = kind == PLAN_SURVEY ? run_survey : run_late_check;
     return job;

@@ -138,6 +138,28 @@ static void rows_do_not_hop_further_than_they_may_move(void **state) {
     assert_stored(readings, ARRAY_LENGTH(late_counts), 10);
 }
 
+/* Each window corrects one row of every earlier one, which is one in a hundred in all. */
+static void compact_does_not_rewrite_every_pair_of_windows(void **state) {
+    enum {
+        WINDOW_COUNT = 40,
+        ROW_COUNT = 100 * WINDOW_COUNT / 2
+    };
+    struct readings *readings = *state;
+    for (unsigned window = 0; window < WINDOW_COUNT; window++) {
+        struct batch batch = {0, window * ROW_COUNT, ROW_COUNT, .ttl_seconds = LONG_TTL_SECONDS};
+        assert_ok(readings_write(readings, batch));
+        for (batch.count = 1; batch.first > 0;) {
+            batch.first -= ROW_COUNT;
+            assert_ok(readings_write(readings, batch));
+        }
+        readings_wait(readings, READINGS_WINDOW_SECONDS);
+    }
+
+    compact(readings);
+    struct table_usage usage = readings_usage(readings);
+    assert_in_range(usage.compacted_bytes, usage.file_bytes, 2 * usage.file_bytes);
+}
+
 static void rows_that_would_hold_up_an_expiry_stay(void **state) {
     struct readings *readings = *state;
     for (unsigned window = 0; window < 4; window++) {
@@ -164,6 +186,7 @@ int main(void) {
         readings_test(one_row_is_not_worth_a_window_of_many_files),
         readings_test(compact_tells_of_a_move_that_failed),
         readings_test(rows_do_not_hop_further_than_they_may_move),
+        readings_test(compact_does_not_rewrite_every_pair_of_windows),
         readings_test(rows_that_would_hold_up_an_expiry_stay),
         readings_test(rows_without_a_ttl_stay_out_of_a_window_that_expires),
     };
