@@ -8,12 +8,6 @@
 #include "compaction/source_reader.h"
 #include "sstable/writer.h"
 
-enum merge_side {
-    MERGE_MAIN,
-    MERGE_OLDER, /* Only where late rows are moved: see late_rows.h. */
-    MERGE_SIDE_COUNT
-};
-
 struct merge_task {
     struct source_list inputs;
     uint64_t sequence;

@@ -10,7 +10,9 @@
 #ifndef COMPACTION_PLAN_H
 #define COMPACTION_PLAN_H
 
-#include "compaction/merge_task.h"
+#include "compaction/sources.h"
+
+struct merge_task;
 
 struct planning {
     const struct source_list *sources;

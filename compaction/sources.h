@@ -10,6 +10,13 @@ struct memtable_source {
     int64_t arrival_seconds; /* Of its first write. */
 };
 
+/* The outputs of a merge. */
+enum merge_side {
+    MERGE_MAIN,
+    MERGE_OLDER, /* Only where late rows are moved: see late_rows.h. */
+    MERGE_SIDE_COUNT
+};
+
 /* Whether a file is yet to be searched for late rows, and how many would be moved. */
 enum late_check {
     LATE_CHECK_NONE,

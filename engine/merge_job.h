@@ -2,7 +2,7 @@
 #ifndef ENGINE_MERGE_JOB_H
 #define ENGINE_MERGE_JOB_H
 
-#include "compaction/plan.h"
+#include "compaction/merge_task.h"
 #include "engine/state.h"
 
 struct merge_job {
