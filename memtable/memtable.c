@@ -89,10 +89,13 @@ struct partition *memtable_find_partition(struct memtable *memtable, struct part
 static bool grow_slots(struct memtable *memtable) {
     unsigned slot_bits = memtable->slot_bits + 1;
     size_t mask = ((size_t)1 << slot_bits) - 1;
-    struct slot *slots = calloc(mask + 1, sizeof(*slots));
+    struct slot *slots = malloc((mask + 1) * sizeof(*slots));
     if (slots == NULL) {
         return false;
     }
+
+    /* A page from calloc would fault twice: when a slot is looked at, and when it is filled. */
+    explicit_bzero(slots, (mask + 1) * sizeof(*slots));
 
     struct slot *old_slots = memtable->slots;
     for (size_t old = 0; old < slot_count(memtable); old++) {
