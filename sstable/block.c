@@ -22,12 +22,12 @@ struct parsing {
 
 struct block *block_allocate(size_t numbers_bytes, size_t text_bytes, uint8_t **numbers_out,
                              uint8_t **text_out) {
-    struct block *block =
-        cache_entry_allocate(sizeof(*block) + numbers_bytes + text_bytes + VECTOR_PADDING_BYTES);
+    struct block *block = cache_entry_allocate(sizeof(*block) + BLOCK_PARSED_BYTES + numbers_bytes +
+                                               text_bytes + VECTOR_PADDING_BYTES);
     if (block != NULL) {
         *block = (struct block){.entry = block->entry};
-        block->entry.arena = arena_over(block->parsed, sizeof(block->parsed));
-        *numbers_out = (uint8_t *)(block + 1);
+        block->entry.arena = arena_over(block->parsed, BLOCK_PARSED_BYTES);
+        *numbers_out = block->parsed + BLOCK_PARSED_BYTES;
         *text_out = *numbers_out + numbers_bytes;
         memset(*text_out + text_bytes, 0, VECTOR_PADDING_BYTES);
     }

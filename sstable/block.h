@@ -81,7 +81,7 @@ struct block {
     size_t room_count;
 
     /* What the pointers above lead to, as far as it fits. The numbers follow, and then the text. */
-    _Alignas(ARENA_ALIGNMENT_BYTES) uint8_t parsed[BLOCK_PARSED_BYTES];
+    _Alignas(ARENA_ALIGNMENT_BYTES) uint8_t parsed[]; /* BLOCK_PARSED_BYTES of them. */
 };
 
 /* With room for the two sections, which the caller fills and then parses. NULL on no memory. */
@@ -94,8 +94,8 @@ enum status block_parse(struct block *block, struct bytes numbers, struct bytes 
 
 /* A short read would otherwise wait for memory at each of some forty pointers, one by one. */
 static inline void block_prefetch(const struct block *block) {
-    size_t size_bytes =
-        MIN(block->entry.size_bytes, sizeof(*block) + BLOCK_PREFETCHED_NUMBERS_BYTES);
+    size_t size_bytes = MIN(block->entry.size_bytes,
+                            sizeof(*block) + BLOCK_PARSED_BYTES + BLOCK_PREFETCHED_NUMBERS_BYTES);
     bytes_prefetch((struct bytes){(const uint8_t *)block, size_bytes});
 }
 
