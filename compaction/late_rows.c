@@ -96,8 +96,7 @@ bool late_rows_are_worth_moving(const struct merge_task *task, const int64_t *co
         return false;
     }
 
-    bool are_many =
-        tally.count >= (MAX(tally.own_rows, tally.older_rows) - 1) / ROWS_PER_LATE_ROW + 1;
+    bool are_many = tally.count > (MAX(tally.own_rows, tally.older_rows) - 1) / ROWS_PER_LATE_ROW;
     return check == LATE_CHECK_FOR_FEW
                ? are_many || tally.count * LEAST_SHARE_DIVISOR >= tally.total_count
                : are_many && tally.total_count <= tally.own_rows / MOST_LATE_DIVISOR;

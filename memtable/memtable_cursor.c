@@ -66,10 +66,8 @@ static void prefetch_partition(const struct item_array *array) {
         PREFETCH_DISTANCE = 4
     };
     if (array->left.low + PREFETCH_DISTANCE < array->count) {
-        const char *upcoming = array->items[array->left.low + PREFETCH_DISTANCE];
-        for (int line = -1; line <= 2; line++) {
-            __builtin_prefetch(upcoming + (ptrdiff_t)line * CACHE_LINE_BYTES);
-        }
+        const uint8_t *upcoming = array->items[array->left.low + PREFETCH_DISTANCE];
+        bytes_prefetch((struct bytes){upcoming - CACHE_LINE_BYTES, 4 * (size_t)CACHE_LINE_BYTES});
     }
 }
 
